@@ -1,0 +1,40 @@
+#include "model/base/json.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/base/text.h"
+
+json_t *json_text(const char *text)
+{
+	json_t *string;
+	char *valid;
+	size_t size;
+
+	if (!text)
+		return json_null();
+	size = strlen(text) * strlen("\\xNN") + 1;
+	valid = malloc(size);
+	if (!valid)
+		return NULL;
+	string = json_string(text_valid_utf8(valid, size, text));
+	free(valid);
+	return string;
+}
+
+json_t *json_measure(double value)
+{
+	char digits[32];
+
+	if (!isfinite(value))
+		return json_null();
+	snprintf(digits, sizeof(digits), "%.7g", value);
+	return json_real(strtod(digits, NULL));
+}
+
+json_t *json_time(double seconds)
+{
+	return isfinite(seconds) ? json_real(round(seconds * 1000) / 1000) : json_null();
+}

@@ -1,0 +1,19 @@
+/* Names from outside (processes, cgroups, devices, columns) are arbitrary bytes. */
+#pragma once
+
+#include <stddef.h>
+
+/*
+ * Copy `text` as valid UTF-8 that is safe on a terminal: control characters and invalid bytes
+ * become \xNN. A copy that does not fit is cut between characters. Returns `out`.
+ */
+char *text_printable(char *out, size_t size, const char *text);
+
+/* The same for formats with their own escapes: control characters stay. */
+char *text_valid_utf8(char *out, size_t size, const char *text);
+
+/* A printable copy that lives until the end of the enclosing block. */
+#define PRINTABLE(text) text_printable((char[1024]){ 0 }, 1024, text)
+
+/* Copy as much as fits, always terminated. */
+void text_copy(char *out, size_t size, const char *text);

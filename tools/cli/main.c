@@ -1,0 +1,6 @@
+#include "tools/cli/cli.h"
+
+int main(int argc, char **argv)
+{
+	return cli_main(argc, argv);
+}
