@@ -7,7 +7,7 @@
 
 static _Thread_local char message[ERROR_MESSAGE_MAX];
 
-int error_set(int code, const char *format, ...)
+int error_record(int code, const char *format, ...)
 {
 	char text[ERROR_MESSAGE_MAX];
 	va_list arguments;
@@ -20,7 +20,7 @@ int error_set(int code, const char *format, ...)
 	return -code;
 }
 
-int error_from_errno(const char *format, ...)
+int error_record_errno(const char *format, ...)
 {
 	int code = errno ? errno : EIO;
 	char text[ERROR_MESSAGE_MAX];
@@ -30,11 +30,6 @@ int error_from_errno(const char *format, ...)
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	return error_set(code, "%s: %s", text, strerror(code));
-}
-
-int error_no_memory(void)
-{
-	return error_set(ENOMEM, "out of memory");
 }
 
 const char *error_message(void)

@@ -78,8 +78,7 @@ int cli_parse(const struct cli_verb *verb, char **words, size_t count, struct cl
 		if (index < 0)
 			return index;
 		if (i + 1 == count)
-			return error_set(EINVAL, "'%s' needs a value: %s", names[index],
-					 verb->keywords[index].value);
+			return error_set(EINVAL, "'%s' needs a value", names[index]);
 		if (args->values[index])
 			return error_set(EINVAL, "'%s' is given twice", names[index]);
 		args->values[index] = words[i + 1];

@@ -1,0 +1,69 @@
+/* What a collector is, and what the sampler gives it. */
+#pragma once
+
+#include <bpf/libbpf.h>
+
+#include "agent/features/sample.h"
+
+enum collector_id {
+	COLLECTOR_SCHED,
+	COLLECTOR_PAGING,
+	COLLECTOR_BLOCK,
+	COLLECTOR_FILESYSTEM,
+	COLLECTOR_NET,
+	COLLECTOR_COUNT
+};
+
+struct collector {
+	void *state;			 /* state_size zeroed bytes, owned by the sampler */
+	const struct kernel *kernel;	 /* only while open() runs */
+	int cpu_count;			 /* possible CPUs */
+	struct bpf_object *object;	 /* set by collector__load() */
+	struct ledger *ledger;		 /* likewise, if the object has a ledger */
+	struct cpu_locator *cpu_locator; /* likewise, if it has cpu_areas */
+};
+
+struct collector_class {
+	const char *name;
+	size_t state_size;
+	/* Load and attach. A failure's message tells the operator why its faults are not assessed.
+	 */
+	int (*open)(struct collector *collector);
+	/*
+	 * Add the interval since the last call to `sample`, which already has its `elapsed` and
+	 * this collector's charges. The first call only sets the baseline; its sample is thrown
+	 * away. This is the sampling path: it must never block, and every system call counts.
+	 */
+	int (*drain)(struct collector *collector, struct sample *sample);
+	/* Also called after a failed open(). */
+	void (*close)(struct collector *collector);
+};
+
+extern const struct collector_class sched_collector, paging_collector, block_collector,
+	filesystem_collector, net_collector;
+
+/* The options to open a skeleton with. */
+const struct bpf_object_open_opts *collector_open_options(void);
+
+/*
+ * Load an opened skeleton. Programs whose tracepoint this kernel lacks are left out, and the
+ * result is an error if they include one of `required`, a list of program names that ends in NULL.
+ */
+int collector__load(struct collector *collector, struct bpf_object_skeleton *skeleton,
+		    const char *const *required);
+
+/* Attach what was loaded. */
+int collector_attach(struct bpf_object_skeleton *skeleton);
+
+/* Run a SEC("raw_tp") program once, on this CPU. */
+int collector_run(const struct bpf_program *program);
+
+/* Map an array with BPF_F_MMAPABLE for reading and writing, or return NULL. */
+void *collector_map(const struct bpf_map *map);
+void collector_unmap(const struct bpf_map *map, void *memory);
+
+/* How far a cumulative counter moved. One that stepped backwards counts as still. */
+static inline uint64_t counter_delta(uint64_t now, uint64_t before)
+{
+	return now > before ? now - before : 0;
+}

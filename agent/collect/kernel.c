@@ -1,0 +1,125 @@
+#include "agent/collect/kernel.h"
+
+#include <bpf/btf.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/capability.h>
+#include <unistd.h>
+
+#include "model/base/error.h"
+
+struct kernel {
+	struct btf *btf;
+};
+
+struct kernel *kernel__open(void)
+{
+	struct kernel *kernel;
+	struct btf *btf;
+
+	if (access(KERNEL_BTF_PATH, R_OK)) {
+		error_set(
+			errno,
+			"this kernel shows no BTF at " KERNEL_BTF_PATH ": boot one built with "
+			"CONFIG_DEBUG_INFO_BTF=y (Debian 11, Ubuntu 20.10 and later are), or in a "
+			"container mount /sys/kernel/btf from the host");
+		return NULL;
+	}
+	btf = btf__parse_raw(KERNEL_BTF_PATH);
+	if (!btf) {
+		error_set(errno, "libbpf cannot parse the kernel's BTF at " KERNEL_BTF_PATH
+				 ", which may be "
+				 "newer than it: rebuild stalldx with a newer libbpf (-d shows the "
+				 "details)");
+		return NULL;
+	}
+	kernel = malloc(sizeof(*kernel));
+	if (!kernel) {
+		btf__free(btf);
+		error_no_memory();
+		return NULL;
+	}
+	kernel->btf = btf;
+	return kernel;
+}
+
+void kernel__close(struct kernel *kernel)
+{
+	if (kernel)
+		btf__free(kernel->btf);
+	free(kernel);
+}
+
+const struct btf *kernel__btf(const struct kernel *kernel)
+{
+	return kernel->btf;
+}
+
+int kernel__tracepoint_arguments(const struct kernel *kernel, const char *tracepoint)
+{
+	const struct btf_type *type;
+	char name[128];
+	int id;
+
+	snprintf(name, sizeof(name), "btf_trace_%s", tracepoint);
+	id = btf__find_by_name_kind(kernel->btf, name, BTF_KIND_TYPEDEF);
+	if (id < 0)
+		return error_set(ENOENT, "this kernel has no %s tracepoint", tracepoint);
+	/* The typedef names a pointer to a function whose first parameter is private. */
+	type = btf__type_by_id(kernel->btf, id);
+	type = btf__type_by_id(kernel->btf, type->type);
+	return btf_vlen(btf__type_by_id(kernel->btf, type->type)) - 1;
+}
+
+static int64_t percpu_offset(const struct btf *btf, const char *variable)
+{
+	int id = btf__find_by_name_kind(btf, ".data..percpu", BTF_KIND_DATASEC);
+	const struct btf_type *section = id < 0 ? NULL : btf__type_by_id(btf, id);
+
+	for (int i = 0; section && i < btf_vlen(section); i++) {
+		const struct btf_var_secinfo *entry = &btf_var_secinfos(section)[i];
+		const struct btf_type *type = btf__type_by_id(btf, entry->type);
+
+		if (!strcmp(btf__name_by_offset(btf, type->name_off), variable))
+			return entry->offset;
+	}
+	return error_set(ENOENT, "the kernel's BTF does not list the per-CPU variable %s",
+			 variable);
+}
+
+int kernel__percpu_distance(const struct kernel *kernel, const char *variable, int64_t *distance)
+{
+	int64_t from = percpu_offset(kernel->btf, "runqueues");
+	int64_t to = from < 0 ? from : percpu_offset(kernel->btf, variable);
+
+	if (to < 0)
+		return to;
+	*distance = to - from;
+	return 0;
+}
+
+static bool holds(cap_t held, cap_value_t capability)
+{
+	cap_flag_value_t value = CAP_CLEAR;
+
+	cap_get_flag(held, capability, CAP_EFFECTIVE, &value);
+	return value == CAP_SET;
+}
+
+int kernel_check_rights(void)
+{
+	cap_t held = cap_get_proc();
+	bool admin = holds(held, CAP_SYS_ADMIN);
+	bool bpf = admin || holds(held, CAP_BPF), perfmon = admin || holds(held, CAP_PERFMON);
+
+	cap_free(held);
+	if (bpf && perfmon)
+		return 0;
+	return error_set(
+		EPERM,
+		"no permission to load BPF programs (missing %s%s%s): run as root with sudo, "
+		"or grant it with 'setcap cap_bpf,cap_perfmon+ep' on the stalldx binary",
+		bpf ? "" : "CAP_BPF", bpf || perfmon ? "" : " and ", perfmon ? "" : "CAP_PERFMON");
+}

@@ -1,0 +1,23 @@
+/* What the running kernel offers, read from its BTF and never from its version. */
+#pragma once
+
+#include <stdint.h>
+
+#define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
+
+struct btf;
+struct kernel;
+
+/* The error says what is missing and how to get it. */
+struct kernel *kernel__open(void);
+void kernel__close(struct kernel *kernel);
+const struct btf *kernel__btf(const struct kernel *kernel);
+
+/* How many arguments a tracepoint passes, or -ENOENT if there is none of that name. */
+int kernel__tracepoint_arguments(const struct kernel *kernel, const char *tracepoint);
+
+/* The distance from a CPU's run queue to its copy of a static per-CPU variable. */
+int kernel__percpu_distance(const struct kernel *kernel, const char *variable, int64_t *distance);
+
+/* Whether this process may load tracing programs. The error says how to get the rights. */
+int kernel_check_rights(void);

@@ -1,0 +1,173 @@
+#include "agent/collect/sampler.h"
+
+#include <malloc.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/collect/cpu_locator.h"
+#include "agent/collect/kernel.h"
+#include "agent/collect/ledger.h"
+#include "model/base/duration.h"
+#include "model/base/error.h"
+#include "model/base/text.h"
+
+/* More disagreement than this between the wall and monotonic clocks is a step or a suspend. */
+#define CLOCK_STEP_SECONDS 0.5
+#define CLOCK_SLEW 0.001
+
+static const struct collector_class *const classes[COLLECTOR_COUNT] = {
+	[COLLECTOR_SCHED] = &sched_collector, [COLLECTOR_PAGING] = &paging_collector,
+	[COLLECTOR_BLOCK] = &block_collector, [COLLECTOR_FILESYSTEM] = &filesystem_collector,
+	[COLLECTOR_NET] = &net_collector,
+};
+
+struct slot {
+	struct collector collector;
+	bool failed;
+	char failure[256];
+};
+
+struct sampler {
+	struct slot slots[COLLECTOR_COUNT];
+	double last_monotonic, last_wall;
+};
+
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	(void)level;
+	return vfprintf(stderr, format, arguments);
+}
+
+static void close_collector(struct collector *collector, const struct collector_class *class)
+{
+	ledger__close(collector->ledger);
+	cpu_locator__close(collector->cpu_locator);
+	if (collector->state)
+		class->close(collector);
+	free(collector->state);
+	*collector = (struct collector){ 0 };
+}
+
+static void set_outcome(struct slot *slot, int err)
+{
+	if (err)
+		text_copy(slot->failure, sizeof(slot->failure), error_message());
+	slot->failed = err;
+}
+
+static void open_collector(struct slot *slot, const struct collector_class *class,
+			   const struct kernel *kernel, int cpu_count)
+{
+	struct collector *collector = &slot->collector;
+
+	*collector = (struct collector){
+		.state = calloc(1, class->state_size),
+		.kernel = kernel,
+		.cpu_count = cpu_count,
+	};
+	set_outcome(slot, collector->state ? class->open(collector) : error_no_memory());
+	collector->kernel = NULL;
+	if (slot->failed)
+		close_collector(collector, class);
+}
+
+static int open_collectors(struct sampler *sampler)
+{
+	int cpu_count = libbpf_num_possible_cpus();
+	struct kernel *kernel;
+	bool any_bpf = false;
+
+	if (cpu_count < 0)
+		return error_set(-cpu_count, "cannot count the CPUs: is /sys mounted?");
+	kernel = kernel__open();
+	if (!kernel)
+		return -errno;
+	for (int id = 0; id < COLLECTOR_COUNT; id++) {
+		open_collector(&sampler->slots[id], classes[id], kernel, cpu_count);
+		any_bpf |= sampler->slots[id].collector.object != NULL;
+	}
+	kernel__close(kernel);
+	/* Loading parsed megabytes of BTF, which the heap would otherwise keep. */
+	malloc_trim(0);
+	if (!any_bpf)
+		return error_set(ENOTSUP, "no collector could be loaded; %s: %s", classes[0]->name,
+				 sampler->slots[0].failure);
+	return 0;
+}
+
+struct sampler *sampler__open(bool debug)
+{
+	struct sample baseline = { 0 };
+	struct sampler *sampler;
+
+	if (kernel_check_rights())
+		return NULL;
+	libbpf_set_print(debug ? print_libbpf : NULL);
+	sampler = calloc(1, sizeof(*sampler));
+	if (!sampler) {
+		error_no_memory();
+		return NULL;
+	}
+	if (open_collectors(sampler)) {
+		int code = errno;
+
+		sampler__close(sampler);
+		errno = code;
+		return NULL;
+	}
+	sampler__take(sampler, &baseline);
+	sample__release(&baseline);
+	return sampler;
+}
+
+void sampler__close(struct sampler *sampler)
+{
+	for (int id = 0; sampler && id < COLLECTOR_COUNT; id++)
+		close_collector(&sampler->slots[id].collector, classes[id]);
+	free(sampler);
+}
+
+void sampler__take(struct sampler *sampler, struct sample *sample)
+{
+	double monotonic = clock_seconds(CLOCK_MONOTONIC);
+
+	sample__clear(sample);
+	sample->time = clock_seconds(CLOCK_REALTIME);
+	sample->elapsed = monotonic - sampler->last_monotonic;
+	sample->gap = fabs(sample->time - sampler->last_wall - sample->elapsed) >
+		      CLOCK_STEP_SECONDS + CLOCK_SLEW * sample->elapsed;
+	sampler->last_monotonic = monotonic;
+	sampler->last_wall = sample->time;
+
+	for (int id = 0; id < COLLECTOR_COUNT; id++) {
+		struct slot *slot = &sampler->slots[id];
+		struct collector *collector = &slot->collector;
+
+		if (!collector->state)
+			continue;
+		if (collector->cpu_locator)
+			cpu_locator__refresh(collector->cpu_locator);
+		if (collector->ledger)
+			ledger__drain(collector->ledger, sample);
+		set_outcome(slot, classes[id]->drain(collector, sample));
+	}
+}
+
+void sampler__arm(struct sampler *sampler, enum collector_id id, bool armed)
+{
+	if (sampler->slots[id].collector.ledger)
+		ledger__arm(sampler->slots[id].collector.ledger, armed);
+}
+
+struct collector_status sampler__status(const struct sampler *sampler, enum collector_id id)
+{
+	const struct slot *slot = &sampler->slots[id];
+
+	return (struct collector_status){
+		.name = classes[id]->name,
+		.failure = slot->failed ? slot->failure : NULL,
+		.object = slot->collector.object,
+	};
+}

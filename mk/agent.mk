@@ -1,0 +1,2 @@
+MODULES += libcap
+BUILD_PACKAGES += libcap-dev
