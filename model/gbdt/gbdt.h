@@ -1,0 +1,52 @@
+/* Gradient-boosted trees, as trained, imported or read from a file. */
+#pragma once
+
+#include <jansson.h>
+
+#include "model/gbdt/score/layout.h"
+
+#define GBDT_MAX_INPUTS 65535
+#define GBDT_MAX_NODES 2000000
+
+struct gbdt {
+	enum gbdt_link link;
+	size_t input_count;
+	size_t head_count;
+	size_t voter_count;
+	char **input_names;
+	char **head_names;
+	float *bases; /* one for each output: voter * head_count + head */
+	struct gbdt_tree *trees;
+	size_t tree_count, tree_capacity;
+	struct gbdt_node *nodes;
+	size_t node_count, node_capacity;
+};
+
+struct gbdt_shape {
+	enum gbdt_link link;
+	size_t input_count;
+	size_t head_count;
+	size_t voter_count;
+	const char *const *input_names;
+	const char *const *head_names;
+};
+
+/* A model with no trees yet. The names are copied. */
+struct gbdt *gbdt__new(const struct gbdt_shape *shape);
+void gbdt__free(struct gbdt *gbdt);
+
+/* Append the tree whose root is nodes[0], or say why it is not a tree. */
+int gbdt__add_tree(struct gbdt *gbdt, size_t output, const struct gbdt_node *nodes, size_t count);
+
+/* One model in which `voters`, all of one shape, have an equal say. */
+struct gbdt *gbdt__vote(struct gbdt *const *voters, size_t count);
+
+/* Each input's share of the loss that all splits removed. */
+void gbdt__importance(const struct gbdt *gbdt, double *shares);
+
+json_t *gbdt__to_json(const struct gbdt *gbdt);
+struct gbdt *gbdt__from_json(const json_t *json);
+
+/* The form that scores (scorer.h). It points into `gbdt`, which must outlive it. */
+struct gbdt_scorer *gbdt__lower(const struct gbdt *gbdt);
+void gbdt_scorer__free(struct gbdt_scorer *scorer);
