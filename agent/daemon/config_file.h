@@ -1,0 +1,40 @@
+/* An INI file as sections of entries. Kinds and keys are lower case, however they were typed. */
+#pragma once
+
+#include <stddef.h>
+
+struct config_entry {
+	char *key;
+	char *value;
+	int line;
+};
+
+/* [kind] or [kind name] */
+struct config_section {
+	const char *path;
+	char *kind;
+	char *name; /* "" if it has none */
+	int line;
+	struct config_entry *entries;
+	size_t entry_count, entry_capacity;
+};
+
+/* All zero is a file with nothing in it. */
+struct config_file {
+	char *path;
+	struct config_section *sections;
+	size_t section_count, section_capacity;
+};
+
+/* A key given twice in one section is an error. Release `file` even after a failure. */
+int config_file__read(struct config_file *file, const char *path);
+void config_file__release(struct config_file *file);
+
+/* The value of a key, or NULL. `section` may be NULL. */
+const char *config_section__value(const struct config_section *section, const char *key);
+
+/* An error that lists `keys`, which ends with NULL, if the section has any other. */
+int config_section__check_keys(const struct config_section *section, const char *const *keys);
+
+/* Put the file, line and key before the current error message. `key` may be NULL or absent. */
+int config_section__blame(const struct config_section *section, const char *key);

@@ -1,0 +1,32 @@
+/* One sample of the history, and the stretch of time that a reader asks for. */
+#pragma once
+
+#include <math.h>
+
+#include "agent/monitor.h"
+
+#define EXTRA_NAME_MAX 96
+#define EXTRAS_MAX 128
+
+/* A number that is no feature, such as a service's response time. */
+struct extra {
+	char name[EXTRA_NAME_MAX];
+	double value;
+};
+
+/* Everything that it points to, names and units included, is good only during the visit. */
+struct moment {
+	const struct observation *observation; /* its sample has no charges */
+	const struct extra *extras;
+	size_t extra_count;
+};
+
+struct span {
+	double since, until; /* seconds since the epoch, inclusive */
+	bool details;	     /* also read places, readings, histograms and tallies */
+};
+
+#define ALL_TIME ((struct span){ -INFINITY, INFINITY, false })
+
+/* Anything but 0 ends the scan, and is its result. */
+typedef int (*moment_visitor)(void *context, const struct moment *moment);

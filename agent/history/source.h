@@ -1,0 +1,43 @@
+/* Samples and incidents, alike from a running agent, a store or a table recording. */
+#pragma once
+
+#include "agent/history/moment.h"
+
+struct source;
+
+/* `socket` is NULL for the default. errno is ECONNREFUSED if no agent runs. */
+struct source *source__open_agent(const char *socket);
+
+/* If an agent is running on the directory, it is asked, so that nothing unwritten is left out. */
+struct source *source__open_state(const char *directory);
+
+/* A store, a state directory, or a table, which is judged with the built-in models. */
+struct source *source__open_file(const char *path);
+void source__close(struct source *source);
+
+/* The socket of the agent behind the source, or NULL if no new samples will come. */
+const char *source__socket(const struct source *source);
+
+/* The host that it was recorded on; "" if that is not known. */
+const char *source__host(const struct source *source);
+
+/* The times of the oldest and the newest sample; NaN if there is none. */
+int source__extent(struct source *source, double *first, double *last);
+
+/* Visit the samples in the order in which they were taken. */
+int source__scan(struct source *source, struct span span, moment_visitor visit, void *context);
+
+/*
+ * The incidents that overlap the span, oldest first:
+ * [{"id", "start", "end" (null while open), "last" (its newest sample), "samples",
+ *   "faults": [name], "severity", "findings": [FAULT], "stall", "label", "note"}]
+ * and what extensions added. A finding is its fault at its worst, with "start", "end", "samples".
+ */
+json_t *source__incidents(struct source *source, struct span span);
+json_t *source__incident(struct source *source, long id);
+
+/* Record the operator's label and note. NULL keeps what is there, and "" removes it. */
+int source__annotate(struct source *source, long id, const char *label, const char *note);
+
+/* What the answers so far had to leave out (damage, a disk that does not respond), or NULL. */
+const char *source__warning(const struct source *source);
