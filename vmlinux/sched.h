@@ -3,6 +3,8 @@
 #include "vmlinux/cgroup.h"
 
 #define PF_KTHREAD 0x00200000
+#define TASK_UNINTERRUPTIBLE 0x002
+#define TASK_KILLABLE 0x102
 
 struct cfs_bandwidth {
 	s64 period;
@@ -29,10 +31,10 @@ struct rq {
 	u64 nr_switches;
 	u64 clock;
 	int online;
-	atomic_t nr_iowait;
 } CO_RE;
 
 struct sched_entity {
+	unsigned char sched_delayed;
 	u64 sum_exec_runtime;
 	struct sched_entity *parent;
 	struct cfs_rq *cfs_rq;
@@ -51,7 +53,6 @@ struct task_io_accounting {
 
 struct task_struct {
 	unsigned int flags;
-	int on_rq;
 	struct sched_entity se;
 	struct sched_info sched_info;
 	unsigned int in_iowait : 1;

@@ -99,6 +99,13 @@ int collector_run(const struct bpf_program *program)
 		       : 0;
 }
 
+int collector_read_per_cpu(const struct bpf_map *map, uint32_t index, void *values)
+{
+	return bpf_map_lookup_elem(bpf_map__fd(map), &index, values)
+		       ? error_from_errno("cannot read %s", bpf_map__name(map))
+		       : 0;
+}
+
 static size_t mapped_size(const struct bpf_map *map)
 {
 	return (size_t)((bpf_map__value_size(map) + 7) / 8 * 8) * bpf_map__max_entries(map);

@@ -5,15 +5,6 @@
 
 #include "agent/features/sample.h"
 
-enum collector_id {
-	COLLECTOR_SCHED,
-	COLLECTOR_PAGING,
-	COLLECTOR_BLOCK,
-	COLLECTOR_FILESYSTEM,
-	COLLECTOR_NET,
-	COLLECTOR_COUNT
-};
-
 struct collector {
 	void *state;			 /* state_size zeroed bytes, owned by the sampler */
 	const struct kernel *kernel;	 /* only while open() runs */
@@ -57,6 +48,9 @@ int collector_attach(struct bpf_object_skeleton *skeleton);
 
 /* Run a SEC("raw_tp") program once, on this CPU. */
 int collector_run(const struct bpf_program *program);
+
+/* Copy one entry of a per-CPU array into `values`, which has room for every possible CPU. */
+int collector_read_per_cpu(const struct bpf_map *map, uint32_t index, void *values);
 
 /* Map an array with BPF_F_MMAPABLE for reading and writing, or return NULL. */
 void *collector_map(const struct bpf_map *map);

@@ -57,6 +57,13 @@ const struct btf *kernel__btf(const struct kernel *kernel)
 	return kernel->btf;
 }
 
+static const struct btf_type *find_type(const struct btf *btf, const char *name, int kind)
+{
+	int id = btf__find_by_name_kind(btf, name, kind);
+
+	return id < 0 ? NULL : btf__type_by_id(btf, id);
+}
+
 int kernel__tracepoint_arguments(const struct kernel *kernel, const char *tracepoint)
 {
 	const struct btf_type *type;
@@ -75,8 +82,7 @@ int kernel__tracepoint_arguments(const struct kernel *kernel, const char *tracep
 
 static int64_t percpu_offset(const struct btf *btf, const char *variable)
 {
-	int id = btf__find_by_name_kind(btf, ".data..percpu", BTF_KIND_DATASEC);
-	const struct btf_type *section = id < 0 ? NULL : btf__type_by_id(btf, id);
+	const struct btf_type *section = find_type(btf, ".data..percpu", BTF_KIND_DATASEC);
 
 	for (int i = 0; section && i < btf_vlen(section); i++) {
 		const struct btf_var_secinfo *entry = &btf_var_secinfos(section)[i];
@@ -97,6 +103,46 @@ int kernel__percpu_distance(const struct kernel *kernel, const char *variable, i
 	if (to < 0)
 		return to;
 	*distance = to - from;
+	return 0;
+}
+
+static bool has_member(const struct btf *btf, const struct btf_type *type, const char *field)
+{
+	for (int i = 0; type && btf_is_composite(type) && i < btf_vlen(type); i++) {
+		const struct btf_member *member = &btf_members(type)[i];
+
+		if (member->name_off ? !strcmp(btf__name_by_offset(btf, member->name_off), field)
+				     : has_member(btf, btf__type_by_id(btf, member->type), field))
+			return true;
+	}
+	return false;
+}
+
+bool kernel__has_field(const struct kernel *kernel, const char *type, const char *field)
+{
+	return has_member(kernel->btf, find_type(kernel->btf, type, BTF_KIND_STRUCT), field);
+}
+
+void kernel__enum_values(const struct kernel *kernel, const char *type, const char *const *names,
+			 size_t count, int *values)
+{
+	const struct btf_type *found = find_type(kernel->btf, type, BTF_KIND_ENUM);
+
+	for (size_t name = 0; name < count; name++) {
+		values[name] = -1;
+		for (int i = 0; found && i < btf_vlen(found); i++)
+			if (!strcmp(btf__name_by_offset(kernel->btf, btf_enum(found)[i].name_off),
+				    names[name]))
+				values[name] = btf_enum(found)[i].val;
+	}
+}
+
+int kernel__check_scheduler(const struct kernel *kernel)
+{
+	if (!kernel__has_field(kernel, "sched_entity", "cfs_rq"))
+		return error_set(ENOTSUP, "this kernel lacks CONFIG_FAIR_GROUP_SCHED");
+	if (!kernel__has_field(kernel, "sched_info", "last_queued"))
+		return error_set(ENOTSUP, "this kernel lacks CONFIG_SCHED_INFO");
 	return 0;
 }
 

@@ -1,6 +1,8 @@
 /* What the running kernel offers, read from its BTF and never from its version. */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
@@ -18,6 +20,15 @@ int kernel__tracepoint_arguments(const struct kernel *kernel, const char *tracep
 
 /* The distance from a CPU's run queue to its copy of a static per-CPU variable. */
 int kernel__percpu_distance(const struct kernel *kernel, const char *variable, int64_t *distance);
+
+bool kernel__has_field(const struct kernel *kernel, const char *type, const char *field);
+
+/* Look up each of `names` in an enum; those that it lacks get -1. */
+void kernel__enum_values(const struct kernel *kernel, const char *type, const char *const *names,
+			 size_t count, int *values);
+
+/* Whether tasks lead to their run queue and carry its stamps. The error names the option. */
+int kernel__check_scheduler(const struct kernel *kernel);
 
 /* Whether this process may load tracing programs. The error says how to get the rights. */
 int kernel_check_rights(void);

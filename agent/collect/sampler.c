@@ -138,6 +138,7 @@ void sampler__take(struct sampler *sampler, struct sample *sample)
 	sample->elapsed = monotonic - sampler->last_monotonic;
 	sample->gap = fabs(sample->time - sampler->last_wall - sample->elapsed) >
 		      CLOCK_STEP_SECONDS + CLOCK_SLEW * sample->elapsed;
+	sample->features[FEATURE_sample_length] = sample->elapsed;
 	sampler->last_monotonic = monotonic;
 	sampler->last_wall = sample->time;
 
@@ -145,13 +146,13 @@ void sampler__take(struct sampler *sampler, struct sample *sample)
 		struct slot *slot = &sampler->slots[id];
 		struct collector *collector = &slot->collector;
 
-		if (!collector->state)
-			continue;
 		if (collector->cpu_locator)
 			cpu_locator__refresh(collector->cpu_locator);
 		if (collector->ledger)
 			ledger__drain(collector->ledger, sample);
-		set_outcome(slot, classes[id]->drain(collector, sample));
+		if (collector->state)
+			set_outcome(slot, classes[id]->drain(collector, sample));
+		sample->failures[id] = slot->failed ? slot->failure : NULL;
 	}
 }
 

@@ -25,6 +25,7 @@ void sample__clear(struct sample *sample)
 	for (int feature = 0; feature < MEASURED_FEATURE_COUNT; feature++)
 		sample->worst_places[feature] = NO_PLACE;
 	sample->gap = false;
+	memset(sample->failures, 0, sizeof(sample->failures));
 #define EMPTY(list, item) sample->item##_count = 0;
 	EACH_LIST(EMPTY)
 }
@@ -141,14 +142,4 @@ double histogram_quantile(const uint64_t buckets[HISTOGRAM_BUCKETS], double quan
 		rank -= buckets[i];
 	}
 	return NAN;
-}
-
-json_t *features_to_json(const float features[FEATURE_COUNT])
-{
-	json_t *object = json_object();
-
-	for (int feature = 0; feature < FEATURE_COUNT; feature++)
-		json_object_set_new_nocheck(object, feature_names[feature],
-					    json_measure(features[feature]));
-	return object;
 }

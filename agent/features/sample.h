@@ -11,6 +11,15 @@
 #define PLACE_NAME_MAX 256
 #define NO_PLACE (-1)
 
+enum collector_id {
+	COLLECTOR_SCHED,
+	COLLECTOR_PAGING,
+	COLLECTOR_BLOCK,
+	COLLECTOR_FILESYSTEM,
+	COLLECTOR_NET,
+	COLLECTOR_COUNT
+};
+
 enum place_kind {
 	PLACE_CPU,
 	PLACE_DEVICE,
@@ -61,6 +70,7 @@ struct sample {
 	bool gap;	/* a pause, a suspend or a clock step came before or within it */
 	float features[FEATURE_COUNT];
 	int worst_places[MEASURED_FEATURE_COUNT];
+	const char *failures[COLLECTOR_COUNT]; /* why a collector is out; the sampler owns them */
 
 	struct place *places;
 	struct reading *readings;
@@ -102,6 +112,9 @@ const char *place_kind_name(enum place_kind kind);
 
 /* In milliseconds, interpolated within its bucket; NaN if the histogram is empty. */
 double histogram_quantile(const uint64_t buckets[HISTOGRAM_BUCKETS], double quantile);
+
+/* {"places", "charges", "tallies"}: all the detail behind the features, for debugging. */
+json_t *sample__detail_to_json(const struct sample *sample);
 
 /* {name: number or null} for every feature. */
 json_t *features_to_json(const float features[FEATURE_COUNT]);

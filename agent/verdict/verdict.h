@@ -56,6 +56,8 @@ struct verdict {
 	struct finding findings[FINDINGS_MAX]; /* causes first, then by severity */
 };
 
+bool party__same(const struct party *a, const struct party *b);
+
 /* Copies only the findings in use. */
 void verdict__copy(struct verdict *to, const struct verdict *from);
 

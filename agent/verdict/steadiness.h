@@ -1,0 +1,20 @@
+/* Keeps a verdict from flapping: a fault needs two samples to be raised, and three to be cleared.
+ */
+#pragma once
+
+#include "agent/verdict/verdict.h"
+
+/* All zero is a fault that has not been seen. */
+struct steadiness {
+	bool started;
+	bool holds;
+	float credit;
+	enum severity severity;
+	int milder_samples;
+};
+
+/* Take one sample's probability (NaN if not assessed), and say whether the fault now holds. */
+bool steadiness__holds(struct steadiness *steadiness, float probability, float sample_seconds);
+
+/* A severity rises at once, and falls only when three samples in a row say so. */
+enum severity steadiness__severity(struct steadiness *steadiness, enum severity latest);

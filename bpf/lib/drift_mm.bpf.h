@@ -1,0 +1,30 @@
+/* Memory fields that moved between kernels. Before 5.16 a "folio" here is a head page. */
+#pragma once
+
+#include "bpf/lib/base.bpf.h"
+#include "vmlinux/mm.h"
+
+#define FOLIO_ORDER_MASK 0x1f
+
+/* The flags have always been the first word, whatever their type is called. */
+#define folio_has(folio, flag) \
+	(kernel_word((u64)(folio)) >> bpf_core_enum_value(enum pageflags, flag) & 1)
+
+static __always_inline u64 folio_pages(struct folio *folio)
+{
+	struct folio___order *with_field = (void *)folio;
+	struct page___order *tail;
+	u64 order;
+
+	if (!folio_has(folio, PG_head))
+		return 1;
+	if (bpf_core_field_exists(with_field->_folio_order)) {
+		order = BPF_CORE_READ(with_field, _folio_order);
+	} else if (bpf_core_field_exists(folio->_flags_1)) {
+		order = BPF_CORE_READ(folio, _flags_1);
+	} else {
+		tail = (void *)folio + bpf_core_type_size(struct page___order);
+		order = BPF_CORE_READ(tail, compound_order);
+	}
+	return 1ULL << (order & FOLIO_ORDER_MASK);
+}

@@ -1,0 +1,32 @@
+/* Scheduler fields that moved between kernels. */
+#pragma once
+
+#include "bpf/lib/base.bpf.h"
+#include "vmlinux/sched.h"
+
+/* `state` became `__state` in 5.14. */
+static __always_inline u32 task_state(struct task_struct *task)
+{
+	if (bpf_core_field_exists(task->__state))
+		return task->__state;
+	return BPF_CORE_READ((struct task_struct___state *)task, state);
+}
+
+/* From 6.12 a task that went to sleep may stay on its run queue until its lag has passed. */
+static __always_inline bool task_sleeps_on_queue(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->se.sched_delayed) && task->se.sched_delayed;
+}
+
+/* Only kernels with CONFIG_PSI mark tasks that wait for memory. */
+static __always_inline bool task_in_memstall(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->in_memstall) &&
+	       BPF_CORE_READ_BITFIELD(task, in_memstall);
+}
+
+/* The clock of the task's run queue, which the scheduler has already read for this switch. */
+static __always_inline u64 task_clock(struct task_struct *task)
+{
+	return task->se.cfs_rq->rq->clock;
+}

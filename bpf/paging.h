@@ -1,0 +1,37 @@
+#pragma once
+
+#include "bpf/lib/types.h"
+
+#define SWAP_SLICE_NS 20000000ULL
+#define DEVICE_NAME_LENGTH 32
+/* Marks a place key as a backing device's id; other places of this collector are cgroups. */
+#define DEVICE_PLACE (1ULL << 55)
+
+/* The kernel's counters that we sum, by their names in its enums. Any may be absent. */
+#define VM_COUNTERS(X)                                                                      \
+	X(PGPGIN)                                                                           \
+	X(PGPGOUT) X(PGMAJFAULT) X(PSWPIN) X(ZSWPIN) X(SWPIN_ZERO) X(PSWPOUT) X(ZSWPOUT)    \
+		X(SWPOUT_ZERO) X(PGSTEAL_FILE) X(WORKINGSET_REFAULT_FILE) X(NR_DIRTIED)     \
+			X(NR_FILE_DIRTY) X(NR_WRITEBACK) X(NR_FILE_PAGES) X(NR_ACTIVE_FILE) \
+				X(NR_INACTIVE_FILE) X(NR_SLAB_RECLAIMABLE_B)
+
+#define VM_COUNTER_ENUM(name) VM_##name,
+enum vm_counter {
+	VM_COUNTERS(VM_COUNTER_ENUM) VM_COUNTER_COUNT
+};
+
+/* The result of one run of read_memory. */
+struct memory_reading {
+	__u64 counters[VM_COUNTER_COUNT];
+	__u64 total_pages; /* 0 if the nodes could not be found */
+	__u64 free_pages;
+};
+
+/* Cumulative, per CPU. */
+struct paging_counters {
+	__u64 filled_pages;
+	__u64 reclaims;
+	__u64 reclaim_ns;
+	__u64 unowned_fills; /* pages not yet charged to anybody */
+	__u64 unowned_dirtying;
+};

@@ -1,0 +1,111 @@
+/* What we remember of each task that touches the page cache or reclaim, and how it is charged. */
+#pragma once
+
+#include "bpf/lib/drift_mm.bpf.h"
+#include "bpf/lib/ledger.bpf.h"
+
+#define TASK_SLOTS 2048
+#define STALL_ACCOUNTS (ACCOUNT_DIRTY_STALL - ACCOUNT_MAJOR_FAULT_STALL + 1)
+/* A memory limit of more pages than this is the kernel's way to say "none". */
+#define UNLIMITED_PAGES (1ULL << 40)
+/* Work done longer ago than this does not excuse a stall. */
+#define LONGEST_CONTEXT_NS NSEC_PER_SEC
+
+/* Why a task sleeps. A major fault on an evicted file page is the first two at once. */
+enum {
+	SLEEP_FAULT = 1 << 0,
+	SLEEP_REFAULT = 1 << 1,
+	SLEEP_MISS = 1 << 2,
+	SLEEP_DIRTY = 1 << 3,
+	SLEEP_STARVED = 1 << 4,
+};
+
+struct task_slot {
+	u32 pid;
+	u8 sleep;	      /* of the sleep in progress */
+	u8 last_read;	      /* of the last read; later waits for its readahead are the same */
+	bool faulted, filled; /* since the last sleep */
+	u64 slept_at;
+	u64 major_faults, read_bytes, write_bytes; /* the task's own counts when last seen */
+	u64 refaults_before_fill;
+	u64 unpaid_fault_ns;
+	u64 pausing_for; /* the place of the device whose dirty limit is about to pause the task */
+	u64 reclaim_began, swapped_at;
+	u64 waited_for_writeback; /* within this reclaim */
+	u64 runtime_at_stall[STALL_ACCOUNTS];
+};
+
+/* By pid, without chaining: a collision loses one stall. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, TASK_SLOTS);
+	__type(key, u32);
+	__type(value, struct task_slot);
+} paging_tasks SEC(".maps");
+
+static __always_inline struct task_slot *slot_of(u32 pid)
+{
+	struct task_slot *slot = array_entry(&paging_tasks, pid % TASK_SLOTS);
+
+	return slot && slot->pid == pid ? slot : NULL;
+}
+
+/* Kernel threads get none: a loop worker or kswapd only repeats somebody else's stall. */
+static __always_inline struct task_slot *claim_slot(struct task_struct *task)
+{
+	u32 pid = BPF_CORE_READ(task, pid);
+	struct task_slot *slot = array_entry(&paging_tasks, pid % TASK_SLOTS);
+
+	if (!slot || slot->pid == pid)
+		return slot;
+	if (BPF_CORE_READ(task, flags) & PF_KTHREAD)
+		return NULL;
+	__builtin_memset(slot, 0, sizeof(*slot));
+	slot->pid = pid;
+	slot->major_faults = BPF_CORE_READ(task, maj_flt);
+	slot->read_bytes = BPF_CORE_READ(task, ioac.read_bytes);
+	slot->write_bytes = BPF_CORE_READ(task, ioac.write_bytes);
+	return slot;
+}
+
+/* The nearest cgroup that limits the task's memory: those who share it compete. 0 for the host. */
+static __always_inline u64 memory_place(struct task_struct *task)
+{
+	struct mem_cgroup *group = (struct mem_cgroup *)task_css(task, CONTROLLER(memory));
+
+	if (!bpf_core_field_exists(group->memory))
+		return 0;
+	for (int depth = 0; group && depth < CGROUP_DEPTH; depth++) {
+		if (BPF_CORE_READ(group, memory.max) < UNLIMITED_PAGES ||
+		    BPF_CORE_READ(group, memory.high) < UNLIMITED_PAGES)
+			return cgroup_key(BPF_CORE_READ(group, css.cgroup));
+		group = (struct mem_cgroup *)BPF_CORE_READ(group, css.parent);
+	}
+	return 0;
+}
+
+/* A `place` of 0 stands for the task's memory_place(). Global, so it is verified only once. */
+__noinline int charge(u64 task_address, u32 account, u64 place, u64 amount, u64 context)
+{
+	struct task_struct *task = (struct task_struct *)task_address;
+
+	ledger_charge_task(task, CONTROLLER(memory), account, place ?: memory_place(task), amount,
+			   context);
+	return 0;
+}
+
+/*
+ * Stalls are charged even while the ledger is not armed, since the features come from them. The
+ * context is the CPU time that the task got between stalls, against which they are weighed.
+ */
+static __always_inline void charge_stall(struct task_struct *task, struct task_slot *slot,
+					 enum account account, u64 place, u64 stall_ns)
+{
+	u64 *last = &slot->runtime_at_stall[account - ACCOUNT_MAJOR_FAULT_STALL];
+	u64 runtime = BPF_CORE_READ(task, se.sum_exec_runtime);
+	u64 ran = *last ? time_between(*last, runtime) : 0;
+
+	*last = runtime;
+	charge((u64)task, account, place, stall_ns,
+	       ran < LONGEST_CONTEXT_NS ? ran : LONGEST_CONTEXT_NS);
+}

@@ -1,0 +1,39 @@
+#include <errno.h>
+
+#include "tools/cli/live.h"
+#include "tools/cli/render.h"
+
+static int diagnose(const struct cli_args *args)
+{
+	json_t *diagnosis = live_diagnose(args);
+
+	if (!diagnosis)
+		return -EIO;
+	if (cli_options.json)
+		return cli_print_json(diagnosis);
+	render_verdict(stdout, diagnosis);
+	json_decref(diagnosis);
+	return 0;
+}
+
+static const struct cli_keyword keywords[] = {
+	DIAGNOSIS_DURATION_KEYWORD,
+	INTERVAL_KEYWORD,
+	MODEL_KEYWORD,
+	{ 0 },
+};
+
+static const struct cli_verb verbs[] = {
+	{ .keywords = keywords, .run = diagnose },
+	{ 0 },
+};
+
+const struct cli_object diagnose_object = {
+	.name = "diagnose",
+	.summary = "observe this host for a few seconds and say what is slowing it",
+	.description =
+		"Reports the faults that hold in most of the samples, causes first, with the\n"
+		"evidence, the culprits and a next step. It exits 0 whenever it could diagnose.\n"
+		"It needs root, or CAP_BPF and CAP_PERFMON, and no running agent.",
+	.verbs = verbs,
+};

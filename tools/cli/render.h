@@ -1,0 +1,21 @@
+/* The text form of verdicts, from their JSON, so that live and stored ones read alike. */
+#pragma once
+
+#include <stdio.h>
+
+#include "model/base/json.h"
+
+/* One FAULT object: its headline, summary, evidence, culprits, victims and next step. */
+void render_fault(FILE *out, const json_t *fault);
+
+/* A whole verdict: each fault or "normal", then what was not assessed. */
+void render_verdict(FILE *out, const json_t *verdict);
+
+/* A verdict in one line, without the newline: "runqueue (high, cpu 1), disk_read (low, ...)". */
+void render_verdict_line(FILE *out, const json_t *verdict);
+
+/* One piece of evidence in words, such as "41% stalled on major faults". Returns `out`. */
+char *render_evidence(char *out, size_t size, const json_t *evidence);
+
+/* Print and release one sample of `watch` or `replay`, as a line of text or of JSON. */
+int render_stream_line(json_t *observation);
