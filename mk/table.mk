@@ -1,0 +1,3 @@
+# libcsv has no pkg-config file.
+LIBS += -lcsv
+BUILD_PACKAGES += libcsv-dev

@@ -1,0 +1,41 @@
+/* Dates and times as people and tools write them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define SECONDS_PER_DAY 86400
+#define TIMESTAMP_TEXT_MAX 40
+
+/* How to read 03/04/2024. */
+enum date_order {
+	DATE_ORDER_UNKNOWN, /* refuse it, unless only one reading is a date */
+	DATE_MONTH_FIRST,
+	DATE_DAY_FIRST,
+};
+
+struct timestamp_opts {
+	enum date_order order;
+	/* A time with no zone is local if `local`, and otherwise this many seconds east of UTC. */
+	bool local;
+	int utc_offset;
+};
+
+/*
+ * Parse a date with an optional time and zone into seconds since the epoch: ISO 8601,
+ * `2024/03/04 5:06 PM`, `04.03.2024`, `3/4/24`, `Mon, 4 Mar 2024 17:06:00 GMT`, `Mar 4, 2024`,
+ * `04/Mar/2024:17:06:00 +0100`. `opts` may be NULL. A bare number is not accepted.
+ */
+int timestamp_parse(const char *text, const struct timestamp_opts *opts, double *seconds);
+
+/* Parse `03:12`, `03:12:45.5` or `3:12 pm` into seconds since midnight. */
+int timestamp_parse_clock(const char *text, double *seconds);
+
+/* Parse `Z`, `UTC`, `CET`, `+05:30` or `-0800` into seconds east of UTC. */
+int timestamp_parse_zone(const char *text, int *utc_offset);
+
+/* Seconds from an epoch count in seconds, milli-, micro- or nanoseconds, told apart by size. */
+double timestamp_from_epoch(double count);
+
+/* `2024-03-04T17:06:00Z`, with milliseconds if there are any. Returns `out`. */
+char *timestamp_format(char out[static TIMESTAMP_TEXT_MAX], double seconds);

@@ -1,0 +1,215 @@
+#include <jansson.h>
+#include <stdlib.h>
+
+#include "model/base/error.h"
+#include "model/table/read/cell.h"
+#include "model/table/read/convert.h"
+#include "model/table/read/formats.h"
+#include "model/table/read/header.h"
+
+#define SUMMARY_WORDS "total totals total: sum average average: avg mean min max"
+#define PERFMON_MARK "(PDH-"
+
+static bool repeats(const struct grid_row *row, const struct grid_row *header)
+{
+	const char *a = row->cells, *b = header->cells;
+
+	if (row->count != header->count)
+		return false;
+	for (size_t i = 0; i < row->count; i++, a = cell_after(a), b = cell_after(b))
+		if (strcmp(a, b) != 0)
+			return false;
+	return true;
+}
+
+static bool is_remark(const struct grid_row *row, size_t width)
+{
+	const char *first = row->cells;
+
+	if (*first == '#')
+		return !cell_is_no_number(first) && (row->count != width || first[1] == ' ');
+	return row->count == 1 && !strncmp(first, "```", 3);
+}
+
+/* Leave only data in the grid. Files that were concatenated repeat their header. */
+static int keep_data_rows(struct grid *grid, const struct header *found, struct table *table)
+{
+	const struct grid_row header = grid->rows[found->row];
+	size_t width = grid_row__extent(&header), kept = 0;
+
+	if (found->has_units_row)
+		table__warn(table, "line %u is taken for units and left out",
+			    grid->rows[found->row + 1].line);
+	for (size_t i = found->row + 1 + found->has_units_row; i < grid->row_count; i++) {
+		const struct grid_row *row = &grid->rows[i];
+		bool last = i + 1 == grid->row_count;
+
+		if (is_remark(row, width) || repeats(row, &header))
+			continue;
+		if (last && grid->last_line_open && row->count < width && kept) {
+			table__warn(table, "line %u is unfinished and left out", row->line);
+			continue;
+		}
+		if (row->count < width ||
+		    (row->count > header.count && grid_row__extent(row) > header.count))
+			return error_set(EINVAL,
+					 "%s: line %u, column %zu: the row has %u cells, but the "
+					 "header on line %u has %zu",
+					 grid->source, row->line,
+					 (row->count < width ? row->count : width) + 1, row->count,
+					 header.line, width);
+		grid->rows[kept++] = *row;
+	}
+	grid->row_count = kept;
+	return 0;
+}
+
+/* Totals and averages under the data, unless the first column uses that word throughout. */
+static void drop_summary_rows(struct grid *grid, struct table *table)
+{
+	size_t end = grid->row_count;
+
+	while (end && cell_is_one_of(grid->rows[end - 1].cells, SUMMARY_WORDS))
+		end--;
+	if (!end || end == grid->row_count)
+		return;
+	for (size_t row = 0; row < end; row++)
+		if (cell_is_one_of(grid->rows[row].cells, SUMMARY_WORDS))
+			return;
+	if (!cell_is_value(grid->rows[0].cells) && grid->row_count - end > 1)
+		return;
+	table__warn(table, "line %u ('%s') is taken for a summary and left out",
+		    grid->rows[end].line, grid->rows[end].cells);
+	grid->row_count = end;
+}
+
+/* `(PDH-CSV 4.0) (Sri Lanka Standard Time)(-330)`: the minutes to add to reach UTC. */
+static void adopt_perfmon(struct converter *converter, struct raw_column *raw)
+{
+	long bias = strtol(strrchr(raw->name, '(') + 1, NULL, 10);
+
+	converter->table->layout.format = "perfmon";
+	converter->times.order = DATE_MONTH_FIRST;
+	if (bias >= -24 * 60 && bias <= 24 * 60)
+		converter->times.utc_offset = -60 * bias;
+	raw->name = "time";
+	raw->is_time = true;
+}
+
+/* An unnamed column that is empty, or that numbers the rows as pandas and R do. */
+static bool is_padding(const struct raw_column *raw, size_t rows)
+{
+	size_t start = rows && !strcmp(raw->cells[0], "1");
+	bool empty = true, counts = raw->position == 1;
+
+	for (size_t row = 0; row < rows; row++) {
+		char *end;
+
+		empty &= !*raw->cells[row];
+		counts = counts && strtoul(raw->cells[row], &end, 10) == start + row && !*end;
+	}
+	return empty || counts;
+}
+
+static int add_column(struct converter *converter, struct raw_column raw, json_t *positions)
+{
+	const struct table *table = converter->table;
+	char made_up[32];
+	json_t *earlier;
+
+	if (raw.position == 1 && !strncmp(raw.name, PERFMON_MARK, strlen(PERFMON_MARK)))
+		adopt_perfmon(converter, &raw);
+	if (raw.position == 1 && raw.name[0] == '#')
+		raw.name += 1 + strspn(raw.name + 1, " ");
+	if (!*raw.name) {
+		if (is_padding(&raw, table->rows))
+			return 0;
+		snprintf(made_up, sizeof(made_up), "column_%zu", raw.position);
+		raw.name = made_up;
+	}
+	earlier = json_object_get(positions, raw.name);
+	if (earlier)
+		return error_set(EINVAL,
+				 "%s: line %zu, column %zu: the name '%s' is a duplicate %s %d",
+				 table->source, table->layout.header_line, raw.position, raw.name,
+				 "of column", (int)json_integer_value(earlier));
+	if (json_object_set_new_nocheck(positions, raw.name, json_integer(raw.position)))
+		return error_no_memory();
+	return converter__add(converter, &raw);
+}
+
+static int add_columns(struct converter *converter, struct grid *grid,
+		       const struct grid_row *header)
+{
+	struct table *table = converter->table;
+	struct raw_column raw = { .name = header->cells,
+				  .cells = calloc(table->rows + 1, sizeof(*raw.cells)) };
+	json_t *positions = json_object();
+	int err = 0;
+
+	raw.lines = table->lines = calloc(table->rows + 1, sizeof(*table->lines));
+	if (!raw.cells || !table->lines || !positions)
+		err = error_no_memory();
+	for (size_t row = 0; !err && row < table->rows; row++)
+		table->lines[row] = grid->rows[row].line;
+	for (raw.position = 1; !err && raw.position <= header->count; raw.position++) {
+		/* Each row's pointer moves on by one cell for each column. */
+		for (size_t row = 0; row < table->rows; row++) {
+			struct grid_row *each = &grid->rows[row];
+
+			raw.cells[row] = raw.position <= each->count ? each->cells : "";
+			if (raw.position < each->count)
+				each->cells = cell_after(each->cells);
+		}
+		err = add_column(converter, raw, positions);
+		raw.name = cell_after(raw.name);
+	}
+	json_decref(positions);
+	free(raw.cells);
+	return err;
+}
+
+/* Dates in one column and times of day in the next are one time. */
+static void merge_date_and_clock(struct table *table)
+{
+	const struct column *date = table__find(table, "date"), *clock = table__find(table, "time");
+
+	if (!date || !clock || date->kind != COLUMN_TIME || clock->kind != COLUMN_TIME)
+		return;
+	for (size_t row = 0; row < table->rows; row++)
+		if (clock->numbers[row] > SECONDS_PER_DAY)
+			return;
+	for (size_t row = 0; row < table->rows; row++)
+		clock->numbers[row] += date->numbers[row];
+	table__remove_column(table, date);
+}
+
+int delimited_read(struct grid *grid, const struct timestamp_opts *times, struct table **table)
+{
+	struct converter converter;
+	struct grid_row names;
+	struct header header;
+	int err = header__find(&header, grid);
+
+	if (err)
+		return err;
+	names = grid->rows[header.row];
+	*table = table__new(grid->source, 0);
+	if (!*table)
+		return error_known_negative(-errno);
+	(*table)->layout =
+		(struct table_layout){ .format = "delimited", .header_line = names.line };
+	err = keep_data_rows(grid, &header, *table);
+	if (err)
+		return err;
+	drop_summary_rows(grid, *table);
+	if (grid->row_count > TABLE_MAX_ROWS)
+		return error_set(EFBIG, "%s has more than the limit of %d rows", grid->source,
+				 TABLE_MAX_ROWS);
+	(*table)->rows = grid->row_count;
+	converter__init(&converter, *table, grid, times);
+	err = add_columns(&converter, grid, &names);
+	if (!err)
+		merge_date_and_clock(*table);
+	return err;
+}

@@ -1,0 +1,146 @@
+#include <math.h>
+#include <stdio.h>
+
+#include "model/base/error.h"
+#include "model/table/read/cell.h"
+#include "model/table/read/convert.h"
+
+/* These name things, so `7` beside `7b` is not a mistyped number. */
+#define NAMING_COLUMNS "label labels class run group id name host hostname node note notes comment"
+
+/* What came of reading a column with one decimal mark. */
+struct attempt {
+	size_t numbers, others, first_other;
+	size_t placeholders, first_placeholder; /* `inf` and spreadsheet errors */
+	const struct unit *unit;
+	bool mixed_units;
+};
+
+static const char *base_of(const struct unit *unit)
+{
+	return unit ? unit->base : "";
+}
+
+/* Whether `quantity` measures what the column's earlier cells do. A bare number always may. */
+static bool note_unit(struct attempt *attempt, const struct quantity *quantity)
+{
+	const struct unit *unit = quantity->unit;
+
+	if (unit && attempt->unit && strcmp(unit->base, attempt->unit->base) != 0)
+		return false;
+	if (unit && (attempt->unit ? unit != attempt->unit : !*unit->base && unit->scale != 1))
+		attempt->mixed_units = true;
+	if (unit)
+		attempt->unit = unit;
+	return true;
+}
+
+static struct attempt try_mark(const struct raw_column *raw, size_t rows, char decimal,
+			       double *values)
+{
+	struct attempt attempt = { 0 };
+	struct quantity quantity;
+
+	for (size_t row = 0; row < rows; row++) {
+		const char *cell = raw->cells[row];
+
+		values[row] = NAN;
+		if (!*cell)
+			continue;
+		if (cell_quantity(cell, decimal, &quantity) && note_unit(&attempt, &quantity)) {
+			values[row] = quantity.value;
+			attempt.numbers++;
+		} else if (!cell_is_no_number(cell)) {
+			if (!attempt.others++)
+				attempt.first_other = row;
+		} else if (!cell_is_blank(cell) && !attempt.placeholders++) {
+			attempt.first_placeholder = row;
+		}
+	}
+	return attempt;
+}
+
+static void convert_units(const struct raw_column *raw, size_t rows, char decimal, double *values)
+{
+	struct quantity quantity;
+
+	for (size_t row = 0; row < rows; row++) {
+		if (cell_quantity(raw->cells[row], decimal, &quantity) && quantity.unit)
+			values[row] *= quantity.unit->scale;
+		if (isinf(values[row]))
+			values[row] = NAN;
+	}
+}
+
+/* Nothing in the file tells whether 1,234 is more than a thousand, so say what was assumed. */
+static void warn_if_ambiguous(struct converter *converter, const struct raw_column *raw,
+			      const double *values)
+{
+	struct quantity other;
+
+	for (size_t row = 0; row < converter->table->rows; row++) {
+		const char *cell = raw->cells[row];
+
+		if (strchr(cell, ',') && cell_quantity(cell, '.', &other) &&
+		    cell_quantity(cell, ',', &other)) {
+			table__warn(converter->table,
+				    "line %u: the comma in '%s' may mark decimals or thousands; "
+				    "it is read as %.15g",
+				    raw->lines[row], cell, values[row]);
+			return;
+		}
+	}
+}
+
+static char first_mark(const struct converter *converter, const struct raw_column *raw)
+{
+	if (converter->decimal)
+		return converter->decimal;
+	/* Spreadsheets use semicolons where the comma is taken. */
+	for (size_t row = 0; row < converter->table->rows; row++)
+		if (converter->table->layout.separator == ';' && strchr(raw->cells[row], ','))
+			return ',';
+	return '.';
+}
+
+int converter__numbers(struct converter *converter, const struct raw_column *raw, double *values)
+{
+	struct table *table = converter->table;
+	char decimal = first_mark(converter, raw), other = decimal == '.' ? ',' : '.';
+	struct attempt attempt = try_mark(raw, table->rows, decimal, values);
+	char reason[ERROR_MESSAGE_MAX / 2];
+
+	if (attempt.others && cell_is_value(raw->cells[attempt.first_other])) {
+		struct attempt second = try_mark(raw, table->rows, other, values);
+
+		if (second.others < attempt.others) {
+			attempt = second;
+			decimal = other;
+		}
+	}
+	if (attempt.others + attempt.placeholders && cell_is_one_of(raw->name, NAMING_COLUMNS))
+		return 0;
+	if (attempt.others > attempt.numbers)
+		return 0;
+	if (attempt.others) {
+		snprintf(reason, sizeof(reason),
+			 "'%.200s' is not a number like the rest; correct it or leave it empty",
+			 raw->cells[attempt.first_other]);
+		return converter__refuse(converter, raw, attempt.first_other, reason);
+	}
+
+	table->layout.decimal_comma |= decimal == ',';
+	if (!converter->decimal)
+		warn_if_ambiguous(converter, raw, values);
+	if (attempt.placeholders)
+		table__warn(table, "line %u, column '%s': '%s' is read as missing (%zu such cells)",
+			    raw->lines[attempt.first_placeholder], raw->name,
+			    raw->cells[attempt.first_placeholder], attempt.placeholders);
+	if (attempt.mixed_units) {
+		convert_units(raw, table->rows, decimal, values);
+		if (*base_of(attempt.unit))
+			table__warn(table, "column '%s' mixes units; it is converted to %s",
+				    raw->name, base_of(attempt.unit));
+	}
+	return 1;
+}
