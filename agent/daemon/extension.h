@@ -67,5 +67,11 @@ struct collector_status agent__collector(const struct agent *agent, enum collect
 /* Store a number with the sample being observed, or else with the next. Exports get a column. */
 void agent__store_extra(struct agent *agent, const char *name, double value);
 
+/* The same for a JSON value, which is released. Readers find it in the moment's remarks. */
+void agent__store_remark(struct agent *agent, const char *name, json_t *value);
+
+/* In observe(): this sample belongs to an incident even if no fault holds. */
+void agent__hold_incident(struct agent *agent, enum severity severity);
+
 /* In the first apply(): do not drop this capability (a CAP_ constant), if it is held. */
 void agent__keep_capability(struct agent *agent, int capability);

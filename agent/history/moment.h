@@ -19,6 +19,7 @@ struct moment {
 	const struct observation *observation; /* its sample has no charges */
 	const struct extra *extras;
 	size_t extra_count;
+	const char *remarks; /* the text of a JSON object, or NULL */
 };
 
 struct span {

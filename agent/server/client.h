@@ -1,7 +1,7 @@
 /* Requests to a running agent over its Unix socket. */
 #pragma once
 
-#include "agent/history/bytes.h"
+#include "agent/history/encoding/bytes.h"
 #include "model/base/json.h"
 
 #define SOCKET_DEFAULT "/run/stalldx/stalldx.sock"
