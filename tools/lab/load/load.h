@@ -1,0 +1,22 @@
+/* lab-load: a workload that repeats one operation and times it. Never part of the product. */
+#pragma once
+
+#include <stdint.h>
+
+struct work {
+	const char *name;
+	void (*prepare)(void); /* optional */
+	void (*operate)(void);
+};
+
+extern const struct work cpu_works[], memory_works[], file_works[]; /* each ends with { 0 } */
+
+/* The value of a KEY=VALUE argument. */
+const char *setting_text(const char *key);
+long setting(const char *key, long otherwise);
+
+/* The next of `count` items, in order or, with random=1, in none. */
+uint64_t next_item(uint64_t count);
+
+/* Exit with errno's text unless `succeeded`. */
+void require(int succeeded, const char *what);
