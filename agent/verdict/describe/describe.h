@@ -38,4 +38,6 @@ describe_fn describe_disk_read, describe_disk_write, describe_io_throttle, descr
 describe_fn describe_net_in, describe_net_out, describe_net_loss;
 describe_fn describe_by_evidence;
 
-int locate_runqueue(const struct sample *sample, int place);
+typedef int locate_fn(const struct sample *sample, int place);
+
+locate_fn locate_runqueue, locate_disk_read, locate_disk_write, locate_disk_full;

@@ -1,0 +1,250 @@
+/*
+ * Block requests, counted and timed as they complete from the stamps that the kernel put on them.
+ * The hook on submission adds what a completion cannot know: whose work it is, whether it is a
+ * piece of a larger transfer, and whether an I/O limit held it.
+ */
+#include "bpf/block.h"
+
+#include "bpf/block/limit.bpf.h"
+#include "bpf/block/owner.bpf.h"
+
+#define SUBMISSION_BITS 11
+#define SECTOR_BYTES 512
+/* A stamp older than this was never set. */
+#define IMPLAUSIBLE_NS (3600 * NSEC_PER_SEC)
+
+const volatile __u32 cpu_count = 1, slot_count = 1;
+const volatile __u32 flush_sequence_flag;
+
+/* By the bio's address. A collision costs one bio its owner, and never a count. */
+struct submission {
+	u64 bio;
+	u64 stamp;
+	u32 weight;
+	u16 piece;
+	u16 limited;
+	struct owner owner;
+};
+
+/* The latest large transfer on a device. */
+struct transfer {
+	u64 next_sector;
+	u32 pid;
+	u32 bytes;
+};
+
+SLOT_TABLE(submissions, struct submission, SUBMISSION_BITS);
+
+/* The slots, each with its CPUs side by side. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__type(key, u32);
+	__type(value, struct device_counters);
+} block_counters SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1); /* the slots */
+	__type(key, u32);
+	__type(value, struct transfer);
+} transfers SEC(".maps");
+
+/* Set here and cleared by the agent, which then reads no idle device. */
+__u8 active[DEVICE_SLOTS_MAX];
+struct device_identity identities[DEVICE_SLOTS_MAX];
+
+static __always_inline u32 device_slot(struct request_queue *queue)
+{
+	u64 slot = (u32)queue->id;
+
+	if (slot >= slot_count)
+		slot = slot_count - 1;
+	barrier_var(slot);
+	return slot % DEVICE_SLOTS_MAX;
+}
+
+static __always_inline struct device_counters *touch_device(u32 slot, struct gendisk *disk)
+{
+	struct device_identity *identity = &identities[slot];
+	u64 generation = disk_generation(disk);
+
+	if (identity->generation != generation && slot != slot_count - 1) {
+		BPF_CORE_READ_STR_INTO(&identity->name, disk, disk_name);
+		identity->generation = generation;
+	}
+	if (!active[slot])
+		active[slot] = true;
+	return array_entry(&block_counters, slot * cpu_count + bpf_get_smp_processor_id());
+}
+
+/* One large read or write becomes many bios, which do not queue behind each other as rivals do. */
+static __always_inline bool continues_transfer(u32 slot, struct bio *bio, u32 pid)
+{
+	u32 bytes = bio->bi_iter.bi_size;
+	struct transfer *transfer;
+	bool continues;
+
+	if (bytes < PIECE_BYTES)
+		return false;
+	transfer = array_entry(&transfers, slot);
+	if (!transfer)
+		return false;
+	continues = transfer->pid == pid && transfer->next_sector == bio->bi_iter.bi_sector &&
+		    transfer->bytes < TRANSFER_BYTES;
+	transfer->next_sector = bio->bi_iter.bi_sector + bytes / SECTOR_BYTES;
+	transfer->pid = pid;
+	transfer->bytes = continues ? transfer->bytes + bytes : bytes;
+	return continues;
+}
+
+static __always_inline int note_submission(struct bio *bio)
+{
+	struct task_struct *task = running_task();
+	struct gendisk *disk = bio_disk(bio);
+	u32 slot = device_slot(disk->queue), pid = TASK_FIELD(task, pid);
+	struct device_counters *counters = touch_device(slot, disk);
+	u64 address = address_of(bio);
+	struct submission *submission = slot_for(submissions, address);
+
+	if (!counters || !submission)
+		return 0;
+	counters->sums.submitted++;
+	submission->bio = address;
+	submission->stamp = identities[slot].unstamped ? bpf_ktime_get_ns() : 0;
+	submission->piece = continues_transfer(slot, bio, pid);
+	submission->limited = limit_account(bio, disk->queue, task);
+	submission->weight = ledger_armed() ? charge_weight(pid) : 0;
+	if (submission->weight)
+		owner_of_bio(&submission->owner, bio, task);
+	return 0;
+}
+
+SEC("tp_btf/block_bio_queue")
+int BPF_PROG(block_submit, struct bio *bio)
+{
+	return note_submission(bio);
+}
+
+/* Its arguments before 5.11. */
+SEC("tp_btf/block_bio_queue")
+int BPF_PROG(block_submit_q, struct request_queue *queue, struct bio *bio)
+{
+	return note_submission(bio);
+}
+
+static __always_inline struct submission *find_submission(u64 bio)
+{
+	struct submission *submission = slot_for(submissions, bio);
+
+	return submission && bio && submission->bio == bio ? submission : NULL;
+}
+
+/* When the request was made, or zero. With iostats off the kernel's stamp is stale or unset. */
+static __always_inline u64 request_start(struct request *request, u32 slot,
+					 const struct submission *submission)
+{
+	bool unstamped = !request->part;
+	u64 stamp = request->start_time_ns;
+
+	/* Else clang merges two loads into one instruction, which the verifier refuses. */
+	barrier_var(stamp);
+	if (identities[slot].unstamped != unstamped)
+		identities[slot].unstamped = unstamped;
+	if (!unstamped)
+		return stamp;
+	return submission ? submission->stamp : 0;
+}
+
+/* The driver's stamp needs queue statistics. With no scheduler, nothing comes before the driver. */
+static __always_inline void count_times(struct device_counters *counters, struct request *request,
+					bool write, u64 total_ns, u64 now)
+{
+	struct direction_sums *sums = &counters->sums.directions[write];
+	u64 device_ns = now - request->io_start_time_ns;
+
+	sums->total_ns += total_ns;
+	counters->histograms.total[write][histogram_bucket(total_ns)]++;
+	if (device_ns > total_ns) {
+		if (request->q->elevator)
+			return;
+		device_ns = total_ns;
+	}
+	sums->device_ns += device_ns;
+	counters->histograms.device[write][histogram_bucket(device_ns)]++;
+}
+
+static __always_inline bool is_synchronous(u32 flags)
+{
+	return (flags & REQ_OP_MASK) == REQ_OP_READ ||
+	       flags & (REQUEST_FLAG(SYNC) | REQUEST_FLAG(FUA) | REQUEST_FLAG(PREFLUSH));
+}
+
+static __always_inline void count_request(struct device_counters *counters, struct request *request,
+					  u32 slot)
+{
+	u32 flags = request->cmd_flags;
+	bool write = flags & 1, discard = (flags & REQ_OP_MASK) == REQ_OP_DISCARD;
+	struct direction_sums *sums = &counters->sums.directions[write];
+	struct submission *submission = find_submission(address_of(request->bio));
+	bool piece = submission && submission->piece, awaited;
+	u64 now = bpf_ktime_get_ns(), start, total_ns;
+
+	/* The part that a split cut off points to the bio that was submitted. */
+	if (!submission) {
+		submission = find_submission((u64)BPF_CORE_READ(request, bio, bi_private));
+		piece = submission;
+	}
+	sums->requests += !discard;
+	start = request_start(request, slot, submission);
+	total_ns = now - start;
+	if (!start || total_ns > IMPLAUSIBLE_NS) {
+		counters->sums.untimed++;
+		return;
+	}
+	if (!discard)
+		count_times(counters, request, write, total_ns, now);
+	awaited =
+		!piece && !discard && is_synchronous(flags) && !(submission && submission->limited);
+	if (!piece) {
+		counters->sums.transfers++;
+		counters->sums.transfer_ns += total_ns;
+	}
+	if (awaited) {
+		sums->awaited++;
+		sums->awaited_ns += total_ns;
+	}
+	if (submission && submission->weight) {
+		u64 amount = total_ns * submission->weight;
+
+		ledger_charge(&submission->owner,
+			      write ? ACCOUNT_DISK_WRITE_USE : ACCOUNT_DISK_READ_USE,
+			      DISK_PLACE(slot), amount, awaited ? amount : 0);
+	}
+}
+
+SEC("tp_btf/block_rq_complete")
+int BPF_PROG(block_complete, struct request *request, int status, unsigned int bytes)
+{
+	u32 operation = request->cmd_flags & REQ_OP_MASK, slot = device_slot(request->q);
+	struct gendisk *disk = request_disk(request);
+	struct device_counters *counters;
+
+	if (!disk || operation >= REQ_OP_FIRST_PASSTHROUGH)
+		return 0;
+	counters = touch_device(slot, disk);
+	if (!counters)
+		return 0;
+	/* The writes that asked for a flush are timed through it, and complete once more after it.
+	 */
+	if (operation == REQ_OP_FLUSH) {
+		counters->sums.flushes++;
+		return 0;
+	}
+	if (operation != REQ_OP_DISCARD)
+		counters->sums.directions[operation & 1].bytes += bytes;
+	if (bytes >= request->__data_len && !(request->rq_flags & flush_sequence_flag))
+		count_request(counters, request, slot);
+	return 0;
+}

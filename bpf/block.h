@@ -1,0 +1,58 @@
+#pragma once
+
+#include "bpf/lib/histogram.h"
+
+/* A device's slot is its queue's id. The last slot in use takes all whose id is beyond it. */
+#define DEVICE_SLOTS_MAX 1024
+#define DISK_NAME_LENGTH 32
+
+/* Adjacent bios of at least this size from one task are pieces of one transfer... */
+#define PIECE_BYTES (128 << 10)
+/* ...of at most this size. */
+#define TRANSFER_BYTES (8 << 20)
+
+/* The key of a device's place. */
+#define DISK_PLACE(slot) (0xd15cULL << 32 | (slot))
+
+enum direction {
+	DIRECTION_READ,
+	DIRECTION_WRITE,
+	DIRECTION_COUNT
+};
+
+struct device_identity {
+	__u64 generation;
+	char name[DISK_NAME_LENGTH];
+	__u64 unstamped; /* the kernel does not time its requests, so we must */
+};
+
+struct direction_sums {
+	__u64 requests;
+	__u64 bytes;
+	__u64 total_ns;
+	__u64 device_ns;
+	__u64 awaited; /* transfers that a task waits for: not writeback, and not under a limit */
+	__u64 awaited_ns;
+};
+
+struct device_sums {
+	struct direction_sums directions[DIRECTION_COUNT];
+	__u64 transfers; /* of any kind, each timed by one of its requests */
+	__u64 transfer_ns;
+	__u64 submitted;
+	__u64 flushes;
+	__u64 untimed;
+};
+
+/* These wrap. */
+struct device_histograms {
+	__u32 total[DIRECTION_COUNT][HISTOGRAM_BUCKETS];
+	__u32 device[DIRECTION_COUNT][HISTOGRAM_BUCKETS];
+};
+
+/* Cumulative, for one slot on one CPU, which shares no cache line with another. */
+struct device_counters {
+	struct device_sums sums;
+	struct device_histograms histograms;
+	__u64 padding[3];
+};
