@@ -1,0 +1,28 @@
+/* Network fields and tracepoint arguments that moved between kernels. */
+#pragma once
+
+#include "bpf/lib/base.bpf.h"
+#include "vmlinux/net.h"
+
+/* The agent sets these from the tracepoints' prototypes, and the verifier drops the dead side. */
+const volatile bool kfree_skb_has_reason, retransmit_has_error;
+
+/* From 5.17, and in later 5.15 releases. */
+static __always_inline u32 kfree_skb_reason(const volatile u64 *arguments)
+{
+	return kfree_skb_has_reason ? arguments[2] : 0;
+}
+
+/* From 6.17 tcp_retransmit_skb also fires for attempts that sent nothing. */
+static __always_inline bool retransmit_failed(const volatile u64 *arguments)
+{
+	return retransmit_has_error && (int)arguments[2];
+}
+
+/* The interface that a connection came in by; 0 before 5.16. */
+static __always_inline int socket_ingress_ifindex(struct sock *sk)
+{
+	if (!bpf_core_field_exists(sk->sk_rx_dst_ifindex))
+		return 0;
+	return BPF_CORE_READ(sk, sk_rx_dst_ifindex);
+}

@@ -1,0 +1,161 @@
+/* Tallies dropped packets by reason, and picks out those that found no room. */
+#pragma once
+
+#include "bpf/net/queue.bpf.h"
+#include "bpf/net/tcp.bpf.h"
+
+#define TALLY_PROBES 4
+/* In a flood, this many overflows go to the port of the last: a fair sample. */
+#define OVERFLOWS_PER_CHARGE 16
+
+/* An enum drop_class for each reason. Reasons are renumbered in most releases. */
+const volatile __u8 drop_classes[DROP_REASONS];
+/* Newer kernels give qdiscs reasons of their own, in the high bits. They count as one. */
+const volatile __u32 qdisc_subsystem, qdisc_reason;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1); /* the possible CPUs */
+	__type(key, u32);
+	__type(value, struct drop_tallies);
+} net_drops SEC(".maps");
+
+static u32 overflow_slice[INTERFACE_SLOTS];
+
+__noinline int tally_drop(u32 slot, u32 reason)
+{
+	struct drop_tallies *tallies = array_entry(&net_drops, bpf_get_smp_processor_id());
+	u64 tag = TALLY_TAG(slot, reason),
+	    first = hashed(tag, 64) % (DROP_TALLIES - TALLY_PROBES + 1);
+
+	if (!tallies)
+		return 0;
+	tallies->changed = true;
+	for (u32 probe = 0; probe < TALLY_PROBES; probe++) {
+		u64 index = bounded(first + probe, 64), *word;
+
+		if (index >= DROP_TALLIES)
+			break;
+		word = &tallies->words[index];
+		if (*word >> 32 == tag) {
+			ADD(*word, 1);
+			return 0;
+		}
+		if (!(*word >> 32)) {
+			*word = tag << 32 | 1;
+			return 0;
+		}
+	}
+	ADD(tallies->without_room, 1);
+	return 0;
+}
+
+/* Sockets reuse skb->dev, so there a packet is known by the interface that it came in by. */
+static __always_inline u32 drop_slot(struct sk_buff *skb, enum drop_class class)
+{
+	struct cpu_notes *notes = array_entry(&net_cpu_notes, 0);
+	struct net_device *device = skb->dev;
+	u32 slot = OTHER_INTERFACES;
+
+	if (device && (class == DROP_AT_QUEUE || class == DROP_AT_BACKLOG))
+		return interface_slot(device);
+	if (device && class != DROP_AT_SOCKET)
+		slot = interface_find(INTERFACE_KEY(device->nd_net.net->ns.inum, device->ifindex));
+	if (slot == OTHER_INTERFACES && notes &&
+	    (int)INTERFACE(notes->receiving)->key == skb->skb_iif)
+		slot = notes->receiving;
+	return bounded(slot, INTERFACE_SLOTS);
+}
+
+__noinline int count_overflow(u32 slot, u32 protocol, u32 port, u64 now)
+{
+	struct cpu_notes *notes = array_entry(&net_cpu_notes, 0);
+	struct traffic *traffic = traffic_here(slot);
+	u64 place = INTERFACE(slot)->key;
+	bool first_in_slice;
+
+	if (!notes || !traffic)
+		return 0;
+	traffic->overflows++;
+	first_in_slice = count_slice(&TROUBLE(slot)->overflow_slices,
+				     &overflow_slice[bounded(slot, INTERFACE_SLOTS)], now);
+	if (!ledger_armed() ||
+	    (++notes->uncharged_overflows < OVERFLOWS_PER_CHARGE && !first_in_slice))
+		return 0;
+	port_charge(protocol ? PORT_KEY(place >> 32, protocol, port) : 0, ACCOUNT_NET_IN_LOSS,
+		    place, notes->uncharged_overflows, now);
+	notes->uncharged_overflows = 0;
+	return 0;
+}
+
+static __always_inline void count_no_room(struct sk_buff *skb, u32 slot, enum drop_class class)
+{
+	enum queue_style style = INTERFACE(slot)->queue_style;
+	struct ports ports = packet_ports(skb);
+	u64 now = bpf_ktime_get_ns();
+
+	if (class == DROP_AT_QUEUE && style == QUEUE_EMULATED)
+		return;
+	note_local_drop(ports, now);
+	/* The other qdiscs' drops are read from their own statistics. */
+	if (class == DROP_AT_QUEUE && style == QUEUE_LOCKLESS)
+		count_queue_drops(slot, 1, now);
+	/* Raw sockets get copies, which nobody misses. */
+	if (class == DROP_AT_BACKLOG || (class == DROP_AT_SOCKET && ports.protocol))
+		count_overflow(slot, ports.protocol, ports.destination, now);
+}
+
+/* Without a reason for it, a qdisc's drop is known by following the dequeue that counted it. */
+static __always_inline bool follows_queue_drop(u32 slot)
+{
+	u64 dropped_at = queue_marks[bounded(slot, INTERFACE_SLOTS)].dropped_at;
+
+	return dropped_at && dropped_at + NSEC_PER_MSEC > bpf_ktime_get_ns();
+}
+
+SEC("tp_btf/kfree_skb")
+int BPF_PROG(net_drop, struct sk_buff *skb)
+{
+	u32 reason = kfree_skb_reason(ctx), slot;
+	enum drop_class class;
+
+	if (qdisc_subsystem && reason >> 16 == qdisc_subsystem)
+		reason = qdisc_reason;
+	if (reason >= DROP_REASONS)
+		reason = DROP_REASONS - 1;
+	class = drop_classes[bounded(reason, DROP_REASONS)];
+	/* Unix and netlink sockets free their messages here too. */
+	if (class == DROP_NONE || !skb->protocol)
+		return 0;
+	slot = drop_slot(skb, class);
+	interface_touch(slot);
+	tally_drop(slot, reason);
+	if (!qdisc_reason && class == DROP_OTHER && follows_queue_drop(slot))
+		class = DROP_AT_QUEUE;
+	if (class != DROP_OTHER)
+		count_no_room(skb, slot, class);
+	return 0;
+}
+
+static __always_inline int count_overflow_here(u32 protocol, u32 port)
+{
+	struct cpu_notes *notes = array_entry(&net_cpu_notes, 0);
+
+	if (notes)
+		count_overflow(notes->receiving, protocol, port, bpf_ktime_get_ns());
+	return 0;
+}
+
+/* These two are loaded only where kfree_skb has no reason for what they see: before 5.18. */
+SEC("tp_btf/udp_fail_queue_rcv_skb")
+int BPF_PROG(net_udp_full, int error, struct sock *sk)
+{
+	return count_overflow_here(IPPROTO_UDP, sk->__sk_common.skc_num);
+}
+
+SEC("tp_btf/netif_rx_exit")
+int BPF_PROG(net_backlog_full, int result)
+{
+	return result == NET_RX_DROP ? count_overflow_here(0, 0) : 0;
+}

@@ -1,0 +1,194 @@
+/* Integrates each root qdisc's backlog over time. Over the bytes sent, that is their mean wait. */
+#pragma once
+
+#include "bpf/net/owner.bpf.h"
+#include "bpf/net/packet.bpf.h"
+
+#define QUEUE_SLOTS 512
+#define SENDER_SLOTS 512
+/* Less than this stays with the queue, so that CPUs rarely write the interface's counters. */
+#define SMALLEST_REPORT_NS (250 * NSEC_PER_USEC)
+/* A qdisc that was reset is emptied without a dequeue. */
+#define LONGEST_STEP_NS NSEC_PER_SEC
+
+enum queue_style {
+	QUEUE_NONE,
+	QUEUE_PLAIN,
+	QUEUE_LOCKLESS, /* pfifo_fast, which keeps its statistics per CPU */
+	QUEUE_PACING,	/* fq, which holds packets back at their senders' request */
+	QUEUE_EMULATED	/* netem, whose delay and loss stand for a path's */
+};
+
+/* A qdisc runs on one CPU at a time. */
+struct queue {
+	u64 qdisc, device;
+	u64 stepped_at;
+	u64 busy_ns, byte_us;
+	u32 backlog, drops;
+	u32 style;
+	u32 padding[3];
+};
+
+static struct queue queues[QUEUE_SLOTS];
+
+static struct {
+	__u64 backlogged_at, dropped_at;
+	__u32 drop_slice;
+} queue_marks[INTERFACE_SLOTS];
+
+/* Routing takes a packet's socket away, so local senders are noted by port while we charge. */
+static u64 senders[SENDER_SLOTS];
+
+static __always_inline enum queue_style qdisc_style(struct Qdisc *qdisc)
+{
+	char id[4];
+
+	bpf_core_read(id, sizeof(id), &qdisc->ops->id);
+	if (qdisc->flags & TCQ_F_CPUSTATS)
+		return QUEUE_LOCKLESS;
+	if (!__builtin_memcmp(id, "nete", 4))
+		return QUEUE_EMULATED;
+	return id[0] == 'f' && id[1] == 'q' && !id[2] ? QUEUE_PACING : QUEUE_PLAIN;
+}
+
+__noinline int lockless_packets(u64 qdisc)
+{
+	u64 rings = qdisc + bpf_core_field_offset(((struct Qdisc *)0)->privdata);
+	int packets = 0;
+
+	for (int band = 0; band < PFIFO_FAST_BANDS; band++) {
+		struct ptr_ring *ring = (void *)rings + band * bpf_core_type_size(struct ptr_ring);
+		int held = BPF_CORE_READ(ring, producer) - BPF_CORE_READ(ring, consumer_head);
+
+		packets += held < 0 ? held + BPF_CORE_READ(ring, size) : held;
+	}
+	return packets;
+}
+
+/* `skb` is what the dequeue gave, if anything. */
+static __always_inline u32 queue_backlog(const struct queue *queue, struct Qdisc *qdisc,
+					 struct sk_buff *skb)
+{
+	if (queue->style == QUEUE_PLAIN)
+		return qdisc->qstats.backlog;
+	if (!skb || queue->style == QUEUE_EMULATED)
+		return 0;
+	if (queue->style == QUEUE_PACING)
+		return qdisc->qstats.backlog;
+	return lockless_packets(queue->qdisc) * skb->len;
+}
+
+static __always_inline void count_queue_drops(u32 slot, u32 drops, u64 now)
+{
+	slot = bounded(slot, INTERFACE_SLOTS);
+	ADD(TROUBLE(slot)->queue_drops, drops);
+	count_slice(&TROUBLE(slot)->queue_drop_slices, &queue_marks[slot].drop_slice, now);
+	queue_marks[slot].dropped_at = now;
+}
+
+static __always_inline void queue_step(struct queue *queue, u32 slot, u32 backlog, u64 now)
+{
+	u64 step = queue->backlog ? time_between(queue->stepped_at, now) : 0;
+
+	if (step > LONGEST_STEP_NS)
+		step = 0;
+	queue->busy_ns += step;
+	queue->byte_us += step * queue->backlog / NSEC_PER_USEC;
+	queue->stepped_at = now;
+	queue->backlog = backlog;
+	if (queue->busy_ns < SMALLEST_REPORT_NS)
+		return;
+	ADD(TROUBLE(slot)->queue_busy_ns, queue->busy_ns);
+	ADD(TROUBLE(slot)->queue_byte_us, queue->byte_us);
+	queue_marks[bounded(slot, INTERFACE_SLOTS)].backlogged_at = now;
+	queue->busy_ns = queue->byte_us = 0;
+}
+
+/* A qdisc whose first slot holds another's backlog takes a second, so two busy ones can coexist. */
+static __always_inline struct queue *queue_of(struct Qdisc *qdisc, struct net_device *device)
+{
+	u64 address = address_of(qdisc);
+	struct queue *queue = &queues[hashed(address, QUEUE_SLOTS)];
+	struct queue *second = &queues[hashed(address >> 7, QUEUE_SLOTS)];
+
+	if (queue->qdisc != address && (second->qdisc == address || queue->backlog))
+		queue = second;
+	if (queue->qdisc != address || queue->device != (u64)device ||
+	    queue->drops > qdisc->qstats.drops) {
+		__builtin_memset(queue, 0, sizeof(*queue));
+		queue->qdisc = address;
+		queue->device = address_of(device);
+		queue->drops = qdisc->qstats.drops;
+	}
+	return queue;
+}
+
+/* Fires on every attempt to dequeue, and one follows every enqueue, even a refused one. */
+SEC("tp_btf/qdisc_dequeue")
+int BPF_PROG(net_dequeue, struct Qdisc *qdisc, struct netdev_queue *txq, int packets,
+	     struct sk_buff *skb)
+{
+	struct queue *queue = queue_of(qdisc, txq->dev);
+	u32 backlog, slot, drops = qdisc->qstats.drops - queue->drops;
+	u64 now;
+
+	/* A new qdisc may take an old one's address, so its style is read anew as it starts to
+	 * fill. */
+	if (!queue->style || (!queue->backlog && (qdisc->qstats.backlog || drops)))
+		queue->style = qdisc_style(qdisc);
+	backlog = queue_backlog(queue, qdisc, skb);
+	if (!backlog && !queue->backlog && !drops && queue->style != QUEUE_EMULATED)
+		return 0;
+	now = bpf_ktime_get_ns();
+	slot = interface_slot(txq->dev);
+	if (INTERFACE(slot)->queue_style != queue->style)
+		INTERFACE(slot)->queue_style = queue->style;
+	queue->drops += drops;
+	if (drops && queue->style != QUEUE_EMULATED)
+		count_queue_drops(slot, drops, now);
+	queue_step(queue, slot, backlog, now);
+	return 0;
+}
+
+/* A sender that keeps the queue full waits all the time, and any other for the queue's delay. */
+__noinline int charge_queued(u64 key, u32 slot, u64 bytes)
+{
+	u64 now = bpf_ktime_get_ns(), place = INTERFACE(slot)->key, since;
+	u64 wait = INTERFACE(slot)->queue_delay_us * NSEC_PER_USEC;
+	struct port *port;
+
+	if (queue_marks[bounded(slot, INTERFACE_SLOTS)].backlogged_at + SLICE_NS < now)
+		return 0;
+	port_charge(key, ACCOUNT_NET_OUT_USE, place, bytes, now);
+	port = bpf_map_lookup_elem(&net_ports, &key);
+	if (!port || !wait)
+		return 0;
+	since = time_between(port->queued_at, now);
+	port->queued_at = now;
+	return port_charge(key, ACCOUNT_NET_OUT_WAIT, place, since < wait ? since : wait, now);
+}
+
+static __always_inline void charge_sender(struct sk_buff *skb, u32 slot, u64 bytes)
+{
+	struct sock *sk = skb->sk;
+	u64 key = 0;
+
+	if (sk) {
+		u16 port = sk->__sk_common.skc_num;
+		u64 *noted = &senders[bounded(port, SENDER_SLOTS)];
+
+		key = PORT_KEY(sk->__sk_common.skc_net.net->ns.inum, (u8)sk->sk_protocol, port);
+		if (*noted != key)
+			*noted = key;
+	}
+	if (INTERFACE(slot)->queue_style == QUEUE_NONE)
+		return;
+	if (!sk) {
+		struct ports ports = packet_ports(skb);
+		u64 noted = senders[bounded(ports.source, SENDER_SLOTS)];
+
+		if ((u32)noted == PORT_KEY(0, ports.protocol, ports.source))
+			key = noted;
+	}
+	charge_queued(key, slot, bytes);
+}

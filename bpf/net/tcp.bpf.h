@@ -1,0 +1,116 @@
+/* Counts retransmits, and which of them speak of a path that loses packets. */
+#pragma once
+
+#include "bpf/net/owner.bpf.h"
+#include "bpf/net/packet.bpf.h"
+
+#define DROPPED_FLOW_SLOTS 4096
+#define RESENDER_SLOTS 512
+/* Ticks of 134 ms. A drop explains its flow's retransmits for as long as a first timeout takes. */
+#define TICK_SHIFT 27
+#define EXPLAINING_TICKS 10
+
+static struct {
+	__u16 port, tick;
+} dropped_flows[DROPPED_FLOW_SLOTS];
+
+static struct {
+	__u32 socket;
+	__u32 duplicates; /* of those that the peer reported, how many have been allowed for */
+} resenders[RESENDER_SLOTS];
+
+/* The higher port, usually the client's, is the same in both directions and survives most NAT. */
+static __always_inline u16 flow_port(u16 one, u16 other)
+{
+	return one > other ? one : other;
+}
+
+static __always_inline void note_local_drop(struct ports ports, u64 now)
+{
+	u16 port = flow_port(ports.source, ports.destination);
+	u64 index = bounded(port, DROPPED_FLOW_SLOTS);
+
+	if (ports.protocol != IPPROTO_TCP)
+		return;
+	dropped_flows[index].port = port;
+	dropped_flows[index].tick = now >> TICK_SHIFT;
+}
+
+static __always_inline bool dropped_locally(struct sock *sk, u64 now)
+{
+	u16 port = flow_port(sk->__sk_common.skc_num, bpf_ntohs(sk->__sk_common.skc_dport));
+	u64 index = bounded(port, DROPPED_FLOW_SLOTS);
+
+	return dropped_flows[index].port == port &&
+	       (u16)((now >> TICK_SHIFT) - dropped_flows[index].tick) <= EXPLAINING_TICKS;
+}
+
+/* Reordering causes fast retransmits too. The peer reports each as a duplicate, a little later. */
+static __always_inline u32 less_duplicates(struct sock *sk, u32 segments)
+{
+	u32 reported = BPF_CORE_READ((struct tcp_sock *)sk, dsack_dups), needless;
+	u64 address = address_of(sk), index = hashed(address, RESENDER_SLOTS);
+
+	if (resenders[index].socket != (u32)address || resenders[index].duplicates > reported) {
+		resenders[index].socket = address;
+		resenders[index].duplicates = reported;
+	}
+	needless = reported - resenders[index].duplicates;
+	if (needless > segments)
+		needless = segments;
+	resenders[index].duplicates += needless;
+	return segments - needless;
+}
+
+static __always_inline void count_loss(struct sock *sk, u32 slot, u32 segments, u64 now)
+{
+	struct inet_connection_sock *connection = (void *)sk;
+	u32 state = BPF_CORE_READ_BITFIELD_PROBED(connection, icsk_ca_state);
+	bool alone = BPF_CORE_READ((struct tcp_sock *)sk, packets_out) == 1;
+
+	/* An unanswered SYN, or one timeout after another, means a peer that is not there. */
+	if (sk->__sk_common.skc_state == TCP_SYN_SENT || BPF_CORE_READ(connection, icsk_backoff))
+		return;
+	/*
+	 * Outside recovery this is a tail-loss probe, which a peer that is 2 ms late sets off. Only
+	 * the probe for a lone segment waits as long as a timeout does.
+	 */
+	if (state < TCP_CA_RECOVERY && !alone)
+		return;
+	if (state == TCP_CA_RECOVERY)
+		segments = less_duplicates(sk, segments);
+	else
+		ADD(TROUBLE(slot)->timeouts, 1);
+	ADD(TROUBLE(slot)->lost, segments);
+	if (segments && ledger_armed())
+		port_charge(socket_port_key(sk), ACCOUNT_NET_RETRANSMIT, INTERFACE(slot)->key,
+			    segments, now);
+}
+
+SEC("tp_btf/tcp_retransmit_skb")
+int BPF_PROG(net_retransmit, struct sock *sk, struct sk_buff *skb)
+{
+	struct net_device *device = BPF_CORE_READ(sk, sk_dst_cache, dev);
+	struct tcp_skb_cb *control = (void *)address_of(skb) + bpf_core_field_offset(skb->cb);
+	u32 segments = BPF_CORE_READ(control, tcp_gso_segs), slot = OTHER_INTERFACES;
+	u64 now = bpf_ktime_get_ns();
+
+	if (retransmit_failed(ctx))
+		return 0;
+	if (device)
+		slot = interface_activate((u64)device, device_key(device));
+	interface_touch(slot);
+	ADD(TROUBLE(slot)->retransmits, segments);
+	if (!dropped_locally(sk, now))
+		count_loss(sk, slot, segments, now);
+	return 0;
+}
+
+/* Scans and floods leave these unanswered, so they count towards the total and never as loss. */
+SEC("tp_btf/tcp_retransmit_synack")
+int net_resend_synack(void *ctx)
+{
+	interface_touch(OTHER_INTERFACES);
+	ADD(troubles[OTHER_INTERFACES].retransmits, 1);
+	return 0;
+}
