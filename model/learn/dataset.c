@@ -63,7 +63,7 @@ void dataset__row(const struct dataset *dataset, size_t row, float *features)
 		features[i] = dataset__column(dataset, i)[row];
 }
 
-static int find_name(char *const *names, size_t count, const char *name)
+int find_name(const char *const *names, size_t count, const char *name)
 {
 	int found = -1;
 
@@ -78,12 +78,13 @@ static int find_name(char *const *names, size_t count, const char *name)
 
 int dataset__find(const struct dataset *dataset, const char *name)
 {
-	return find_name(dataset->feature_names, dataset->feature_count, name);
+	return find_name((const char *const *)dataset->feature_names, dataset->feature_count, name);
 }
 
 int dataset__add_class(struct dataset *dataset, const char *name)
 {
-	int known = find_name(dataset->class_names, dataset->class_count, name);
+	int known =
+		find_name((const char *const *)dataset->class_names, dataset->class_count, name);
 
 	if (known >= 0)
 		return known;
@@ -148,6 +149,15 @@ struct dataset *dataset__select(const struct dataset *dataset, const size_t *row
 	return copy;
 }
 
+label_set dataset__label_ahead(const struct dataset *dataset, size_t row, size_t horizon)
+{
+	size_t later = row + horizon;
+
+	if (later >= dataset->rows || dataset->groups[later] != dataset->groups[row])
+		return 0;
+	return dataset->labels[later];
+}
+
 struct dataset *dataset__ahead(const struct dataset *dataset, size_t horizon)
 {
 	label_set *future = calloc(dataset->rows + 1, sizeof(*future));
@@ -156,9 +166,8 @@ struct dataset *dataset__ahead(const struct dataset *dataset, size_t horizon)
 	size_t count = 0;
 
 	if (future && kept) {
-		for (size_t row = 0; row + horizon < dataset->rows; row++) {
-			if (dataset->groups[row] == dataset->groups[row + horizon])
-				future[row] = dataset->labels[row + horizon];
+		for (size_t row = 0; row < dataset->rows; row++) {
+			future[row] = dataset__label_ahead(dataset, row, horizon);
 			if (future[row])
 				kept[count++] = row;
 		}

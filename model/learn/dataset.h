@@ -45,7 +45,10 @@ static inline float *dataset__column(const struct dataset *dataset, size_t featu
 /* Copy one row's values into `features`, which holds feature_count. */
 void dataset__row(const struct dataset *dataset, size_t row, float *features);
 
-/* The index of the feature with this name, in any letter case, or -1. */
+/* The index of this name, or else of one that differs only in letter case, or -1. */
+int find_name(const char *const *names, size_t count, const char *name);
+
+/* The same among the features. */
 int dataset__find(const struct dataset *dataset, const char *name);
 
 /* The index of the class with this name, in any letter case, which is added if it is new. */
@@ -60,8 +63,11 @@ size_t dataset__support(const struct dataset *dataset, size_t class_index);
 /* A copy that holds these rows, which may repeat, and every class. */
 struct dataset *dataset__select(const struct dataset *dataset, const size_t *rows, size_t count);
 
+/* The label of the row `horizon` places later in the same group; 0 if there is none. */
+label_set dataset__label_ahead(const struct dataset *dataset, size_t row, size_t horizon);
+
 /*
- * A copy in which each row has the label of the row `horizon` places later in its group, and its
- * own in `current`. Rows whose new label is not known are left out, which is all that 0 does.
+ * A copy in which each row has that later label, and its own in `current`. Rows whose new label is
+ * not known are left out, which is all that 0 does.
  */
 struct dataset *dataset__ahead(const struct dataset *dataset, size_t horizon);

@@ -30,3 +30,6 @@ struct dataset *dataset__from_table(const struct table *table, const struct data
  */
 struct dataset *dataset__for_features(const struct table *table, const char *const *names,
 				      size_t count, const char *group, size_t *absent);
+
+/* The column that a feature is, or is a window over; NULL if the table lacks it. */
+const struct column *feature_column(const struct table *table, const char *name);

@@ -25,5 +25,7 @@ struct measures {
 void measures__compute(struct measures *measures, const struct dataset *dataset,
 		       const label_set *predicted);
 
+double balanced_accuracy_of(const struct dataset *dataset, const label_set *predicted);
+
 /* The measures, with `labels` and `confusion`, as `model eval` prints them. */
 json_t *measures_report(const struct dataset *dataset, const label_set *predicted);

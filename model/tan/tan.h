@@ -94,11 +94,15 @@ int tan__validate(const struct dataset *dataset, const struct tan_opts *opts,
 json_t *tan__to_json(const struct tan *tan);
 struct tan *tan__from_json(const json_t *json);
 
-/*
- * Write C that defines, for rows whose features have these names,
- *	const struct tan_scorer PREFIX_scorer;
- *	double PREFIX_log_odds(const float *features, float *weights);
- * and includes only standard headers.
- */
-void tan__emit_c(const struct tan *tan, const char *const *names, size_t count, const char *prefix,
-		 FILE *out);
+/* Write `const struct tan_scorer NAME = {...};`, which needs the text of scorer.h before it. */
+void tan_scorer__emit(const struct tan_scorer *scorer, FILE *out, const char *name);
+
+#define TAN_MAX_RANGES 2
+
+struct tan_range {
+	double low, high; /* infinite at an open end */
+};
+
+/* The values of one metric that, taken alone, point to a violation. Returns how many ranges. */
+size_t tan__violating_ranges(const struct tan *tan, size_t metric,
+			     struct tan_range ranges[TAN_MAX_RANGES]);
