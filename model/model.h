@@ -13,11 +13,12 @@ struct model {
 	/* Set by model__load() and model__lower(), for the kinds that are present. */
 	struct gbdt_scorer *gbdt_scorer;
 	struct tan_scorer *tan_scorer;
+	const char **tan_inputs; /* what the TAN's scorer reads: metric i is place i of its row */
 };
 
-/* These zero-initialise `model`, and leave it empty on failure. */
+/* These overwrite `model`, and leave it empty on failure. */
 int model__load(struct model *model, const char *path);
-int model__import_xgboost(struct model *model, const char *path);
+int model__from_json(struct model *model, const json_t *json);
 
 /* Make the scorers of a model that was filled in by hand. */
 int model__lower(struct model *model);

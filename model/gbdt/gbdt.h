@@ -31,6 +31,11 @@ struct gbdt_shape {
 	const char *const *head_names;
 };
 
+const char *gbdt_link__name(enum gbdt_link link);
+
+/* Whether a leaf or a base is small enough that no sum of them overflows. */
+bool gbdt_odds_in_range(float log_odds);
+
 /* A model with no trees yet. The names are copied. */
 struct gbdt *gbdt__new(const struct gbdt_shape *shape);
 void gbdt__free(struct gbdt *gbdt);

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "model/gbdt/gbdt.h"
+#include "model/learn/parallel.h"
 
 #define GBDT_MAX_DEPTH 12
 #define GBDT_MAX_ROUNDS 10000
+#define GBDT_MAX_ROWS 100000000
 #define GBDT_TARGET_UNKNOWN (-1)
 
 /* What a head may do with an input. */
@@ -29,10 +31,16 @@ struct gbdt_data {
 	size_t head_count;
 	const char *const *input_names;
 	const float *values; /* values[row * input_count + input], NaN where missing */
+	bool by_column; /* they are values[input * row_count + row] instead, as in a dataset */
 	const struct gbdt_head *heads;
 	const float *weights; /* optional, for each row; a row of weight 0 is never looked at */
 	const bool *held_out; /* optional, for each row: it only decides when to stop early */
 };
+
+static inline float gbdt_data__value(const struct gbdt_data *data, size_t row, size_t input)
+{
+	return data->values[data->by_column ? input * data->row_count + row : row * data->input_count + input];
+}
 
 struct gbdt_options {
 	enum gbdt_link link;
@@ -49,9 +57,8 @@ struct gbdt_options {
 	double class_weight; /* 0: rows count as given; 1: every class counts alike; or between */
 	unsigned patience;   /* with held-out rows, stop after this many rounds without progress */
 	uint64_t seed;
-	/* Optional; called after each round. */
-	void (*progress)(void *context, size_t done, size_t total);
-	void *context;
+	unsigned threads; /* 0 for one per CPU */
+	const struct progress *progress; /* optional */
 };
 
 /* The defaults, to be changed member by member. */

@@ -1,0 +1,74 @@
+#include "model/file/fields.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/base/error.h"
+#include "model/base/whole_file.h"
+
+/* XGBoost's binary forms: UBJSON opens with a typed length, and the oldest has no brace at all. */
+static bool is_ubjson(const struct whole_file *file)
+{
+	return file->size > 2 && !strncmp(file->data, "{L", 2);
+}
+
+static json_t *parse(struct whole_file *file, const char *name)
+{
+	json_error_t problem;
+	json_t *json;
+
+	if (is_ubjson(file)) {
+		error_set(EINVAL, "%s is UBJSON; have XGBoost save it under a name that ends in .json", name);
+		return NULL;
+	}
+	if (whole_file__make_text(file, name)) {
+		error_set(errno, "%s; a model must be JSON", error_message());
+		return NULL;
+	}
+	json = json_loadb(file->data, file->size, JSON_REJECT_DUPLICATES, &problem);
+	if (json_is_object(json) && !file->cut_short)
+		return json;
+	if (!file->size && !file->cut_short)
+		error_set(EINVAL, "%s is empty", name);
+	else if (!file->cut_short && file->data[strspn(file->data, " \t\n")] != '{')
+		error_set(EINVAL, "%s is not a model: it does not hold a JSON object", name);
+	else if (file->cut_short || (size_t)problem.position >= file->size)
+		error_set(EINVAL, "%s is truncated: it ends in the middle of the model", name);
+	else
+		error_set(EINVAL, "%s:%d:%d: not valid JSON: %s", name, problem.line, problem.column,
+			  problem.text);
+	json_decref(json);
+	return NULL;
+}
+
+json_t *model_json_read(const char *path)
+{
+	struct whole_file file;
+	json_t *json;
+
+	if (whole_file__read(&file, path, MODEL_MAX_BYTES))
+		return NULL;
+	json = parse(&file, path_display_name(path));
+	free(file.data);
+	return json;
+}
+
+const char **model_json_names(const json_t *array, const char *what)
+{
+	size_t count = json_array_size(array);
+	const char **names = calloc(count + 1, sizeof(*names));
+
+	if (!names) {
+		error_no_memory();
+		return NULL;
+	}
+	for (size_t i = 0; i < count || !i; i++) {
+		names[i] = json_string_value(json_array_get(array, i));
+		if (!names[i]) {
+			free(names);
+			error_set(EINVAL, "'%s' is not a list of names", what);
+			return NULL;
+		}
+	}
+	return names;
+}
