@@ -22,3 +22,10 @@ float gbdt_scorer__explain(const struct gbdt_scorer *scorer, const float *row, s
 
 /* Set used[input] to whether some tree of the head tests it. Reads all its trees: call it once. */
 void gbdt_scorer__used_inputs(const struct gbdt_scorer *scorer, size_t head, bool *used);
+
+/* How many items the scorer's arrays hold. */
+struct gbdt_extent {
+	size_t slots, thresholds, blocks, tests, leaves, nodes;
+};
+
+struct gbdt_extent gbdt_scorer__extent(const struct gbdt_scorer *scorer);

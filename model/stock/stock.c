@@ -7,7 +7,7 @@
 #define OPTIONAL __attribute__((weak))
 extern OPTIONAL const struct gbdt_scorer stock_gbdt_scorer, stalldx_gbdt_scorer;
 extern OPTIONAL const struct tan_scorer stock_tan_scorer, stalldx_tan_scorer;
-extern OPTIONAL const char *const stock_tan_metrics[], *const stalldx_tan_metrics[];
+extern OPTIONAL const char *const stock_tan_inputs[], *const stalldx_tan_inputs[];
 
 const struct gbdt_scorer *stock_gbdt(void)
 {
@@ -21,5 +21,5 @@ const struct tan_scorer *stock_tan(void)
 
 const char *const *stock_tan_inputs(void)
 {
-	return &stalldx_tan_scorer ? stalldx_tan_metrics : stock_tan_metrics;
+	return &stalldx_tan_scorer ? stalldx_tan_inputs : stock_tan_inputs;
 }

@@ -48,3 +48,25 @@ void gbdt_scorer__used_inputs(const struct gbdt_scorer *scorer, size_t head, boo
 				used[scorer->nodes[node].input] = true;
 	}
 }
+
+struct gbdt_extent gbdt_scorer__extent(const struct gbdt_scorer *scorer)
+{
+	struct gbdt_extent extent = { .thresholds = scorer->page_count ? GBDT_THRESHOLD_PADDING : 0 };
+
+	for (size_t i = 0; i < scorer->page_count; i++) {
+		extent.slots += scorer->pages[i].slot_count;
+		extent.blocks += scorer->pages[i].block_count;
+	}
+	for (size_t i = 0; i < extent.slots; i++)
+		extent.thresholds += scorer->slots[i].threshold_count;
+	for (size_t i = 0; i < extent.blocks; i++) {
+		size_t width = (size_t)1 << scorer->blocks[i].depth;
+
+		extent.tests += (width - 1) * 2 * GBDT_BLOCK_TREES;
+		extent.leaves += width * scorer->blocks[i].tree_count;
+	}
+	for (size_t i = 0; i < scorer->tree_count; i++)
+		if (extent.nodes < scorer->trees[i].root + scorer->trees[i].node_count)
+			extent.nodes = scorer->trees[i].root + scorer->trees[i].node_count;
+	return extent;
+}
