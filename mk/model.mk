@@ -17,7 +17,7 @@ $(BUILD)/embed-model: $(BUILD)/tools/embed/embed_model.o $(MODEL_OBJECTS)
 
 $(BUILD)/stock_model.c: $(STOCK_MODEL) $(EMBED_MODEL)
 	$(call say,MODEL,$<)
-	$(Q)$(EMBED_MODEL) stock $< $@
+	$(Q)$(EMBED_MODEL) default $< $@
 
 # Always remade and compared, since MODEL may name another file than last time, or none.
 $(BUILD)/own_model.c: FORCE $(if $(MODEL),$(EMBED_MODEL))

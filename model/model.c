@@ -40,15 +40,19 @@ static int check_format(const json_t *json)
 	json_int_t version = json_integer_value(json_object_get(json, "version"));
 
 	if (!format && json_object_get(json, "learner"))
-		return error_set(EINVAL, "this is an XGBoost model; convert it with `stalldx model import`");
+		return error_set(
+			EINVAL, "this is an XGBoost model; convert it with `stalldx model import`");
 	if (!format || strcmp(format, FORMAT_NAME) != 0)
-		return error_set(EINVAL, "not a stalldx model: its 'format' is not \"" FORMAT_NAME "\"");
+		return error_set(EINVAL,
+				 "not a stalldx model: its 'format' is not \"" FORMAT_NAME "\"");
 	if (version < 1)
 		return error_set(EINVAL, "the model has no valid 'version'");
 	if (version > MODEL_FORMAT_VERSION)
-		return error_set(ENOTSUP,
-				 "the model has format version %lld, which is newer than this stalldx "
-				 "reads (%d); upgrade stalldx", version, MODEL_FORMAT_VERSION);
+		return error_set(
+			ENOTSUP,
+			"the model has format version %lld, which is newer than this stalldx "
+			"reads (%d); upgrade stalldx",
+			version, MODEL_FORMAT_VERSION);
 	return 0;
 }
 
@@ -61,7 +65,8 @@ static int read_members(struct model *model, const json_t *json)
 	model->training = json_incref(json_object_get(json, "training"));
 	if (model->training && !json_is_object(model->training))
 		return error_set(EINVAL, "'training' is not an object");
-	if ((gbdt && !(model->gbdt = gbdt__from_json(gbdt))) || (tan && !(model->tan = tan__from_json(tan))))
+	if ((gbdt && !(model->gbdt = gbdt__from_json(gbdt))) ||
+	    (tan && !(model->tan = tan__from_json(tan))))
 		return -EINVAL;
 	return model__lower(model);
 }

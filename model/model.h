@@ -8,7 +8,8 @@
 struct model {
 	struct gbdt *gbdt; /* either may be NULL */
 	struct tan *tan;
-	json_t *training; /* optional object: the label, window and settings that it was made with */
+	json_t *training; /* optional object: the label, window and settings that it was made with
+			   */
 
 	/* Set by model__load() and model__lower(), for the kinds that are present. */
 	struct gbdt_scorer *gbdt_scorer;

@@ -29,12 +29,14 @@ static void emit_summary(const struct model *model, const char *prefix, FILE *ou
 {
 	fprintf(out,
 		"/*\n * " COMPILED_MARK "\n"
-		" * Link with -lm. A row has a float for each input, in order, and NaN where one is missing.\n"
+		" * Link with -lm. A row has a float for each input, in order, and NaN where one "
+		"is missing.\n"
 		" * The lists of names end with NULL.\n",
 		prefix, COMPILED_LAYOUT);
 	if (model->gbdt)
 		fprintf(out,
-			" *\n *\textern const char *const %1$s_gbdt_inputs[], *const %1$s_gbdt_labels[];\n"
+			" *\n *\textern const char *const %1$s_gbdt_inputs[], *const "
+			"%1$s_gbdt_labels[];\n"
 			" *\tvoid %1$s_gbdt_predict(const float *row, float *probabilities);\n",
 			prefix);
 	if (model->tan)

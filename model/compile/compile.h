@@ -1,4 +1,5 @@
-/* A model as one C file that needs only the C library; docs/model-files.md lists what it defines. */
+/* A model as one C file that needs only the C library; docs/model-files.md lists what it defines.
+ */
 #pragma once
 
 #include <stdio.h>

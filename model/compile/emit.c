@@ -83,8 +83,10 @@ struct member {
 	void (*emit)(FILE *out, const void *item);
 };
 
-#define MEMBER(name, type, count, per_line, emit) \
-	{ #name, #type, scorer->name, sizeof(type), count, per_line, emit }
+#define MEMBER(name, type, count, per_line, emit)                               \
+	{                                                                       \
+#name, #type, scorer->name, sizeof(type), count, per_line, emit \
+	}
 
 static void emit_member(FILE *out, const struct member *member)
 {
@@ -119,7 +121,8 @@ void gbdt_scorer__emit(const struct gbdt_scorer *scorer, const char *prefix, FIL
 	emit_names(out, prefix, "gbdt_labels", scorer->head_names, scorer->head_count);
 	fprintf(out,
 		"\nconst struct gbdt_scorer %s_gbdt_scorer = {\n"
-		"\t.link = %s,\n\t.input_count = %zu,\n\t.head_count = %zu,\n\t.voter_count = %zu,\n"
+		"\t.link = %s,\n\t.input_count = %zu,\n\t.head_count = %zu,\n\t.voter_count = "
+		"%zu,\n"
 		"\t.input_names = %s_gbdt_inputs,\n\t.head_names = %s_gbdt_labels,\n"
 		"\t.page_count = %zu,\n\t.tree_count = %zu,\n\t.deep_tree_count = %zu,\n",
 		prefix, scorer->link == GBDT_SOFTMAX ? "GBDT_SOFTMAX" : "GBDT_LOGISTIC",

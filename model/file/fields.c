@@ -6,10 +6,28 @@
 #include "model/base/error.h"
 #include "model/base/whole_file.h"
 
-/* XGBoost's binary forms: UBJSON opens with a typed length, and the oldest has no brace at all. */
+/* XGBoost's binary form opens with a brace too, and then a typed length. */
 static bool is_ubjson(const struct whole_file *file)
 {
 	return file->size > 2 && !strncmp(file->data, "{L", 2);
+}
+
+/*
+ * XGBoost writes NaN, which JSON lacks, as the threshold of a categorical split. As an empty list
+ * it parses, so the model is refused for what it holds and not for its syntax.
+ */
+static void blank_out_nans(char *text)
+{
+	bool quoted = false;
+
+	for (char *at = text; *at; at++) {
+		if (*at == '\\' && at[1])
+			at++;
+		else if (*at == '"')
+			quoted = !quoted;
+		else if (!quoted && *at == 'N' && !strncmp(at, "NaN", 3))
+			at[0] = '[', at[1] = ' ', at[2] = ']';
+	}
 }
 
 static json_t *parse(struct whole_file *file, const char *name)
@@ -18,25 +36,31 @@ static json_t *parse(struct whole_file *file, const char *name)
 	json_t *json;
 
 	if (is_ubjson(file)) {
-		error_set(EINVAL, "%s is UBJSON; have XGBoost save it under a name that ends in .json", name);
+		error_set(EINVAL,
+			  "%s is UBJSON; have XGBoost save it under a name that ends in .json",
+			  name);
 		return NULL;
 	}
 	if (whole_file__make_text(file, name)) {
 		error_set(errno, "%s; a model must be JSON", error_message());
 		return NULL;
 	}
+	blank_out_nans(file->data);
 	json = json_loadb(file->data, file->size, JSON_REJECT_DUPLICATES, &problem);
 	if (json_is_object(json) && !file->cut_short)
 		return json;
 	if (!file->size && !file->cut_short)
 		error_set(EINVAL, "%s is empty", name);
 	else if (!file->cut_short && file->data[strspn(file->data, " \t\n")] != '{')
-		error_set(EINVAL, "%s is not a model: it does not hold a JSON object", name);
+		error_set(EINVAL,
+			  "%s is not a model: it does not hold a JSON object (XGBoost writes one "
+			  "with save_model(), not dump_model())",
+			  name);
 	else if (file->cut_short || (size_t)problem.position >= file->size)
 		error_set(EINVAL, "%s is truncated: it ends in the middle of the model", name);
 	else
-		error_set(EINVAL, "%s:%d:%d: not valid JSON: %s", name, problem.line, problem.column,
-			  problem.text);
+		error_set(EINVAL, "%s:%d:%d: not valid JSON: %s", name, problem.line,
+			  problem.column, problem.text);
 	json_decref(json);
 	return NULL;
 }
@@ -53,7 +77,7 @@ json_t *model_json_read(const char *path)
 	return json;
 }
 
-const char **model_json_names(const json_t *array, const char *what)
+static const char **list_names(const json_t *array, const char *what)
 {
 	size_t count = json_array_size(array);
 	const char **names = calloc(count + 1, sizeof(*names));
@@ -71,4 +95,21 @@ const char **model_json_names(const json_t *array, const char *what)
 		}
 	}
 	return names;
+}
+
+struct gbdt *gbdt__new_from_json_names(struct gbdt_shape shape, const json_t *inputs,
+				       const json_t *heads)
+{
+	const char **input_names = list_names(inputs, "inputs");
+	const char **head_names = list_names(heads, "heads");
+	struct gbdt *gbdt;
+
+	shape.input_count = json_array_size(inputs);
+	shape.head_count = json_array_size(heads);
+	shape.input_names = input_names;
+	shape.head_names = head_names;
+	gbdt = input_names && head_names ? gbdt__new(&shape) : NULL;
+	free(input_names);
+	free(head_names);
+	return gbdt;
 }

@@ -1,12 +1,13 @@
 /* Reading the JSON of a model, ours or XGBoost's. */
 #pragma once
 
-#include <jansson.h>
+#include "model/gbdt/gbdt.h"
 
 #define MODEL_MAX_BYTES ((size_t)256 << 20) /* of JSON, once unpacked */
 
 /* The object in a file, gzipped or not. */
 json_t *model_json_read(const char *path);
 
-/* The strings of an array, which must outlive them. Release the list with free(). */
-const char **model_json_names(const json_t *array, const char *what);
+/* gbdt__new(), with the names and their counts taken from two arrays of strings. */
+struct gbdt *gbdt__new_from_json_names(struct gbdt_shape shape, const json_t *inputs,
+				       const json_t *heads);

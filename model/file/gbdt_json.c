@@ -50,10 +50,10 @@ json_t *gbdt__to_json(const struct gbdt *gbdt)
 		bases = append(bases, json_real(gbdt->bases[i]));
 	for (size_t i = 0; i < gbdt->tree_count; i++)
 		trees = append(trees, tree_to_json(gbdt, &gbdt->trees[i]));
-	return json_pack("{sssososisoso}", "link", gbdt_link__name(gbdt->link),
-			 "inputs", names_to_json(gbdt->input_names, gbdt->input_count),
-			 "heads", names_to_json(gbdt->head_names, gbdt->head_count),
-			 "voters", (int)gbdt->voter_count, "bases", bases, "trees", trees);
+	return json_pack("{sssososisoso}", "link", gbdt_link__name(gbdt->link), "inputs",
+			 names_to_json(gbdt->input_names, gbdt->input_count), "heads",
+			 names_to_json(gbdt->head_names, gbdt->head_count), "voters",
+			 (int)gbdt->voter_count, "bases", bases, "trees", trees);
 }
 
 static bool is_index(json_int_t number)
@@ -71,7 +71,8 @@ static bool node_from_json(struct gbdt_node *node, json_t *json)
 		*node = (struct gbdt_node){ .input = GBDT_LEAF, .value = json_number_value(json) };
 		return true;
 	}
-	if (json_unpack(json, "[IFbIIFF!]", &input, &threshold, &missing_left, &left, &right, &value, &gain))
+	if (json_unpack(json, "[IFbIIFF!]", &input, &threshold, &missing_left, &left, &right,
+			&value, &gain))
 		return false;
 	*node = (struct gbdt_node){ input, threshold, left, right, missing_left, value, gain };
 	return is_index(input) && is_index(left) && is_index(right);
@@ -106,7 +107,8 @@ static int fill(struct gbdt *gbdt, const json_t *bases, const json_t *trees)
 		return error_set(EINVAL, "'bases' must hold %zu numbers", outputs);
 	for (size_t i = 0; i < outputs; i++) {
 		gbdt->bases[i] = json_number_value(json_array_get(bases, i));
-		if (!json_is_number(json_array_get(bases, i)) || !gbdt_odds_in_range(gbdt->bases[i]))
+		if (!json_is_number(json_array_get(bases, i)) ||
+		    !gbdt_odds_in_range(gbdt->bases[i]))
 			return error_set(EINVAL, "base %zu is not a number in range", i);
 	}
 	if (!json_is_array(trees))
@@ -120,22 +122,6 @@ static int fill(struct gbdt *gbdt, const json_t *bases, const json_t *trees)
 	return 0;
 }
 
-static struct gbdt *new_from_names(struct gbdt_shape shape, const json_t *inputs, const json_t *heads)
-{
-	const char **input_names = model_json_names(inputs, "inputs");
-	const char **head_names = model_json_names(heads, "heads");
-	struct gbdt *gbdt;
-
-	shape.input_count = json_array_size(inputs);
-	shape.head_count = json_array_size(heads);
-	shape.input_names = input_names;
-	shape.head_names = head_names;
-	gbdt = input_names && head_names ? gbdt__new(&shape) : NULL;
-	free(input_names);
-	free(head_names);
-	return gbdt;
-}
-
 struct gbdt *gbdt__from_json(const json_t *json)
 {
 	json_t *inputs, *heads, *bases, *trees;
@@ -145,8 +131,9 @@ struct gbdt *gbdt__from_json(const json_t *json)
 	json_int_t voters;
 	const char *link;
 
-	if (json_unpack_ex((json_t *)json, &problem, 0, "{sssososIsoso}", "link", &link, "inputs", &inputs,
-			   "heads", &heads, "voters", &voters, "bases", &bases, "trees", &trees)) {
+	if (json_unpack_ex((json_t *)json, &problem, 0, "{sssososIsoso}", "link", &link, "inputs",
+			   &inputs, "heads", &heads, "voters", &voters, "bases", &bases, "trees",
+			   &trees)) {
 		error_set(EINVAL, "gbdt: %s", problem.text);
 		return NULL;
 	}
@@ -156,7 +143,7 @@ struct gbdt *gbdt__from_json(const json_t *json)
 		error_set(EINVAL, "the link '%s' is neither logistic nor softmax", link);
 		return NULL;
 	}
-	gbdt = new_from_names(shape, inputs, heads);
+	gbdt = gbdt__new_from_json_names(shape, inputs, heads);
 	if (gbdt && fill(gbdt, bases, trees)) {
 		gbdt__free(gbdt);
 		return NULL;

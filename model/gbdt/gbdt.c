@@ -19,16 +19,17 @@ bool gbdt_odds_in_range(float log_odds)
 	return fabsf(log_odds) <= LARGEST_LOG_ODDS;
 }
 
-static int check_shape(const struct gbdt_shape *shape)
+int gbdt_shape__check(const struct gbdt_shape *shape)
 {
 	if (!shape->input_count || shape->input_count > GBDT_MAX_INPUTS)
 		return error_set(E2BIG, "the model has %zu inputs; it may have 1 to %d",
 				 shape->input_count, GBDT_MAX_INPUTS);
 	if (!shape->head_count || !shape->voter_count ||
 	    shape->voter_count > GBDT_MAX_OUTPUTS / shape->head_count)
-		return error_set(E2BIG,
-				 "the model has %zu labels and %zu voters; their product may be 1 to %d",
-				 shape->head_count, shape->voter_count, GBDT_MAX_OUTPUTS);
+		return error_set(
+			E2BIG,
+			"the model has %zu labels and %zu voters; their product may be 1 to %d",
+			shape->head_count, shape->voter_count, GBDT_MAX_OUTPUTS);
 	return 0;
 }
 
@@ -63,14 +64,15 @@ static int take_shape(struct gbdt *gbdt, const struct gbdt_shape *shape)
 	gbdt->head_count = shape->head_count;
 	gbdt->voter_count = shape->voter_count;
 	err = copy_names(gbdt->input_names, shape->input_names, shape->input_count, "inputs");
-	return err ? err : copy_names(gbdt->head_names, shape->head_names, shape->head_count, "labels");
+	return err ? err
+		   : copy_names(gbdt->head_names, shape->head_names, shape->head_count, "labels");
 }
 
 struct gbdt *gbdt__new(const struct gbdt_shape *shape)
 {
 	struct gbdt *gbdt;
 
-	if (check_shape(shape))
+	if (gbdt_shape__check(shape))
 		return NULL;
 	gbdt = calloc(1, sizeof(*gbdt));
 	if (gbdt ? take_shape(gbdt, shape) : error_no_memory()) {

@@ -36,6 +36,9 @@ const char *gbdt_link__name(enum gbdt_link link);
 /* Whether a leaf or a base is small enough that no sum of them overflows. */
 bool gbdt_odds_in_range(float log_odds);
 
+/* Whether the counts are within the limits. */
+int gbdt_shape__check(const struct gbdt_shape *shape);
+
 /* A model with no trees yet. The names are copied. */
 struct gbdt *gbdt__new(const struct gbdt_shape *shape);
 void gbdt__free(struct gbdt *gbdt);

@@ -1,4 +1,5 @@
-/* Histogram gradient boosting. The same data and options give the same model on any thread count. */
+/* Histogram gradient boosting. The same data and options give the same model on any thread count.
+ */
 #pragma once
 
 #include "model/gbdt/gbdt.h"
@@ -19,7 +20,8 @@ enum gbdt_use {
 
 struct gbdt_head {
 	const char *name;
-	/* For each row 1, 0, or GBDT_TARGET_UNKNOWN to leave it out of this head (logistic only). */
+	/* For each row 1, 0, or GBDT_TARGET_UNKNOWN to leave it out of this head (logistic only).
+	 */
 	const int8_t *targets;
 	const enum gbdt_use *uses; /* optional, for each input; otherwise all are free */
 	const float *weights;	   /* optional, for each row; multiplies the data's weights */
@@ -31,7 +33,7 @@ struct gbdt_data {
 	size_t head_count;
 	const char *const *input_names;
 	const float *values; /* values[row * input_count + input], NaN where missing */
-	bool by_column; /* they are values[input * row_count + row] instead, as in a dataset */
+	bool by_column;	     /* they are values[input * row_count + row] instead, as in a dataset */
 	const struct gbdt_head *heads;
 	const float *weights; /* optional, for each row; a row of weight 0 is never looked at */
 	const bool *held_out; /* optional, for each row: it only decides when to stop early */
@@ -39,7 +41,8 @@ struct gbdt_data {
 
 static inline float gbdt_data__value(const struct gbdt_data *data, size_t row, size_t input)
 {
-	return data->values[data->by_column ? input * data->row_count + row : row * data->input_count + input];
+	return data->values[data->by_column ? input * data->row_count + row
+					    : row * data->input_count + input];
 }
 
 struct gbdt_options {
@@ -57,7 +60,7 @@ struct gbdt_options {
 	double class_weight; /* 0: rows count as given; 1: every class counts alike; or between */
 	unsigned patience;   /* with held-out rows, stop after this many rounds without progress */
 	uint64_t seed;
-	unsigned threads; /* 0 for one per CPU */
+	unsigned threads;		 /* 0 for one per CPU */
 	const struct progress *progress; /* optional */
 };
 

@@ -22,9 +22,11 @@ static int copy_compiled(const char *prefix, const char *path, const char *out)
 	if (strstr(file.data, mark))
 		err = atomic_file_write(out, file.data, file.size);
 	else
-		err = error_set(EINVAL,
-				"%s was not written by this release's `stalldx model compile` with the "
-				"default prefix; give MODEL the model file itself", path);
+		err = error_set(
+			EINVAL,
+			"%s was not written by this release's `stalldx model compile` with the "
+			"default prefix; give MODEL the model file itself",
+			path);
 	free(file.data);
 	return err;
 }
@@ -45,7 +47,8 @@ int main(int argc, char **argv)
 	int err = argc == 4 ? 0 : error_set(EINVAL, "usage: embed-model PREFIX MODEL OUT.c");
 
 	if (!err)
-		err = (path_has_extension(argv[2], ".c") ? copy_compiled : compile)(argv[1], argv[2], argv[3]);
+		err = (path_has_extension(argv[2], ".c") ? copy_compiled
+							 : compile)(argv[1], argv[2], argv[3]);
 	if (err)
 		fprintf(stderr, "Error: %s\n", PRINTABLE(error_message()));
 	return err ? EXIT_FAILURE : EXIT_SUCCESS;

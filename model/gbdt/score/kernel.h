@@ -87,7 +87,8 @@ static inline GBDT_AVX2 __m256i gbdt_look_up_avx2(const uint8_t *table, size_t s
 	__m256i found = _mm256_setzero_si256();
 
 	for (size_t at = 0; at < size; at += 16) {
-		__m256i part = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(table + at)));
+		__m256i part =
+			_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(table + at)));
 		__m256i within = _mm256_adds_epu8(index, _mm256_set1_epi8(0x70));
 
 		found = _mm256_or_si256(found, _mm256_shuffle_epi8(part, within));
@@ -162,7 +163,8 @@ static inline void gbdt_add_pages(const struct gbdt_scorer *scorer, struct gbdt_
 /* The child of a split for this value of its input. */
 static inline uint32_t gbdt_child(const struct gbdt_node *node, float value)
 {
-	return (isnan(value) ? node->missing_left : value < node->threshold) ? node->left : node->right;
+	return (isnan(value) ? node->missing_left : value < node->threshold) ? node->left
+									     : node->right;
 }
 
 static inline float gbdt_walk(const struct gbdt_node *root, const float *row)
@@ -203,7 +205,8 @@ static inline void gbdt_score(const struct gbdt_scorer *scorer, struct gbdt_step
 	memcpy(odds, scorer->bases, sizeof(odds));
 	gbdt_add_pages(scorer, steps, row, odds);
 	for (size_t i = 0; i < scorer->deep_tree_count; i++)
-		odds[scorer->trees[i].output] += gbdt_walk(scorer->nodes + scorer->trees[i].root, row);
+		odds[scorer->trees[i].output] +=
+			gbdt_walk(scorer->nodes + scorer->trees[i].root, row);
 	for (size_t first = 0; first < outputs; first += heads)
 		gbdt_apply_link(scorer->link, odds + first, heads);
 	for (size_t head = 0; head < heads; head++) {

@@ -43,7 +43,8 @@ static bool locate(const struct open_page *page, const struct gbdt_node *node, s
 		const float *thresholds = page->thresholds[*slot];
 		size_t count = candidate->threshold_count;
 
-		if (candidate->input != node->input || candidate->missing_rank != missing_rank(node))
+		if (candidate->input != node->input ||
+		    candidate->missing_rank != missing_rank(node))
 			continue;
 		for (*place = 0; *place < count && thresholds[*place] < node->threshold;)
 			++*place;
@@ -64,7 +65,8 @@ static void admit_split(struct open_page *page, const struct gbdt_node *node)
 	if (locate(page, node, &slot, &place))
 		return;
 	if (slot == page->count)
-		page->slots[page->count++] = (struct gbdt_slot){ node->input, 0, missing_rank(node) };
+		page->slots[page->count++] =
+			(struct gbdt_slot){ node->input, 0, missing_rank(node) };
 	at = &page->thresholds[slot][place];
 	memmove(at + 1, at, (page->slots[slot].threshold_count++ - place) * sizeof(*at));
 	*at = node->threshold;
@@ -117,7 +119,8 @@ static int add_block(struct lowering *low, const struct open_page *page,
 	size_t width = (size_t)1 << trees->depth, count = 1;
 	size_t test_bytes = (width - 1) * 2 * GBDT_BLOCK_TREES;
 
-	while (count < available && count < GBDT_BLOCK_TREES && trees[count].output == trees->output)
+	while (count < available && count < GBDT_BLOCK_TREES &&
+	       trees[count].output == trees->output)
 		count++;
 	if (array_reserve(&low->tests, &low->test_capacity, low->test_count + test_bytes) ||
 	    array_reserve(&low->leaves, &low->leaf_capacity, low->leaf_count + count * width))
@@ -148,7 +151,8 @@ static int add_page(struct lowering *low, const struct open_page *page,
 		struct gbdt_slot slot = page->slots[closed->slot_count];
 
 		if (array_reserve(&low->thresholds, &low->threshold_capacity,
-				  low->threshold_count + slot.threshold_count + GBDT_THRESHOLD_PADDING))
+				  low->threshold_count + slot.threshold_count +
+					  GBDT_THRESHOLD_PADDING))
 			return error_no_memory();
 		memcpy(low->thresholds + low->threshold_count, page->thresholds[closed->slot_count],
 		       slot.threshold_count * sizeof(float));

@@ -51,7 +51,8 @@ void gbdt_scorer__used_inputs(const struct gbdt_scorer *scorer, size_t head, boo
 
 struct gbdt_extent gbdt_scorer__extent(const struct gbdt_scorer *scorer)
 {
-	struct gbdt_extent extent = { .thresholds = scorer->page_count ? GBDT_THRESHOLD_PADDING : 0 };
+	struct gbdt_extent extent = { .thresholds =
+					      scorer->page_count ? GBDT_THRESHOLD_PADDING : 0 };
 
 	for (size_t i = 0; i < scorer->page_count; i++) {
 		extent.slots += scorer->pages[i].slot_count;

@@ -110,7 +110,8 @@ static void bin_input(struct input_bins *bins, const float *values, size_t count
 
 	for (size_t i = 0; i < count; i++)
 		if (!isnan(values[i]))
-			scratch[present++] = isinf(values[i]) ? copysignf(FLT_MAX, values[i]) : values[i];
+			scratch[present++] =
+				isinf(values[i]) ? copysignf(FLT_MAX, values[i]) : values[i];
 	sort_values(scratch, scratch + count, present);
 	cut_bins(bins, scratch, present);
 	bins->has_missing = present < count;
@@ -133,7 +134,8 @@ static int bin_task(void *context, size_t input, unsigned worker)
 	return 0;
 }
 
-struct input_bins *input_bins__new(const struct gbdt_data *data, const uint32_t *rows, size_t count, unsigned threads)
+struct input_bins *input_bins__new(const struct gbdt_data *data, const uint32_t *rows, size_t count,
+				   unsigned threads)
 {
 	struct input_bins *bins = calloc(data->input_count, sizeof(*bins));
 	struct binning job = { data, rows, count, bins };

@@ -14,7 +14,8 @@ struct input_bins {
 };
 
 /* One for each of the data's inputs, over the `count` rows that `rows` names. */
-struct input_bins *input_bins__new(const struct gbdt_data *data, const uint32_t *rows, size_t count, unsigned threads);
+struct input_bins *input_bins__new(const struct gbdt_data *data, const uint32_t *rows, size_t count,
+				   unsigned threads);
 void input_bins__free(struct input_bins *bins);
 
 /* Whether any split is possible. */

@@ -41,13 +41,15 @@ struct gbdt_options gbdt_options__default(void)
 }
 
 /* Rows that the head leaves out are on neither list. Returns where the undrawn rows begin. */
-static size_t draw_rows(const struct loss *loss, size_t head, uint64_t *random, struct growth *growth)
+static size_t draw_rows(const struct loss *loss, size_t head, uint64_t *random,
+			struct growth *growth)
 {
 	const float *weights = loss->weights + head * loss->count;
 	size_t undrawn = loss->count;
 
 	for (size_t i = 0; i < loss->count; i++) {
-		bool drawn = i < loss->training_count && random_unit(random) < loss->options->row_share;
+		bool drawn =
+			i < loss->training_count && random_unit(random) < loss->options->row_share;
 
 		if (weights[i] > 0)
 			growth->rows[drawn ? growth->row_count++ : --undrawn] = i;
@@ -82,7 +84,8 @@ static void score_undrawn(const struct loss *loss, const struct growth *growth, 
 		size_t row = loss->rows[growth->rows[i]];
 
 		while (node->input != GBDT_LEAF)
-			node = growth->nodes + gbdt_child(node, gbdt_data__value(loss->data, row, node->input));
+			node = growth->nodes +
+			       gbdt_child(node, gbdt_data__value(loss->data, row, node->input));
 		growth->odds[growth->rows[i]] += node->value;
 	}
 }
@@ -111,7 +114,8 @@ static int grow_head(void *context, size_t head, unsigned worker)
 	random = random_next(&random);
 	growth.input_count = draw_inputs(booster, growth.uses, &random, scratch->inputs);
 	undrawn = draw_rows(loss, head, &random, &growth);
-	loss__derive(loss, head, growth.rows, growth.row_count, scratch->derivatives, &growth.rules);
+	loss__derive(loss, head, growth.rows, growth.row_count, scratch->derivatives,
+		     &growth.rules);
 	err = growth__run(&growth);
 	if (!err)
 		score_undrawn(loss, &growth, undrawn);
@@ -125,7 +129,8 @@ static int run_round(struct booster *booster)
 	int err = parallel_for(heads, booster->head_threads, grow_head, booster);
 
 	for (size_t head = 0; head < heads && !err; head++)
-		err = gbdt__add_tree(booster->gbdt, head, booster->nodes + head * booster->tree_room,
+		err = gbdt__add_tree(booster->gbdt, head,
+				     booster->nodes + head * booster->tree_room,
 				     booster->node_counts[head]);
 	loss__update(&booster->loss);
 	return err;
@@ -141,7 +146,8 @@ static int run_rounds(struct booster *booster)
 	double least_loss = INFINITY;
 
 	loss__update(&booster->loss);
-	while (booster->round < options->rounds && booster->round <= best_rounds + options->patience - may_stop) {
+	while (booster->round < options->rounds &&
+	       booster->round <= best_rounds + options->patience - may_stop) {
 		double held_out = 0;
 		int err = run_round(booster);
 
@@ -188,7 +194,8 @@ static int allocate(struct booster *booster)
 	return booster->bins ? 0 : -ENOMEM;
 }
 
-static int boost(struct gbdt *gbdt, const struct gbdt_data *data, const struct gbdt_options *options)
+static int boost(struct gbdt *gbdt, const struct gbdt_data *data,
+		 const struct gbdt_options *options)
 {
 	struct booster booster = { .gbdt = gbdt };
 	int err = loss__init(&booster.loss, data, options, gbdt->bases);
@@ -217,7 +224,8 @@ static int check(const struct gbdt_data *data, const struct gbdt_options *option
 		return error_set(EINVAL, "the rounds must be 1 to %d", GBDT_MAX_ROUNDS);
 	if (!(options->rate > 0 && options->row_share > 0 && options->column_share > 0 &&
 	      options->column_share <= 1))
-		return error_set(EINVAL, "the rate must be above 0, and a share above 0 and at most 1");
+		return error_set(EINVAL,
+				 "the rate must be above 0, and a share above 0 and at most 1");
 	if (!data->head_count || data->head_count > GBDT_MAX_OUTPUTS)
 		return error_set(EINVAL, "a model needs 1 to %d labels", GBDT_MAX_OUTPUTS);
 	if (options->link == GBDT_SOFTMAX && data->head_count < 2)

@@ -6,7 +6,8 @@
 
 #include "model/base/error.h"
 
-/* Inputs whose histograms fill together: they fit the first cache, and hide each other's latency. */
+/* Inputs whose histograms fill together: they fit the first cache, and hide each other's latency.
+ */
 #define GROUP_INPUTS 4
 /* Fewer cells than this are summed sooner than threads can start. */
 #define PARALLEL_CELLS 400000
@@ -41,7 +42,8 @@ static bool may_split(const struct growth *growth, const struct open_node *node)
 
 	return node->depth < options->depth && rows >= 2 && rows >= options->min_split_rows &&
 	       rows / 2 >= options->min_leaf_rows &&
-	       node->state.sum[HESSIAN] * growth->rules.hessian_unit >= 2 * options->min_leaf_weight;
+	       node->state.sum[HESSIAN] * growth->rules.hessian_unit >=
+		       2 * options->min_leaf_weight;
 }
 
 static inline void add_rows(const struct growth *growth, const struct open_node *node, size_t first,
@@ -95,7 +97,8 @@ static int survey_group(void *context, size_t group, unsigned worker)
 		if (!survey->derived)
 			continue;
 		for (size_t bin = 0; bin <= BIN_MISSING; bin++)
-			survey->derived->histograms[i].bins[bin] -= survey->summed->histograms[i].bins[bin];
+			survey->derived->histograms[i].bins[bin] -=
+				survey->summed->histograms[i].bins[bin];
 		candidates[2 * i + 1] = best_split(growth, survey->derived, i);
 	}
 	return 0;
@@ -159,14 +162,17 @@ static void close_leaf(struct growth *growth, const struct open_node *node, stru
 		growth->odds[node->rows[i]] += value;
 }
 
-static void grow(const struct grower *grower, const struct open_node *node, struct gbdt_node *result)
+static void grow(const struct grower *grower, const struct open_node *node,
+		 struct gbdt_node *result)
 {
 	struct growth *growth = grower->growth;
 	const struct split *split = &node->split;
 	double counts[2] = { split->left.sum[ROWS], split->right.sum[ROWS] };
 	struct open_node children[2] = {
 		{ .state = split->left, .rows = node->rows, .depth = node->depth + 1 },
-		{ .state = split->right, .rows = node->rows + split->left.sum[ROWS], .depth = node->depth + 1 },
+		{ .state = split->right,
+		  .rows = node->rows + split->left.sum[ROWS],
+		  .depth = node->depth + 1 },
 	};
 	struct gbdt_node *grown = growth->nodes + growth->node_count;
 	size_t small = counts[1] < counts[0], large = !small;
@@ -185,27 +191,31 @@ static void grow(const struct grower *grower, const struct open_node *node, stru
 	};
 	growth->node_count += 2;
 	part_rows(grower, node);
-	/* The smaller child goes first, so that its histograms are free for the other's children. */
+	/* The smaller child goes first, so that its histograms are free for the other's children.
+	 */
 	children[small].histograms = node->histograms + growth->input_count;
 	children[large].histograms = node->histograms;
 	survey_nodes(grower, &children[small], &children[large]);
 	grow(grower, &children[small], &grown[small]);
 	grow(grower, &children[large], &grown[large]);
-	result->value = (counts[0] * grown[0].value + counts[1] * grown[1].value) / (counts[0] + counts[1]);
+	result->value =
+		(counts[0] * grown[0].value + counts[1] * grown[1].value) / (counts[0] + counts[1]);
 }
 
 int growth__run(struct growth *growth)
 {
 	size_t levels = growth->rules.options->depth + 1;
 	size_t histogram_count = levels * growth->input_count;
-	struct open_node root = { .state = { .lower = -INFINITY, .upper = INFINITY }, .rows = growth->rows };
+	struct open_node root = { .state = { .lower = -INFINITY, .upper = INFINITY },
+				  .rows = growth->rows };
 	struct grower grower = {
 		.growth = growth,
 		.histograms = reallocarray(NULL, histogram_count + 1, sizeof(struct histogram)),
 		.candidates = calloc(2 * growth->input_count + 1, sizeof(struct split)),
 		.spare_rows = reallocarray(NULL, growth->row_count + 1, sizeof(uint32_t)),
 	};
-	int err = grower.histograms && grower.candidates && grower.spare_rows ? 0 : error_no_memory();
+	int err =
+		grower.histograms && grower.candidates && grower.spare_rows ? 0 : error_no_memory();
 
 	if (!err) {
 		for (size_t i = 0; i < growth->row_count; i++)

@@ -206,8 +206,9 @@ void loss__derive(const struct loss *loss, size_t head, const uint32_t *rows, si
 		double p = probabilities[rows[i]], weight = weights[rows[i]];
 		double gradient = weight * (p - target(loss, head, rows[i])) * gradient_scale;
 
-		derivatives[rows[i]] = (moments){ (int32_t)(gradient + copysign(0.5, gradient)),
-						  (int32_t)(weight * p * (1 - p) * hessian_scale + 0.5), 1 };
+		derivatives[rows[i]] =
+			(moments){ (int32_t)(gradient + copysign(0.5, gradient)),
+				   (int32_t)(weight * p * (1 - p) * hessian_scale + 0.5), 1 };
 	}
 	rules->gradient_unit = 1 / gradient_scale;
 	rules->hessian_unit = 1 / hessian_scale;

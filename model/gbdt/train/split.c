@@ -118,7 +118,8 @@ static float midway(float below, float above)
 /* For a node that met no missing value: absent evidence must not raise a constrained score. */
 static bool unseen_missing_go_left(const struct split *split, enum gbdt_use use)
 {
-	return use == GBDT_FREE ? split->left.sum[ROWS] >= split->right.sum[ROWS] : use == GBDT_RISING;
+	return use == GBDT_FREE ? split->left.sum[ROWS] >= split->right.sum[ROWS]
+				: use == GBDT_RISING;
 }
 
 struct split split__best(const struct histogram *histogram, const struct input_bins *bins,
@@ -138,8 +139,9 @@ struct split split__best(const struct histogram *histogram, const struct input_b
 	if (!best->left.sum[ROWS])
 		return *best;
 	best->gain = (search.score - unsplit) / 2;
-	best->threshold = search.last_left_bin < 0 ? -FLT_MAX :
-		midway(bins->highest[search.last_left_bin], bins->lowest[best->first_right_bin]);
+	best->threshold = search.last_left_bin < 0 ? -FLT_MAX
+						   : midway(bins->highest[search.last_left_bin],
+							    bins->lowest[best->first_right_bin]);
 	if (!histogram->bins[BIN_MISSING][ROWS])
 		best->missing_left = unseen_missing_go_left(best, use);
 	return *best;

@@ -8,7 +8,11 @@
  * child's histogram is its parent's less its sibling's, and no order of adding changes a model.
  */
 typedef int32_t moments __attribute__((vector_size(16)));
-enum { GRADIENT, HESSIAN, ROWS };
+enum {
+	GRADIENT,
+	HESSIAN,
+	ROWS
+};
 
 struct histogram {
 	moments bins[BIN_MISSING + 1];

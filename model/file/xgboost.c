@@ -1,0 +1,172 @@
+#include "model/file/xgboost.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/base/array.h"
+#include "model/base/error.h"
+#include "model/base/whole_file.h"
+#include "model/file/fields.h"
+
+static const struct {
+	const char *name;
+	enum gbdt_link link;
+} objectives[] = {
+	{ "binary:logistic", GBDT_LOGISTIC },
+	{ "reg:logistic", GBDT_LOGISTIC },
+	{ "multi:softprob", GBDT_SOFTMAX },
+	{ "multi:softmax", GBDT_SOFTMAX },
+};
+
+static const char *text_at(const json_t *learner, const char *object, const char *key)
+{
+	const char *text =
+		json_string_value(json_object_get(json_object_get(learner, object), key));
+
+	return text ? text : "";
+}
+
+/* XGBoost writes its parameters as strings. */
+static size_t count_at(const json_t *learner, const char *key)
+{
+	return strtoul(text_at(learner, "learner_model_param", key), NULL, 10);
+}
+
+static int read_shape(const json_t *learner, struct gbdt_shape *shape)
+{
+	const char *booster = text_at(learner, "gradient_booster", "name");
+	const char *objective = text_at(learner, "objective", "name");
+	size_t i = 0;
+
+	if (strcmp(booster, "gbtree") != 0 && strcmp(booster, "dart") != 0)
+		return error_set(ENOTSUP, "the booster '%s' is not supported, only gbtree and dart",
+				 booster);
+	while (i < ARRAY_SIZE(objectives) && strcmp(objective, objectives[i].name) != 0)
+		i++;
+	if (i == ARRAY_SIZE(objectives))
+		return error_set(ENOTSUP,
+				 "the objective '%s' is not supported, only binary:logistic, "
+				 "reg:logistic, multi:softprob and multi:softmax",
+				 objective);
+	shape->link = objectives[i].link;
+	shape->voter_count = 1;
+	shape->input_count = count_at(learner, "num_feature");
+	shape->head_count =
+		count_at(learner, shape->link == GBDT_SOFTMAX ? "num_class" : "num_target");
+	if (shape->link == GBDT_LOGISTIC && !shape->head_count)
+		shape->head_count = 1;
+	return gbdt_shape__check(shape);
+}
+
+/* A new reference to `given`, or to numbered names if there are none. */
+static json_t *choose_names(const json_t *given, size_t count, const char *stem, size_t first)
+{
+	json_t *names;
+
+	if (json_array_size(given))
+		return json_incref((json_t *)given);
+	names = json_array();
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(names, json_sprintf("%s%zu", stem, first + i));
+	return names;
+}
+
+static struct gbdt *new_model(const json_t *learner, struct gbdt_shape shape,
+			      struct xgboost_names names)
+{
+	json_t *inputs = choose_names(names.inputs ? names.inputs
+						   : json_object_get(learner, "feature_names"),
+				      shape.input_count, "f", 0);
+	json_t *heads = choose_names(names.heads, shape.head_count, "", shape.head_count == 1);
+	struct gbdt *gbdt = NULL;
+
+	if (json_array_size(inputs) != shape.input_count)
+		error_set(EINVAL, "%zu names were given for its %zu features",
+			  json_array_size(inputs), shape.input_count);
+	else if (json_array_size(heads) != shape.head_count)
+		error_set(EINVAL, "%zu labels were given for its %zu outputs",
+			  json_array_size(heads), shape.head_count);
+	else
+		gbdt = gbdt__new_from_json_names(shape, inputs, heads);
+	json_decref(inputs);
+	json_decref(heads);
+	return gbdt;
+}
+
+/* One number or, since 3.1, a list: probabilities for a logistic model, log odds for softmax. */
+static int read_bases(struct gbdt *gbdt, const char *text)
+{
+	json_t *scores = json_loads(text, JSON_DECODE_ANY, NULL);
+	size_t listed = json_array_size(scores);
+	bool valid = listed <= 1 || listed == gbdt->head_count;
+
+	for (size_t i = 0; i < gbdt->head_count && valid; i++) {
+		const json_t *score = listed ? json_array_get(scores, i % listed) : scores;
+		double value = (float)json_number_value(score);
+
+		gbdt->bases[i] = gbdt->link == GBDT_SOFTMAX ? value : log(value / (1 - value));
+		valid = json_is_number(score) && gbdt_odds_in_range(gbdt->bases[i]);
+	}
+	json_decref(scores);
+	return valid ? 0 : error_set(EINVAL, "base_score '%s' does not suit the model", text);
+}
+
+static int read_trees(struct gbdt *gbdt, const json_t *booster)
+{
+	const json_t *weights = json_object_get(booster, "weight_drop");
+	const json_t *nested = json_object_get(booster, "gbtree");
+	const json_t *model = json_object_get(nested ? nested : booster, "model");
+	const json_t *trees = json_object_get(model, "trees"),
+		     *outputs = json_object_get(model, "tree_info");
+	size_t count = json_array_size(trees);
+
+	if (!weights)
+		weights = json_object_get(model, "weight_drop");
+	if (!json_is_array(trees) || json_array_size(outputs) != count ||
+	    (json_array_size(weights) && json_array_size(weights) != count))
+		return error_set(
+			EINVAL,
+			"its 'trees' are missing, or do not match 'tree_info' or 'weight_drop'");
+	for (size_t i = 0; i < count; i++) {
+		const json_t *weight = json_array_get(weights, i);
+		int err = gbdt__add_xgboost_tree(
+			gbdt, json_integer_value(json_array_get(outputs, i)),
+			json_array_get(trees, i), weight ? json_number_value(weight) : 1);
+
+		if (err)
+			return error_set(-err, "tree %zu: %s", i, error_message());
+	}
+	return 0;
+}
+
+struct gbdt *gbdt__from_xgboost(const json_t *json, struct xgboost_names names)
+{
+	const json_t *learner = json_object_get(json, "learner");
+	struct gbdt_shape shape = { 0 };
+	struct gbdt *gbdt;
+
+	if (!json_is_object(learner)) {
+		error_set(EINVAL,
+			  "not an XGBoost model: it has no 'learner'; write it with save_model()");
+		return NULL;
+	}
+	gbdt = read_shape(learner, &shape) ? NULL : new_model(learner, shape, names);
+	if (gbdt && (read_bases(gbdt, text_at(learner, "learner_model_param", "base_score")) ||
+		     read_trees(gbdt, json_object_get(learner, "gradient_booster")))) {
+		gbdt__free(gbdt);
+		return NULL;
+	}
+	return gbdt;
+}
+
+struct gbdt *gbdt__import_xgboost(const char *path, struct xgboost_names names)
+{
+	json_t *json = model_json_read(path);
+	struct gbdt *gbdt = json ? gbdt__from_xgboost(json, names) : NULL;
+
+	if (json && !gbdt)
+		error_set(errno, "%s: %s", path_display_name(path), error_message());
+	json_decref(json);
+	return gbdt;
+}
