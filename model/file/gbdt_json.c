@@ -50,9 +50,11 @@ json_t *gbdt__to_json(const struct gbdt *gbdt)
 		bases = append(bases, json_real(gbdt->bases[i]));
 	for (size_t i = 0; i < gbdt->tree_count; i++)
 		trees = append(trees, tree_to_json(gbdt, &gbdt->trees[i]));
-	return json_pack("{sssososisoso}", "link", gbdt_link__name(gbdt->link), "inputs",
+	return json_pack("{s:s, s:o, s:o, s:o*, s:i, s:o, s:o}", "link",
+			 gbdt_link__name(gbdt->link), "inputs",
 			 names_to_json(gbdt->input_names, gbdt->input_count), "heads",
-			 names_to_json(gbdt->head_names, gbdt->head_count), "voters",
+			 names_to_json(gbdt->head_names, gbdt->head_count), "otherwise",
+			 gbdt->otherwise ? json_text(gbdt->otherwise) : NULL, "voters",
 			 (int)gbdt->voter_count, "bases", bases, "trees", trees);
 }
 
@@ -129,11 +131,11 @@ struct gbdt *gbdt__from_json(const json_t *json)
 	json_error_t problem;
 	struct gbdt *gbdt;
 	json_int_t voters;
-	const char *link;
+	const char *link, *otherwise = NULL;
 
-	if (json_unpack_ex((json_t *)json, &problem, 0, "{sssososIsoso}", "link", &link, "inputs",
-			   &inputs, "heads", &heads, "voters", &voters, "bases", &bases, "trees",
-			   &trees)) {
+	if (json_unpack_ex((json_t *)json, &problem, 0, "{s?s, s:s, s:o, s:o, s:I, s:o, s:o}",
+			   "otherwise", &otherwise, "link", &link, "inputs", &inputs, "heads",
+			   &heads, "voters", &voters, "bases", &bases, "trees", &trees)) {
 		error_set(EINVAL, "gbdt: %s", problem.text);
 		return NULL;
 	}
@@ -144,7 +146,8 @@ struct gbdt *gbdt__from_json(const json_t *json)
 		return NULL;
 	}
 	gbdt = gbdt__new_from_json_names(shape, inputs, heads);
-	if (gbdt && fill(gbdt, bases, trees)) {
+	if (gbdt &&
+	    (fill(gbdt, bases, trees) || (otherwise && gbdt__set_otherwise(gbdt, otherwise)))) {
 		gbdt__free(gbdt);
 		return NULL;
 	}

@@ -92,6 +92,7 @@ void gbdt__free(struct gbdt *gbdt)
 		free(gbdt->head_names[i]);
 	free(gbdt->input_names);
 	free(gbdt->head_names);
+	free(gbdt->otherwise);
 	free(gbdt->bases);
 	free(gbdt->trees);
 	free(gbdt->nodes);
@@ -185,6 +186,35 @@ int gbdt__add_tree(struct gbdt *gbdt, size_t output, const struct gbdt_node *nod
 	return 0;
 }
 
+int gbdt__set_otherwise(struct gbdt *gbdt, const char *label)
+{
+	free(gbdt->otherwise);
+	gbdt->otherwise = strdup(label);
+	return gbdt->otherwise ? 0 : error_no_memory();
+}
+
+size_t gbdt__likeliest(const struct gbdt *gbdt, const float *probabilities)
+{
+	size_t likeliest = 0;
+
+	for (size_t head = 1; head < gbdt->head_count; head++)
+		if (probabilities[head] > probabilities[likeliest])
+			likeliest = head;
+	return likeliest;
+}
+
+size_t gbdt__decide(const struct gbdt *gbdt, const float *probabilities, bool *holds)
+{
+	size_t likeliest = gbdt__likeliest(gbdt, probabilities), count = 0;
+
+	for (size_t head = 0; head < gbdt->head_count; head++) {
+		holds[head] =
+			gbdt->link == GBDT_SOFTMAX ? head == likeliest : probabilities[head] > 0.5F;
+		count += holds[head];
+	}
+	return count;
+}
+
 static int add_voter(struct gbdt *gbdt, size_t first_output, const struct gbdt *voter)
 {
 	int err = 0;
@@ -219,7 +249,7 @@ struct gbdt *gbdt__vote(struct gbdt *const *voters, size_t count)
 	return gbdt;
 }
 
-void gbdt__importance(const struct gbdt *gbdt, double *shares)
+void gbdt__importance(const struct gbdt *gbdt, float *shares)
 {
 	double total = 0;
 

@@ -15,7 +15,8 @@ struct gbdt {
 	size_t voter_count;
 	char **input_names;
 	char **head_names;
-	float *bases; /* one for each output: voter * head_count + head */
+	char *otherwise; /* optional: the label of a row for which no logistic head holds */
+	float *bases;	 /* one for each output: voter * head_count + head */
 	struct gbdt_tree *trees;
 	size_t tree_count, tree_capacity;
 	struct gbdt_node *nodes;
@@ -46,11 +47,18 @@ void gbdt__free(struct gbdt *gbdt);
 /* Append the tree whose root is nodes[0], or say why it is not a tree. */
 int gbdt__add_tree(struct gbdt *gbdt, size_t output, const struct gbdt_node *nodes, size_t count);
 
+int gbdt__set_otherwise(struct gbdt *gbdt, const char *label);
+
+size_t gbdt__likeliest(const struct gbdt *gbdt, const float *probabilities);
+
+/* Mark the heads that hold: the likeliest under softmax, else those above one half. Counts them. */
+size_t gbdt__decide(const struct gbdt *gbdt, const float *probabilities, bool *holds);
+
 /* One model in which `voters`, all of one shape, have an equal say. */
 struct gbdt *gbdt__vote(struct gbdt *const *voters, size_t count);
 
 /* Each input's share of the loss that all splits removed. */
-void gbdt__importance(const struct gbdt *gbdt, double *shares);
+void gbdt__importance(const struct gbdt *gbdt, float *shares);
 
 json_t *gbdt__to_json(const struct gbdt *gbdt);
 struct gbdt *gbdt__from_json(const json_t *json);
