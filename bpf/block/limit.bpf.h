@@ -23,6 +23,8 @@ struct limited_group {
 	u64 throttle; /* the throtl_grp that has the limit, which may be an ancestor's */
 	u64 place;    /* that one's cgroup */
 	u64 cgroup;
+	u64 throttle_data;
+	u64 was_holding; /* at accounted_until */
 	u64 longest_hold_ns;
 	u64 accounted_until;
 	u64 last_held_at;
@@ -77,6 +79,7 @@ __noinline int find_limit(u64 link_address, u64 throttle_data, u32 write, u32 by
 		throttle_limits(throttle, write, &bytes_limit, &operations_limit);
 		if (throttle && (~bytes_limit || ~operations_limit)) {
 			group->throttle = (u64)throttle;
+			group->throttle_data = throttle_data;
 			group->place = cgroup_key(BPF_CORE_READ(link, blkcg, css.cgroup));
 			group->longest_hold_ns = THROTTLE_SLICE_NS +
 						 NSEC_PER_SEC / operations_limit +
@@ -88,23 +91,29 @@ __noinline int find_limit(u64 link_address, u64 throttle_data, u32 write, u32 by
 	return 0;
 }
 
+/* The group may have been freed, and its memory put to another use. */
 static __always_inline bool holds_bios(const struct limited_group *group)
 {
 	struct throtl_grp *throttle = (void *)group->throttle;
 
 	return bpf_core_type_exists(struct throtl_grp) &&
-	       BPF_CORE_READ(throttle, flags) & THROTL_TG_PENDING;
+	       BPF_CORE_READ(throttle, flags) & THROTL_TG_PENDING &&
+	       (u64)BPF_CORE_READ(throttle, td) == group->throttle_data;
 }
 
-/* The group may have been idle for part of the gap, so no more counts than one bio can wait. */
-static __always_inline void account_gap(struct limited_group *group, bool held, u64 now)
+/* Unless it held bios at the start of the gap, the group may have been idle for most of it. */
+static __always_inline void account_gap(struct limited_group *group, bool released, u64 now)
 {
 	u64 gap = time_between(group->accounted_until, now);
+	bool holding = holds_bios(group);
 
+	if (!group->was_holding && gap > group->longest_hold_ns)
+		gap = group->longest_hold_ns;
 	group->accounted_until = now;
-	if (!held)
+	group->was_holding = holding;
+	if (!released && !holding)
 		return;
-	group->held_ns += gap < group->longest_hold_ns ? gap : group->longest_hold_ns;
+	group->held_ns += gap;
 	group->last_held_at = now;
 }
 
@@ -138,7 +147,7 @@ static __always_inline bool limit_account(struct bio *bio, struct request_queue 
 		find_limit((u64)BPF_CORE_READ(bio, bi_blkg), (u64)BPF_CORE_READ(queue, td),
 			   bio->bi_opf & 1, bio->bi_iter.bi_size);
 	}
-	account_gap(group, released || holds_bios(group), now);
+	account_gap(group, released, now);
 	return time_between(group->last_held_at, now) < RECENTLY_HELD_NS;
 }
 
@@ -208,12 +217,11 @@ __noinline int charge_limited_group(u32 index, u64 now)
 
 	if (!group || !group->blkcg)
 		return false;
+	account_gap(group, false, now);
 	if (time_between(group->last_held_at, now) > FORGET_GROUP_NS && !group->held_ns) {
 		group->blkcg = 0;
 		return false;
 	}
-	if (holds_bios(group))
-		account_gap(group, true, now);
 	if (!group->held_ns || !group->place)
 		return true;
 	owner_in_cgroup(&owner, group->cgroup);

@@ -50,6 +50,14 @@ def add_swap(sandbox: Sandbox, size: int) -> None:
     sandbox.undo("run", "swapoff", path)
 
 
+def mount_tmpfs(sandbox: Sandbox, size: int) -> Path:
+    mount = sandbox.directory / sandbox.unique("mount")
+    mount.mkdir()
+    run("mount", "-t", "tmpfs", "-o", f"size={size}", sandbox.tag, mount)
+    sandbox.undo("run", "umount", mount)
+    return mount
+
+
 class LoopDevice:
     """On a file on disk, written through if `direct`, or on one in memory."""
 

@@ -22,7 +22,7 @@ static const struct {
 void disk__init(struct disk *disk, const char *name)
 {
 	*disk = (struct disk){ .kind = disk_kind_read(name), .stat_file = -1 };
-	disk->habits.parallel = disk->kind.parallel;
+	disk->habits.prompt = disk->kind.prompt_seconds;
 	text_copy(disk->name, sizeof(disk->name), name);
 }
 

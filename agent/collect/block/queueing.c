@@ -2,10 +2,9 @@
 
 #include <math.h>
 
-/* A request that is answered this fast has not queued, however many were in progress. */
-#define PROMPT_SECONDS 100e-6
-#define PROMPT_PARALLEL_SECONDS 1e-3
-/* Nor has one that took little longer than it takes alone, as on network storage. */
+/* Any device needs one request in service and the next at hand to keep busy. */
+#define SMALLEST_DEPTH 2
+/* A request has not queued if it took little longer than it does alone, as on network storage. */
 #define ALONE_MARGIN 1.5
 #define ALONE_LONGEST_SECONDS 2e-3
 #define ALONE_DEPTH 1.2
@@ -32,9 +31,8 @@ struct queueing queueing_measure(const struct device_sums *sums, enum direction 
 {
 	const struct direction_sums *own = &sums->directions[direction];
 	double latency = mean_seconds(own->awaited_ns, own->awaited);
-	double prompt = fmax(habits->parallel ? PROMPT_PARALLEL_SECONDS : PROMPT_SECONDS,
-			     ALONE_MARGIN * habits->alone[direction]);
-	double service = fmax(latency / fmax(company(sums, elapsed), 1), prompt);
+	double prompt = fmax(habits->prompt, ALONE_MARGIN * habits->alone[direction]);
+	double service = fmax(latency / fmax(company(sums, elapsed) / SMALLEST_DEPTH, 1), prompt);
 	double delay = fmax(latency - service, 0);
 	double queued = delay * own->awaited / elapsed;
 	double stall = fmin(queued, busy);

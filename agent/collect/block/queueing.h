@@ -7,7 +7,7 @@
 
 /* What is known of a device beyond one interval. Times are in seconds. */
 struct device_habits {
-	bool parallel;		       /* it is built to serve many requests at once */
+	double prompt; /* a request answered this fast has not queued, whatever its company */
 	double alone[DIRECTION_COUNT]; /* the best time of small requests with no company, or 0 */
 };
 

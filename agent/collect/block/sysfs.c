@@ -9,6 +9,10 @@
 
 #define PATH_LENGTH 96
 #define SECTOR_BYTES 512
+/* A loop device serves one request at a time from memory; NVMe and volumes serve many at once. */
+#define PROMPT_LOOP_SECONDS 50e-6
+#define PROMPT_SECONDS 100e-6
+#define PROMPT_PARALLEL_SECONDS 1e-3
 
 /* The columns of a stat file. Writes have the same first four as reads. */
 enum column {
@@ -50,14 +54,15 @@ static bool starts_with(const char *text, const char *prefix)
 struct disk_kind disk_kind_read(const char *name)
 {
 	bool bio_based = !disk_has(name, "mq") && disk_has(name, "stat");
-	bool nvme = starts_with(name, "nvme");
+	bool nvme = starts_with(name, "nvme"), loop = starts_with(name, "loop");
 
 	/* An NVMe disk without requests is the head of several paths. */
 	return (struct disk_kind){
 		.bio_based = bio_based,
-		.stacked = starts_with(name, "loop") || (nvme && bio_based) ||
-			   disk_has(name, "slaves/*"),
-		.parallel = nvme || bio_based,
+		.stacked = loop || (nvme && bio_based) || disk_has(name, "slaves/*"),
+		.prompt_seconds = nvme || bio_based ? PROMPT_PARALLEL_SECONDS
+				  : loop	    ? PROMPT_LOOP_SECONDS
+						    : PROMPT_SECONDS,
 	};
 }
 

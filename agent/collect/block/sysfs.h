@@ -11,7 +11,7 @@
 struct disk_kind {
 	bool bio_based; /* it has no requests, so only the kernel's own accounts count its work */
 	bool stacked;	/* another device repeats its work */
-	bool parallel;
+	double prompt_seconds;
 };
 
 /* Cumulative, but for `in_flight`. The milliseconds wrap. */

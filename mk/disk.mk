@@ -1,0 +1,2 @@
+# The block and filesystem collectors' tests.
+TEST_PACKAGES += fio
