@@ -99,22 +99,39 @@ static __always_inline bool continues_transfer(u32 slot, struct bio *bio, u32 pi
 	return continues;
 }
 
+/* A healthy host's small bios go unnoted, which spares the completing CPU a cache miss. */
+static __always_inline bool every_bio_is_noted(u32 slot)
+{
+	return ledger_armed() || limits_seen || identities[slot].unstamped;
+}
+
 static __always_inline int note_submission(struct bio *bio)
 {
 	struct task_struct *task = running_task();
 	struct gendisk *disk = bio_disk(bio);
 	u32 slot = device_slot(disk->queue), pid = TASK_FIELD(task, pid);
 	struct device_counters *counters = touch_device(slot, disk);
-	u64 address = address_of(bio);
-	struct submission *submission = slot_for(submissions, address);
+	struct submission *submission;
+	bool limited;
+	u64 address;
 
-	if (!counters || !submission)
+	if (!counters)
+		return 0;
+	address = address_of(bio, &counters->scratch[0]);
+	submission = slot_for(submissions, address);
+	if (!submission)
 		return 0;
 	counters->sums.submitted++;
+	limited = limit_account(bio, disk->queue, task);
+	if (bio->bi_iter.bi_size < PIECE_BYTES && !every_bio_is_noted(slot)) {
+		if (submission->bio == address)
+			submission->bio = 0;
+		return 0;
+	}
 	submission->bio = address;
 	submission->stamp = identities[slot].unstamped ? bpf_ktime_get_ns() : 0;
 	submission->piece = continues_transfer(slot, bio, pid);
-	submission->limited = limit_account(bio, disk->queue, task);
+	submission->limited = limited;
 	submission->weight = ledger_armed() ? charge_weight(pid) : 0;
 	if (submission->weight)
 		owner_of_bio(&submission->owner, bio, task);
@@ -141,6 +158,22 @@ static __always_inline struct submission *find_submission(u64 bio)
 	return submission && bio && submission->bio == bio ? submission : NULL;
 }
 
+static __always_inline struct submission *
+submission_of(struct request *request, struct device_counters *counters, bool *piece)
+{
+	struct submission *submission =
+		find_submission(address_of(request->bio, &counters->scratch[1]));
+
+	if (submission) {
+		*piece = submission->piece;
+		return submission;
+	}
+	/* The part that a split cut off points to the bio that was submitted. */
+	submission = find_submission((u64)BPF_CORE_READ(request, bio, bi_private));
+	*piece = submission;
+	return submission;
+}
+
 /* When the request was made, or zero. With iostats off the kernel's stamp is stale or unset. */
 static __always_inline u64 request_start(struct request *request, u32 slot,
 					 const struct submission *submission)
@@ -163,16 +196,20 @@ static __always_inline void count_times(struct device_counters *counters, struct
 {
 	struct direction_sums *sums = &counters->sums.directions[write];
 	u64 device_ns = now - request->io_start_time_ns;
+	u32 bucket = histogram_bucket(total_ns);
 
 	sums->total_ns += total_ns;
-	counters->histograms.total[write][histogram_bucket(total_ns)]++;
+	counters->histograms.total[write][bucket]++;
 	if (device_ns > total_ns) {
 		if (request->q->elevator)
 			return;
 		device_ns = total_ns;
 	}
+	/* Mostly both times fall in one bucket. */
+	if (device_ns <= (NSEC_PER_USEC << bucket) / 2)
+		bucket = histogram_bucket(device_ns);
 	sums->device_ns += device_ns;
-	counters->histograms.device[write][histogram_bucket(device_ns)]++;
+	counters->histograms.device[write][bucket]++;
 }
 
 static __always_inline bool is_synchronous(u32 flags)
@@ -182,20 +219,17 @@ static __always_inline bool is_synchronous(u32 flags)
 }
 
 static __always_inline void count_request(struct device_counters *counters, struct request *request,
-					  u32 slot)
+					  u32 slot, u32 bytes)
 {
 	u32 flags = request->cmd_flags;
 	bool write = flags & 1, discard = (flags & REQ_OP_MASK) == REQ_OP_DISCARD;
 	struct direction_sums *sums = &counters->sums.directions[write];
-	struct submission *submission = find_submission(address_of(request->bio));
-	bool piece = submission && submission->piece, awaited;
+	struct submission *submission = NULL;
+	bool piece = false, awaited;
 	u64 now = bpf_ktime_get_ns(), start, total_ns;
 
-	/* The part that a split cut off points to the bio that was submitted. */
-	if (!submission) {
-		submission = find_submission((u64)BPF_CORE_READ(request, bio, bi_private));
-		piece = submission;
-	}
+	if (bytes >= PIECE_BYTES || flags & REQUEST_FLAG(NOMERGE) || every_bio_is_noted(slot))
+		submission = submission_of(request, counters, &piece);
 	sums->requests += !discard;
 	start = request_start(request, slot, submission);
 	total_ns = now - start;
@@ -245,6 +279,6 @@ int BPF_PROG(block_complete, struct request *request, int status, unsigned int b
 	if (operation != REQ_OP_DISCARD)
 		counters->sums.directions[operation & 1].bytes += bytes;
 	if (bytes >= request->__data_len && !(request->rq_flags & flush_sequence_flag))
-		count_request(counters, request, slot);
+		count_request(counters, request, slot, bytes);
 	return 0;
 }

@@ -52,7 +52,7 @@ struct device_histograms {
 
 /* Cumulative, for one slot on one CPU, which shares no cache line with another. */
 struct device_counters {
+	__u64 scratch[3];
 	struct device_sums sums;
 	struct device_histograms histograms;
-	__u64 padding[3];
 };

@@ -12,6 +12,7 @@
 
 enum req_flag_bits {
 	__REQ_SYNC,
+	__REQ_NOMERGE,
 	__REQ_FUA,
 	__REQ_PREFLUSH
 };

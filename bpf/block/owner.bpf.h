@@ -94,7 +94,7 @@ int BPF_PROG(block_dirtier, struct inode___fs *inode)
 	if (!ledger_armed())
 		return 0;
 	task = running_task();
-	address = address_of(inode);
+	address = kernel_word((u64)&inode);
 	dirtier = slot_for(dirtiers, address);
 	if (!dirtier || TASK_FIELD(task, flags) & PF_KTHREAD ||
 	    (dirtier->inode == address && dirtier->owner.pid == (u64)TASK_FIELD(task, tgid)))

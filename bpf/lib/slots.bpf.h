@@ -16,8 +16,12 @@
 	array_entry(&(table), ((u64)(key)*0x9e3779b97f4a7c15ULL >> 40) % \
 				      (sizeof(*(table).max_entries) / sizeof(int)))
 
-/* The verifier allows no arithmetic on a typed pointer, but forgets the type of one it reads. */
-static __always_inline u64 address_of(const void *pointer)
+/*
+ * The verifier allows no arithmetic on a typed pointer, but forgets the type of one that passes
+ * through a map. `scratch` is a word in a map that nothing else can be using.
+ */
+static __always_inline u64 address_of(const void *pointer, volatile u64 *scratch)
 {
-	return kernel_word((u64)&pointer);
+	*scratch = (u64)pointer;
+	return *scratch;
 }

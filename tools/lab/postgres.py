@@ -42,19 +42,19 @@ class Postgres:
         self._sandbox, self._bin = sandbox, versions[-1].parent
         self._account = pwd.getpwnam("nobody")
         self._data = directory / sandbox.unique("postgres")
-        self._socket = sandbox.scratch / sandbox.unique("socket")
-        for path in self._data, self._socket:
+        self.socket = sandbox.scratch / sandbox.unique("socket")
+        for path in self._data, self.socket:
             path.mkdir()
             os.chown(path, self._account.pw_uid, self._account.pw_gid)
         self._finish("initdb", "--no-sync", "--no-locale", "--auth=trust", self._data)
-        self._spawn("postgres", "-D", self._data, "-h", "", "-k", self._socket,
+        self._spawn("postgres", "-D", self._data, "-h", "", "-k", self.socket,
                     "-c", "dynamic_shared_memory_type=mmap", **placement)
         self._wait_until_ready()
         self._finish("pgbench", "--initialize", "--quiet", *self._address())
         run("sync", "--file-system", self._data)
 
     def _address(self) -> list[Word]:
-        return ["-h", self._socket, "postgres"]
+        return ["-h", self.socket, "postgres"]
 
     def _command(self, name: str, *words: Word) -> list[str]:
         return ["setpriv", f"--reuid={self._account.pw_uid}", f"--regid={self._account.pw_gid}",
@@ -65,7 +65,7 @@ class Postgres:
 
     def _finish(self, name: str, *words: Word) -> None:
         result = subprocess.run(self._command(name, *words), capture_output=True, text=True,
-                                cwd=self._socket)
+                                cwd=self.socket)
         if result.returncode:
             raise RuntimeError(f"{name}: {result.stderr.strip()}")
 
@@ -82,7 +82,7 @@ class Postgres:
 
     def bench(self, rate: int, clients: int = 1) -> Victim:
         """Transactions at a steady rate, timed by pgbench without the lag of its schedule."""
-        prefix = self._socket / self._sandbox.unique("transactions")
+        prefix = self.socket / self._sandbox.unique("transactions")
         process = self._spawn(
             "pgbench", "--no-vacuum", "--builtin=simple-update", f"--client={clients}",
             f"--rate={rate}", "--latency-limit=200", "--time=3600", "--log",
