@@ -222,5 +222,5 @@ bool cell_is_value(const char *cell)
 bool cell_is_unit(const char *cell)
 {
 	return *cell == '(' || *cell == '[' || find_unit(cell) ||
-	       cell_is_one_of(cell, "unit units count seconds percent ratio 1/s /s utc");
+	       cell_is_one_of(cell, "- unit units count seconds percent ratio 1/s /s utc");
 }

@@ -52,11 +52,11 @@ static const char *fold_case(char out[static FOLDED_MAX], const char *text)
 		return text;
 	text_copy(out, FOLDED_MAX, text);
 	for (char *each = out; *each; each++)
-		*each = tolower((unsigned char)*each);
+		*each = *each == '.' && !each[1] ? '\0' : tolower((unsigned char)*each);
 	return out;
 }
 
-/* Map each level to the commonest of those that differ from it only in letter case. */
+/* Map each level to the commonest of those that differ from it only in case or a full stop. */
 static int choose_spellings(const struct column *column, const size_t *uses, size_t *chosen)
 {
 	json_t *commonest = json_object();

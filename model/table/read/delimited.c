@@ -1,4 +1,5 @@
 #include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "model/base/error.h"
@@ -8,7 +9,7 @@
 #include "model/table/read/header.h"
 
 #define SUMMARY_WORDS "total totals total: sum average average: avg mean min max"
-#define PERFMON_MARK "(PDH-"
+#define PERFMON_MARK "(PDH"
 
 static bool repeats(const struct grid_row *row, const struct grid_row *header)
 {
@@ -117,7 +118,7 @@ static int add_column(struct converter *converter, struct raw_column raw, json_t
 	char made_up[32];
 	json_t *earlier;
 
-	if (raw.position == 1 && !strncmp(raw.name, PERFMON_MARK, strlen(PERFMON_MARK)))
+	if (!strncasecmp(raw.name, PERFMON_MARK, strlen(PERFMON_MARK)))
 		adopt_perfmon(converter, &raw);
 	if (raw.position == 1 && raw.name[0] == '#')
 		raw.name += 1 + strspn(raw.name + 1, " ");
@@ -176,11 +177,13 @@ static void merge_date_and_clock(struct table *table)
 
 	if (!date || !clock || date->kind != COLUMN_TIME || clock->kind != COLUMN_TIME)
 		return;
+	/* A count of a year or more is a whole time already. */
 	for (size_t row = 0; row < table->rows; row++)
-		if (clock->numbers[row] > SECONDS_PER_DAY)
+		if (clock->numbers[row] > 366 * SECONDS_PER_DAY)
 			return;
 	for (size_t row = 0; row < table->rows; row++)
-		clock->numbers[row] += date->numbers[row];
+		clock->numbers[row] =
+			date->numbers[row] + fmod(clock->numbers[row], SECONDS_PER_DAY);
 	table__remove_column(table, date);
 }
 

@@ -50,13 +50,15 @@ static struct tally tally_row(const struct body *body, const struct grid_row *ro
 	struct tally tally = { 0 };
 
 	for (size_t i = 0; i < row->count; i++, cell = cell_after(cell)) {
-		if (!body->holds_values[i] || cell_is_no_number(cell))
+		if (!body->holds_values[i])
+			continue;
+		tally.units += cell_is_unit(cell);
+		if (cell_is_no_number(cell))
 			continue;
 		if (cell_is_value(cell))
 			tally.values++;
 		else
 			tally.words++;
-		tally.units += cell_is_unit(cell);
 	}
 	return tally;
 }

@@ -1,10 +1,12 @@
 #include <math.h>
-#include <stdio.h>
 
 #include "model/base/error.h"
 #include "model/table/read/cell.h"
 #include "model/table/read/convert.h"
 
+/* More words than this among numbers are no slips: the column is text. */
+#define FEW_SLIPS 3
+#define NUMBERS_PER_SLIP 10
 /* These name things, so `7` beside `7b` is not a mistyped number. */
 #define NAMING_COLUMNS "label labels class run group id name host hostname node note notes comment"
 
@@ -76,15 +78,16 @@ static void convert_units(const struct raw_column *raw, size_t rows, char decima
 static void warn_if_ambiguous(struct converter *converter, const struct raw_column *raw,
 			      const double *values)
 {
+	const char *doubtful = converter->table->layout.separator == ';' ? ",." : ",";
 	struct quantity other;
 
 	for (size_t row = 0; row < converter->table->rows; row++) {
 		const char *cell = raw->cells[row];
 
-		if (strchr(cell, ',') && cell_quantity(cell, '.', &other) &&
+		if (strpbrk(cell, doubtful) && cell_quantity(cell, '.', &other) &&
 		    cell_quantity(cell, ',', &other)) {
 			table__warn(converter->table,
-				    "line %u: the comma in '%s' may mark decimals or thousands; "
+				    "line %u: the mark in '%s' may part decimals or thousands; "
 				    "it is read as %.15g",
 				    raw->lines[row], cell, values[row]);
 			return;
@@ -103,12 +106,30 @@ static char first_mark(const struct converter *converter, const struct raw_colum
 	return '.';
 }
 
+/* Some cells are not numbers: returns 0 if the column is text, or else the error. */
+static int judge_others(struct converter *converter, const struct raw_column *raw,
+			const struct attempt *attempt)
+{
+	const char *first = raw->cells[attempt->first_other];
+	bool slips = attempt->others <= FEW_SLIPS ||
+		     attempt->others <= attempt->numbers / NUMBERS_PER_SLIP;
+
+	if (attempt->others > attempt->numbers)
+		return 0;
+	error_set(EINVAL, "'%.200s' is not a number like the rest; %s", first,
+		  slips ? "correct it or leave it empty" : "many are not, so the column is text");
+	if (slips)
+		return converter__refuse(converter, raw, attempt->first_other, error_message());
+	table__warn(converter->table, "line %u, column '%s': %s", raw->lines[attempt->first_other],
+		    raw->name, error_message());
+	return 0;
+}
+
 int converter__numbers(struct converter *converter, const struct raw_column *raw, double *values)
 {
 	struct table *table = converter->table;
 	char decimal = first_mark(converter, raw), other = decimal == '.' ? ',' : '.';
 	struct attempt attempt = try_mark(raw, table->rows, decimal, values);
-	char reason[ERROR_MESSAGE_MAX / 2];
 
 	if (attempt.others && cell_is_value(raw->cells[attempt.first_other])) {
 		struct attempt second = try_mark(raw, table->rows, other, values);
@@ -120,14 +141,8 @@ int converter__numbers(struct converter *converter, const struct raw_column *raw
 	}
 	if (attempt.others + attempt.placeholders && cell_is_one_of(raw->name, NAMING_COLUMNS))
 		return 0;
-	if (attempt.others > attempt.numbers)
-		return 0;
-	if (attempt.others) {
-		snprintf(reason, sizeof(reason),
-			 "'%.200s' is not a number like the rest; correct it or leave it empty",
-			 raw->cells[attempt.first_other]);
-		return converter__refuse(converter, raw, attempt.first_other, reason);
-	}
+	if (attempt.others)
+		return judge_others(converter, raw, &attempt);
 
 	table->layout.decimal_comma |= decimal == ',';
 	if (!converter->decimal)

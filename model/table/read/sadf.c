@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <jansson.h>
 #include <stdlib.h>
 
@@ -11,8 +12,8 @@
 #define RESTARTS_BEFORE_HEADER 100
 #define NAME_MAX_BYTES 512
 /* Columns that name a device. Those of the first kind hold bare numbers, which get a prefix. */
-#define NUMBERED_KEYS "CPU TTY BAT FAN TEMP IN"
-#define NAMED_KEYS "DEV IFACE FILESYSTEM MOUNTPOINT FCHOST INTR"
+#define NUMBERED_KEYS "CPU INTR TTY BAT FAN TEMP IN"
+#define NAMED_KEYS "DEV IFACE FILESYSTEM MOUNTPOINT FCHOST"
 
 enum {
 	HOST,
@@ -106,7 +107,7 @@ static struct series *find_series(struct pivot *pivot, const char *name, const c
 	return series;
 }
 
-/* `sda.`, `cpu3.` or `intr.sum.`; nothing for all CPUs together. Returns whether there is a key. */
+/* `sda.` or `cpu3.`, and nothing for the sum over all of them. Returns whether there is a key. */
 static bool append_device(char *prefix, size_t size, const char *key, const char *device)
 {
 	bool numbered = cell_is_one_of(key, NUMBERED_KEYS);
@@ -114,11 +115,11 @@ static bool append_device(char *prefix, size_t size, const char *key, const char
 
 	if (!numbered && !cell_is_one_of(key, NAMED_KEYS))
 		return false;
-	if (numbered && cell_is_one_of(device, "-1 all"))
+	if (numbered && cell_is_one_of(device, "-1 all sum"))
 		return true;
-	for (; (numbered || !strcasecmp(key, "INTR")) && *key; key++)
-		prefix[used++] = *key | ('a' - 'A');
-	snprintf(prefix + used, size - used, "%s%.100s.", numbered || *key ? "" : "_", device);
+	for (; numbered && *key; key++)
+		prefix[used++] = tolower((unsigned char)*key);
+	snprintf(prefix + used, size - used, "%.100s.", device);
 	return true;
 }
 

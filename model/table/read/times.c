@@ -85,6 +85,9 @@ static struct attempt try_style(const struct raw_column *raw, size_t rows,
 				attempt.first_other = row;
 			continue;
 		}
+		/* A time of day that falls back by more than half a day has passed midnight. */
+		if (!opts && previous - *value > SECONDS_PER_DAY / 2.0)
+			*value += SECONDS_PER_DAY * round((previous - *value) / SECONDS_PER_DAY);
 		if (attempt.times++)
 			attempt.travel += fabs(*value - previous);
 		previous = *value;

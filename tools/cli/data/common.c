@@ -1,31 +1,94 @@
+#include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "model/base/array.h"
 #include "model/base/error.h"
+#include "model/base/text.h"
+#include "model/table/writer.h"
 #include "tools/cli/data/data.h"
 
-int data_table_opts(const struct cli_args *args, struct table_opts *opts)
+#define KEY_MAX 1024
+
+int data_choice(const struct cli_args *args, const char *keyword, const char *const *choices,
+		size_t count)
 {
-	static const char *const orders[] = { "month-first", "day-first" };
-	const char *dates = cli_text(args, "dates"), *zone = cli_text(args, "zone");
+	const char *given = cli_text(args, keyword);
 
-	*opts = (struct table_opts){ 0 };
-	if (dates) {
-		int index = cli_match(dates, orders, ARRAY_SIZE(orders), "order of dates");
+	return given ? cli_match(given, choices, count, keyword) : 0;
+}
 
-		if (index < 0)
-			return index;
-		opts->times.order = index ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
-	}
-	opts->times.local = zone && !strcasecmp(zone, "local");
-	if (zone && !opts->times.local)
-		return timestamp_parse_zone(zone, &opts->times.utc_offset);
-	return 0;
+int data_time_opts(const struct cli_args *args, struct timestamp_opts *times)
+{
+	static const char *const orders[] = { [DATE_ORDER_UNKNOWN] = "auto",
+					      [DATE_MONTH_FIRST] = "month-first",
+					      [DATE_DAY_FIRST] = "day-first" };
+	int order = data_choice(args, "dates", orders, ARRAY_SIZE(orders));
+	const char *zone = cli_text(args, "zone");
+
+	if (order < 0)
+		return order;
+	*times = (struct timestamp_opts){ .order = order,
+					  .local = zone && !strcasecmp(zone, "local") };
+	return zone && !times->local ? timestamp_parse_zone(zone, &times->utc_offset) : 0;
 }
 
 struct table *data_read(const struct cli_args *args, const char *path)
 {
-	struct table_opts opts;
+	struct table_opts opts = { .quiet = true };
 
-	return data_table_opts(args, &opts) ? NULL : table__read_opts(path, &opts);
+	return data_time_opts(args, &opts.times) ? NULL : table__read_opts(path, &opts);
+}
+
+json_t *data_count_values(const struct table *table, const struct column *column)
+{
+	size_t *rows = calloc(column->level_count + 1, sizeof(*rows));
+	json_t *counts = rows ? json_object() : NULL;
+	char key[KEY_MAX];
+
+	for (size_t row = 0; counts && row < table->rows; row++)
+		if (column->codes[row] != TEXT_MISSING)
+			rows[column->codes[row]]++;
+	for (size_t i = 0; counts && i < column->level_count; i++)
+		json_object_set_new(counts, text_valid_utf8(key, sizeof(key), column->levels[i]),
+				    json_integer(rows[i]));
+	free(rows);
+	return counts;
+}
+
+static void print_report(const char *path, json_t *report)
+{
+	const char *key, *name;
+	json_t *value, *count;
+
+	printf("%s:", PRINTABLE(path));
+	json_object_foreach(report, key, value) {
+		if (json_is_integer(value))
+			printf("  %s %lld", key, json_integer_value(value));
+	}
+	putchar('\n');
+	json_object_foreach(report, key, value) {
+		json_object_foreach(value, name, count) {
+			printf("\t%s  %s  %lld\n", key, PRINTABLE(name), json_integer_value(count));
+		}
+	}
+}
+
+int data_write(const struct cli_args *args, const struct table *table, json_t *facts)
+{
+	const char *path = cli_text(args, "out");
+	json_t *report = json_pack("{sI sI}", "rows", (json_int_t)table->rows, "columns",
+				   (json_int_t)table->column_count);
+	int err = json_object_update_new(report, facts) ? error_no_memory() : 0;
+
+	table__print_warnings(table);
+	if (!err)
+		err = table__write(table, path);
+	if (!err && strcmp(path, "-") != 0) {
+		if (cli_options.json)
+			return cli_print_json(report);
+		print_report(path, report);
+	}
+	json_decref(report);
+	return err;
 }

@@ -149,6 +149,7 @@ int data_show(const struct cli_args *args)
 
 	if (!table)
 		return error_known_negative(-errno);
+	table__print_warnings(table);
 	if (cli_options.json)
 		err = cli_print_json(table_json(table));
 	else

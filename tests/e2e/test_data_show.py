@@ -1,0 +1,203 @@
+"""How files are understood."""
+import gzip
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+NOON = 1710417600  # 2024-03-14T12:00:00Z
+HEADER = "time,load,bytes,label\n"
+ROWS = ("2024-03-14 12:00:00,0.5,1200,normal\n"
+        "2024-03-14 12:00:01,,2400,normal\n"
+        "2024-03-14 12:00:02,-1.25,3600,disk_read\n")
+CLEAN = HEADER + ROWS
+SEMICOLONS = CLEAN.replace(",", ";")
+
+SAME_TABLE = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "semicolons": SEMICOLONS,
+    "decimal comma": SEMICOLONS.replace(".", ","),
+    "grouped digits": SEMICOLONS.replace(".", ",").replace("200;", ".200;"),
+    "thousands commas": CLEAN.replace("1200", '"1,200"'),
+    "spaces": CLEAN.replace(",", " , "),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "utf-16": CLEAN.encode("utf-16"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "no final newline": CLEAN.rstrip(),
+    "empty rows": "\n" + CLEAN.replace("\n", "\n  \n,,,\n"),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "title": "Load of web1,,,\nExported,2024-03-15\n\n" + CLEAN,
+    "excel's separator line": "sep=;\n" + SEMICOLONS,
+    "comments": "# by hand, at noon\n# " + CLEAN + "# the end\n",
+    "units row": HEADER + "UTC,%,bytes,\n" + ROWS,
+    "dashes for units": HEADER + "-,-,-,-\n" + ROWS,
+    "group row": ",host,host,\n" + CLEAN,
+    "total row": CLEAN + "Total,-0.75,7200,\n",
+    "repeated header": HEADER + ROWS.replace("\n", "\n" + HEADER, 1),
+    "pandas index": "," + HEADER + "".join(f"{i},{row}\n" for i, row in
+                                           enumerate(ROWS.splitlines())),
+    "missing spelt out": CLEAN.replace(",,", ",N/A,"),
+    "spreadsheet error": CLEAN.replace(",,", ",#DIV/0!,"),
+    "units in cells": CLEAN.replace("1200", "1.2 kB").replace("2400", "2400 B"),
+    "minus sign": CLEAN.replace("-1.25", "\u22121.25"),
+    "day first": CLEAN.replace("2024-03-14", "14/03/2024"),
+    "zone": re.sub(r" 12:00:(..)", r"T17:30:\1+05:30", CLEAN),
+    "epoch milliseconds": re.sub(r"2024.*:(..)", lambda at: f"{NOON + int(at[1])}000", CLEAN),
+    "date and time apart": "date," + CLEAN.replace("14 12", "14,12"),
+    "unfinished last line": CLEAN + "2024-03-14 12:00:03,0.",
+}
+
+REFUSED = {
+    "": "is empty",
+    "1,2\n3,4\n": "header",
+    "a,a\n1,2\n": "line 1, column 2: the name 'a' is a duplicate",
+    CLEAN.replace("2400", "24oo"): "line 3, column 3 (bytes): '24oo' is not a number",
+    CLEAN.replace("12:00:01", "12:61:01"): "line 3, column 1 (time)",
+    CLEAN.replace(",2400,normal", ""): "line 3, column 3: the row has 2 cells",
+    CLEAN.replace("2400", "2,400"): "line 3, column 5: the row has 5 cells",
+    CLEAN.replace("2400", '"2400'): "line 3, column 3: the quote is never closed",
+    'a,b\n"x\ny",1\nz,2\nz,oops\n': "line 5, column 2",
+    CLEAN + "\0": "line 5 holds a NUL",
+    "PK\3\4": "workbook",
+    '{"a": 1}\n': "JSON",
+    "a," * 10001: "limit of 10000 columns",
+    "a\n" + "x" * 70000: "limit of 65536 bytes",
+}
+
+SADF = """\
+web;-1;2024-03-14 11:59:00 UTC;LINUX-RESTART\t(2 CPU)
+# hostname;interval;timestamp;CPU;%user;%idle
+web;10;2024-03-14 12:00:00 UTC;-1;15.00;85.00
+web;10;2024-03-14 12:00:00 UTC;0;30.00;70.00
+web;10;2024-03-14 12:00:10 UTC;-1;25.00;75.00
+web;10;2024-03-14 12:00:10 UTC;0;50.00;50.00
+# hostname;interval;timestamp;DEV;tps
+web;10;2024-03-14 12:00:10 UTC;sda;7.00
+web;-1;2024-03-14 12:00:15 UTC;COM a note
+# hostname;interval;timestamp;INTR;CPU*
+web;10;2024-03-14 12:00:00 UTC;sum;9.00;4.00;5.00
+# hostname;interval;timestamp;CPU;%user;%idle
+web;10;2024-03-14 12:00:20 UTC;-1;35.00;65.00
+"""
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "table.csv"
+
+
+@pytest.fixture
+def show(stalldx, path):
+    def read(content, *words):
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return stalldx.json("data", "show", "file", path, *words)
+    return read
+
+
+def summary(shown):
+    return {column["name"]: [column[key] for key in ("kind", "missing", "min", "max", "mean")]
+            for column in shown["columns"]}
+
+
+@pytest.mark.parametrize("variant", SAME_TABLE)
+def test_a_table_reads_the_same_however_it_was_saved(show, variant):
+    shown = show(SAME_TABLE[variant])
+    assert shown["rows"] == 3
+    assert summary(shown) == {
+        "time": ["time", 0, NOON, NOON + 2, NOON + 1],
+        "load": ["number", 1, -1.25, 0.5, -0.375],
+        "bytes": ["number", 0, 1200, 3600, 2400],
+        "label": ["text", 0, None, None, None],
+    }
+
+
+@pytest.mark.parametrize("content", REFUSED, ids=REFUSED.values())
+def test_an_error_names_the_file_the_place_and_the_cause(stalldx, path, content):
+    path.write_text(content)
+    message = stalldx.error("data", "show", "file", path)
+    assert str(path) in message and REFUSED[content] in message
+
+
+def test_limits_on_size(stalldx, path):
+    path.write_text("x\n" + "1\n" * 10_000_001)
+    assert "limit of 10000000 rows" in stalldx.error("data", "show", "file", path)
+    os.truncate(path, 3 << 30)
+    assert "limit of 2048 MiB" in stalldx.error("data", "show", "file", path)
+    path.unlink()
+
+
+def test_gzip_on_standard_input(stalldx):
+    result = subprocess.run([stalldx.path, "data", "show", "file", "-"], check=True,
+                            input=gzip.compress(CLEAN.encode()), capture_output=True)
+    assert b"3 rows" in result.stdout and b"normal (2)" in result.stdout
+
+
+def test_a_truncated_gzip_gives_its_whole_rows_and_a_corrupt_one_nothing(show, stalldx, path):
+    packed = gzip.compress(("x,y\n" + "".join(f"{i},123456\n" for i in range(5000))).encode())
+    shown = show(packed[:len(packed) // 2])
+    assert 1000 < shown["rows"] < 5000 and "truncated" in shown["warnings"][0]
+    assert summary(shown)["y"] == ["number", 0, 123456, 123456, 123456]
+    path.write_bytes(packed[:-8] + bytes(8))
+    assert "corrupt" in stalldx.error("data", "show", "file", path)
+
+
+def test_what_is_ambiguous_is_said(show):
+    dates = "time,x\n03/04/2024 12:00,1\n"
+    assert "day first or month first" in show(dates)["warnings"][0]
+    told = show(dates, "dates", "day-first", "zone", "+02:00")
+    assert not told["warnings"] and told["columns"][0]["min"] == 1712138400
+    assert "decimals or thousands" in show("x;y\n1,234;1\n")["warnings"][0]
+
+
+def test_times_of_day_pass_midnight(show):
+    assert summary(show("time,x\n23:59:59,1\n00:00:01,2\n"))["time"][2:4] == [86399, 86401]
+
+
+def test_a_column_with_many_words_among_its_numbers_is_text(show):
+    shown = show("x,status\n" + "1,200\n2,200\n3,timeout\n" * 4)
+    assert shown["columns"][1]["kind"] == "text" and "line 4" in shown["warnings"][0]
+
+
+def test_a_label_in_another_case_is_not_a_new_class(show):
+    shown = show("x,label\n1,Normal.\n2,normal\n3,normal\n")
+    assert shown["columns"][1]["values"] == [{"value": "normal", "rows": 3}]
+
+
+def test_sadf_becomes_a_row_per_time_and_a_column_per_device(show):
+    columns = summary(show(SADF))
+    assert list(columns) == ["timestamp", "%user", "%idle", "cpu0.%user", "cpu0.%idle", "sda.tps",
+                             "intr/s"]
+    assert columns["timestamp"] == ["time", 0, NOON, NOON + 20, NOON + 10]
+    assert columns["%user"] == ["number", 0, 15, 35, 25]
+    assert columns["sda.tps"] == ["number", 2, 7, 7, 7]
+
+
+def test_perfmon_dates_are_month_first_in_the_stated_zone(show):
+    shown = show('"(PDH-CSV 4.0) (India Standard Time)(-330)","\\\\H\\Memory\\Pages/sec"\n'
+                 '"03/04/2024 17:30:00.500"," "\n"03/04/2024 17:30:01.500","12.5"\n')
+    assert summary(shown) == {
+        "time": ["time", 0, 1709553600.5, 1709553601.5, 1709553601],
+        "\\\\H\\Memory\\Pages/sec": ["number", 1, 12.5, 12.5, 12.5],
+    }
+
+
+def test_names_from_the_file_cannot_steer_the_terminal(stalldx, path):
+    path.write_bytes(b"a\x1b[2J\xff,label\n1,x\x1b[0m\n")
+    assert "\x1b" not in stalldx.run("data", "show", "file", path).stdout
+    assert stalldx.json("data", "show", "file", path)["columns"][0]["name"] == "a\x1b[2J\\xff"
+
+
+@pytest.mark.skipif("DATA" not in os.environ, reason="set DATA to the folder of public data")
+@pytest.mark.parametrize("name, rows", [("grafana-cpu.csv", 120), ("grafana-memory.csv", 120),
+                                        ("perfmon.csv", 120), ("sadf-d-qu.txt", 5),
+                                        ("sadf-d-all.txt", 5)])
+def test_real_exports(stalldx, name, rows):
+    shown = stalldx.json("data", "show", "file", Path(os.environ["DATA"], "exports", name))
+    assert shown["rows"] == rows and shown["columns"][0]["kind"] == "time"
+    assert not shown["warnings"]
