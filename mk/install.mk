@@ -1,0 +1,62 @@
+# make install [PREFIX=/usr/local] [DESTDIR=]    make uninstall    make deb    make STATIC=1
+.PHONY: install uninstall deb manual
+PREFIX ?= /usr/local
+PACKAGING := tools/packaging
+MANUAL := $(BUILD)/manual
+TEST_PACKAGES += dpkg-dev systemd groff-base prometheus python3-yaml
+TEST_PROGRAMS += $(MANUAL)/stalldx.bash $(BUILD)/stalldx-static
+
+# Linking depends on this linker script, which holds only a comment, so that a change of STATIC
+# links again.
+$(BUILD)/stalldx: $(BUILD)/link-mode.ld
+$(BUILD)/link-mode.ld: FORCE
+	@mkdir -p $(@D)
+	@echo '/* STATIC=$(STATIC) */' | cmp -s - $@ || echo '/* STATIC=$(STATIC) */' > $@
+
+# LIBRARY_OBJECTS is complete only after every file in mk/ has been read.
+.SECONDEXPANSION:
+$(BUILD)/stalldx $(BUILD)/stalldx-static: private LDFLAGS += $(if $(STATIC),-static)
+$(BUILD)/stalldx-static: private STATIC := 1
+$(BUILD)/stalldx-static: $(CLI_OBJECTS) $$(LIBRARY_OBJECTS)
+	$(link)
+
+# The man pages and the completion come from the parser's own tables.
+$(BUILD)/write-manual: private override STATIC :=
+$(BUILD)/write-manual: $(call objects,$(wildcard $(PACKAGING)/manual/*.c)) \
+		$(filter-out %/cli/main.o,$(CLI_OBJECTS)) $$(LIBRARY_OBJECTS)
+	$(link)
+
+manual: $(MANUAL)/stalldx.bash
+$(MANUAL)/stalldx.bash: $(BUILD)/write-manual $(PACKAGING)/manual/complete.bash
+	$(call say,GEN,$(MANUAL))
+	$(Q)rm -rf $(MANUAL) && mkdir -p $(MANUAL)
+	$(Q)$< $(MANUAL) > $@
+	$(Q)cat $(PACKAGING)/manual/complete.bash >> $@
+
+INSTALL_ROOT = $(DESTDIR)$(PREFIX)
+install: all manual
+	$(call say,INSTALL,$(INSTALL_ROOT))
+	$(Q)install -D -t '$(INSTALL_ROOT)/bin' $(BUILD)/stalldx
+	$(Q)install -D -m 644 -t '$(INSTALL_ROOT)/share/man/man8' $(MANUAL)/*.8
+	$(Q)install -D -m 644 $(MANUAL)/stalldx.bash \
+		'$(INSTALL_ROOT)/share/bash-completion/completions/stalldx'
+	$(Q)sed 's|@BINDIR@|$(PREFIX)/bin|' $(PACKAGING)/systemd/stalldx.service.in | \
+		install -D -m 644 /dev/stdin '$(INSTALL_ROOT)/lib/systemd/system/stalldx.service'
+	$(Q)install -D -m 644 $(PACKAGING)/systemd/stalldx.sysusers \
+		'$(INSTALL_ROOT)/lib/sysusers.d/stalldx.conf'
+	$(Q)install -D -m 644 -t '$(INSTALL_ROOT)/share/stalldx' $(PACKAGING)/stalldx.conf \
+		$(PACKAGING)/fleet/*
+	$(Q)install -D -m 644 -t '$(INSTALL_ROOT)/share/doc/stalldx' LICENSE \
+		$(wildcard README.md docs/*.md)
+
+uninstall:
+	$(Q)cd '$(INSTALL_ROOT)' && rm -rf bin/stalldx share/man/man8/stalldx.8 \
+		share/man/man8/stalldx-*.8 share/bash-completion/completions/stalldx \
+		lib/systemd/system/stalldx.service lib/sysusers.d/stalldx.conf share/stalldx \
+		share/doc/stalldx
+
+DEB_DIR ?= $(BUILD)
+deb: all manual
+	$(Q)rm -rf '$(DEB_DIR)/deb-root'
+	$(Q)$(MAKE) --no-print-directory install PREFIX=/usr DESTDIR='$(DEB_DIR)/deb-root'
+	$(Q)$(PACKAGING)/debian/build.sh '$(DEB_DIR)/deb-root' $(VERSION) '$(DEB_DIR)'

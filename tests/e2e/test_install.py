@@ -1,0 +1,97 @@
+"""make install, make deb, the unit, the man pages and the completion."""
+import re
+import shlex
+
+import pytest
+
+from tests.installation import BUILD, make, output, unpack_deb
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prefix")
+    make("install", f"PREFIX={folder}")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def objects(stalldx):
+    return re.findall(r"^    (\w+) ", stalldx.run("help").stderr, re.MULTILINE)
+
+
+def test_a_staged_install_names_only_the_prefix_and_uninstalls(tmp_path):
+    stage = tmp_path / "with space"
+    make("install", "PREFIX=/opt/s", f"DESTDIR={stage}")
+    unit = (stage / "opt/s/lib/systemd/system/stalldx.service").read_text()
+    assert "\nExecStart=/opt/s/bin/stalldx agent run\n" in unit
+    assert "stalldx v" in output(stage / "opt/s/bin/stalldx", "version", cwd="/")
+    make("uninstall", "PREFIX=/opt/s", f"DESTDIR={stage}")
+    assert not [path for path in stage.rglob("*") if path.is_file()]
+
+
+def test_the_package_is_whole_and_names_its_libraries(tmp_path):
+    root = unpack_deb(tmp_path)
+    control = (root / "DEBIAN/control").read_text()
+    assert re.search(r"^Depends: .*libbpf.*libcsv", control, re.MULTILINE)
+    assert (root / "DEBIAN/conffiles").read_text() == "/etc/stalldx/stalldx.conf\n"
+    assert (root / "etc/stalldx/stalldx.conf").exists()
+    assert "usr/share/man/man8/stalldx.8.gz: OK" in output("md5sum", "-c", "DEBIAN/md5sums",
+                                                           cwd=root, env={"LC_ALL": "C"})
+
+
+def test_the_static_binary_needs_no_library(stalldx):
+    static = BUILD / "stalldx-static"
+    assert not re.search("NEEDED|INTERP", output("readelf", "-dl", static))
+    assert "2 rows" in output(static, "data", "show", "file", "-", input="x\n1\n2\n")
+
+
+def test_systemd_accepts_the_unit_and_rates_it_as_confined(prefix):
+    unit = prefix / "lib/systemd/system/stalldx.service"
+    assert "stalldx" not in output("systemd-analyze", "verify", "--man=no", unit)
+    output("systemd-analyze", "security", "--offline=yes", "--threshold=30", unit)
+
+
+def test_each_man_page_is_clean_and_has_all_of_the_help(stalldx, prefix, objects):
+    def render(page):
+        text = output("groff", "-man", "-ww", "-Tutf8", "-P-cbou", prefix / "share/man/man8" / page)
+        assert "troff:" not in text
+        return "".join(text.split())
+
+    overview = render("stalldx.8")
+    assert len(objects) > 5
+    for name in objects:
+        assert f"stalldx-{name}(8)" in overview
+        page = render(f"stalldx-{name}.8")
+        for line in re.findall(r"^    \S.*", stalldx.run(name, "-h").stderr, re.MULTILINE):
+            assert "".join(line.split()) in page
+
+
+@pytest.fixture
+def complete(prefix):
+    def offers(line):
+        script = (f"source {prefix}/share/bash-completion/completions/stalldx\n"
+                  "compopt() { COMPREPLY=(\"<$2>\"); }\n"
+                  f"COMP_WORDS=(stalldx {shlex.join(line.split(' '))})\n"
+                  "COMP_CWORD=$((${#COMP_WORDS[@]} - 1))\n"
+                  "_stalldx; echo \"${COMPREPLY[@]}\"")
+        return output("bash", "-c", script).split()
+    return offers
+
+
+def test_completion_offers_every_object(complete, objects):
+    assert complete("") == objects
+
+
+@pytest.mark.parametrize("line, offers", [
+    ("--j", "--json"),
+    ("data ", "show join annotate prepare help"),
+    ("-j --socket x dat sh ", "file dates zone"),
+    ("data show file ", "<default>"),
+    ("data file x ", "dates zone"),
+    ("data show zone +05 : 30 ", "file dates"),
+    ("data prepare fill m", "mean median"),
+    ("watch count 1 in", "interval"),
+    ("data nonsense ", ""),
+])
+def test_completion(complete, line, offers):
+    assert complete(line) == offers.split()

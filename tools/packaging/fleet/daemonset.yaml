@@ -1,0 +1,83 @@
+# An example that has NOT been tested on a cluster. Build the image from the Dockerfile beside it.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: stalldx
+  labels:
+    pod-security.kubernetes.io/enforce: privileged
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: stalldx
+  namespace: stalldx
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: stalldx
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: stalldx
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "9477"
+    spec:
+      # Culprits are named by the node's process ids, and its NICs are in its own network.
+      hostPID: true
+      hostNetwork: true
+      automountServiceAccountToken: false
+      priorityClassName: system-node-critical
+      nodeSelector:
+        kubernetes.io/os: linux
+      tolerations:
+        - operator: Exists
+      containers:
+        - name: stalldx
+          image: stalldx:local
+          args: [agent, run, state, /var/lib/stalldx, listen, "0.0.0.0:9477"]
+          ports:
+            - name: metrics
+              containerPort: 9477
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: metrics
+            periodSeconds: 30
+            timeoutSeconds: 10
+          securityContext:
+            # Kubernetes gives added capabilities to root only.
+            runAsUser: 0
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+              add: [BPF, PERFMON, IPC_LOCK, SYS_NICE]
+          resources:
+            # No CPU limit: a throttled agent would miss the samples that matter. The memory
+            # limit includes the BPF maps, which grow with the count of CPUs.
+            requests:
+              cpu: 20m
+              memory: 64Mi
+            limits:
+              memory: 256Mi
+          volumeMounts:
+            - name: state
+              mountPath: /var/lib/stalldx
+            - name: run
+              mountPath: /run/stalldx
+            - name: host
+              mountPath: /host
+              readOnly: true
+              mountPropagation: HostToContainer
+      volumes:
+        - name: state
+          hostPath:
+            path: /var/lib/stalldx
+            type: DirectoryOrCreate
+        - name: run
+          emptyDir: {}
+        # Only for disk_full, which otherwise sees just the pod's own filesystems.
+        - name: host
+          hostPath:
+            path: /
