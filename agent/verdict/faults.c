@@ -101,6 +101,11 @@ const struct fault_info fault_infos[FAULT_COUNT] = {
 	},
 };
 
+bool label_is_healthy(const char *name)
+{
+	return !strcasecmp(name, "normal") || !strcasecmp(name, "compliant");
+}
+
 int fault_find(const char *name)
 {
 	for (int fault = 0; fault < FAULT_COUNT; fault++)

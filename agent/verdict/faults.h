@@ -43,6 +43,7 @@ struct fault_info {
 	struct fault_input inputs[FAULT_INPUTS_MAX];
 	enum account culprits[2]; /* the second serves when the first has no charges */
 	enum account victims[2];
+	bool stalls_nothing; /* by itself, so it never explains a stall */
 	unsigned driven_by; /* a bit for each fault that can cause this one */
 	int (*locate)(const struct sample *sample, int place); /* optional: corrects the place */
 	void (*describe)(const struct scene *scene, struct finding *finding);
@@ -52,3 +53,6 @@ extern const struct fault_info fault_infos[FAULT_COUNT];
 
 /* The fault of that name in any letter case, or -1. */
 int fault_find(const char *name);
+
+/* Whether a label of a site's own model means that nothing is wrong. */
+bool label_is_healthy(const char *name);

@@ -2,53 +2,185 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 
+#include "agent/verdict/findings.h"
+#include "agent/verdict/models/models.h"
+#include "agent/verdict/steadiness.h"
 #include "model/base/error.h"
 #include "model/base/text.h"
 
-struct judge {
-	struct trailing trailing;
+/* Something that can hold: one of our faults, or another label of a site's own model. */
+struct suspect {
+	const char *name;
+	int fault; /* or -1 */
+	int head;  /* or NO_HEAD */
+	struct steadiness steadiness;
+	struct finding *latest; /* kept apart, so that a quiet sample touches little memory */
 };
+
+struct judge {
+	struct models models;
+	struct trailing trailing;
+	size_t suspect_count;
+	struct suspect *suspects; /* `unknown` is the last, since it depends on the others */
+	struct finding *findings;
+};
+
+static void add_suspect(struct judge *judge, const char *name, int fault, int head)
+{
+	judge->suspects[judge->suspect_count] = (struct suspect){
+		name, fault, head, .latest = &judge->findings[judge->suspect_count]
+	};
+	judge->suspect_count++;
+}
+
+static int add_suspects(struct judge *judge)
+{
+	const struct models *models = &judge->models;
+
+	judge->suspects = calloc(FAULT_COUNT + models->head_count, sizeof(*judge->suspects));
+	judge->findings = calloc(FAULT_COUNT + models->head_count, sizeof(*judge->findings));
+	if (!judge->suspects || !judge->findings)
+		return error_no_memory();
+	for (size_t head = 0; head < models->head_count; head++) {
+		const char *name = models->head_names[head];
+
+		if (fault_find(name) < 0 && !label_is_healthy(name))
+			add_suspect(judge, name, -1, head);
+	}
+	for (int fault = 0; fault < FAULT_COUNT; fault++)
+		add_suspect(judge, fault_infos[fault].name, fault, models->fault_heads[fault]);
+	return 0;
+}
 
 struct judge *judge__open(const char *model_path)
 {
 	struct judge *judge = calloc(1, sizeof(*judge));
+	int err = judge ? models__open(&judge->models, model_path) : error_no_memory();
 
-	(void)model_path;
-	if (!judge)
-		error_no_memory();
-	return judge;
+	if (!err)
+		err = add_suspects(judge);
+	if (!err)
+		return judge;
+	judge__close(judge);
+	errno = -err;
+	return NULL;
 }
 
 void judge__close(struct judge *judge)
 {
+	if (!judge)
+		return;
+	models__close(&judge->models);
+	free(judge->suspects);
+	free(judge->findings);
 	free(judge);
 }
 
 void judge__reset(struct judge *judge)
 {
-	judge->trailing.seen = 0;
+	judge->trailing.seen = judge->models.gbdt_inputs.seen = judge->models.tan_inputs.seen = 0;
+	for (size_t i = 0; i < judge->suspect_count; i++)
+		judge->suspects[i].steadiness = (struct steadiness){ 0 };
+}
+
+static bool asks_the_tan(const struct suspect *suspect)
+{
+	return suspect->fault == FAULT_UNKNOWN && suspect->head == NO_HEAD;
+}
+
+/* `explained` is the highest probability so far of a fault that makes work stall. */
+static float probability_of(const struct judge *judge, const struct suspect *suspect,
+			    const struct verdict *verdict, float explained)
+{
+	if (asks_the_tan(suspect))
+		return verdict->stall_probability * (1 - explained);
+	return suspect->head == NO_HEAD ? NAN : judge->models.probabilities[suspect->head];
+}
+
+static const char *why_not_assessed(const struct suspect *suspect, const struct sample *sample)
+{
+	enum collector_id collector = fault_infos[suspect->fault].collector;
+
+	if (collector < COLLECTOR_COUNT && sample->failures[collector])
+		return sample->failures[collector];
+	if (suspect->head == NO_HEAD && !asks_the_tan(suspect))
+		return "the model was not trained on it";
+	return "nothing that the model reads for it was measured";
+}
+
+static void draw_up(struct judge *judge, struct suspect *suspect, const struct sample *sample,
+		    const struct verdict *verdict, struct finding *finding, bool held_before)
+{
+	finding->fault = suspect->fault;
+	text_copy(finding->name, sizeof(finding->name), suspect->name);
+	if (asks_the_tan(suspect)) {
+		finding->evidence_count = fmin(verdict->attributed_count, EVIDENCE_MAX);
+		memcpy(finding->evidence, verdict->attributed, sizeof(finding->evidence));
+	} else {
+		finding->evidence_count =
+			models__evidence(&judge->models, suspect->head, finding->evidence);
+	}
+	finding__complete(finding, sample, held_before ? suspect->latest : NULL);
+	finding->severity = steadiness__severity(&suspect->steadiness, finding->severity);
+	*suspect->latest = *finding;
+}
+
+/* While a fault is held through a lull, its finding stays as it last was. */
+static bool try_suspect(struct judge *judge, struct suspect *suspect, float probability,
+		      const struct sample *sample, struct verdict *verdict)
+{
+	struct finding *finding = &verdict->findings[verdict->finding_count];
+	bool held_before = suspect->steadiness.holds;
+
+	if (!steadiness__holds(&suspect->steadiness, probability,
+			       sample->features[FEATURE_sample_length]))
+		return false;
+	if (verdict->finding_count == FINDINGS_MAX)
+		return true;
+	if (probability >= HOLDING_PROBABILITY) {
+		finding->probability = probability;
+		draw_up(judge, suspect, sample, verdict, finding, held_before);
+	} else {
+		*finding = *suspect->latest;
+	}
+	verdict->finding_count++;
+	return true;
 }
 
 void judge__assess(struct judge *judge, struct sample *sample, struct verdict *verdict)
 {
-	trailing__extend(&judge->trailing, sample->features);
-	verdict->finding_count = verdict->attributed_count = 0;
-	verdict->stall_probability = NAN;
-	for (int fault = 0; fault < FAULT_COUNT; fault++) {
-		const char *failure = fault == FAULT_UNKNOWN
-					      ? NULL
-					      : sample->failures[fault_infos[fault].collector];
+	float explained = 0;
 
-		verdict->probabilities[fault] = NAN;
-		text_copy(verdict->not_assessed[fault], sizeof(verdict->not_assessed[fault]),
-			  failure ? failure : "no model is built in");
+	trailing__extend(&judge->trailing, sample->features);
+	models__score(&judge->models, sample->features, verdict);
+	verdict->finding_count = 0;
+	for (size_t i = 0; i < judge->suspect_count; i++) {
+		struct suspect *suspect = &judge->suspects[i];
+		float probability = probability_of(judge, suspect, verdict, explained);
+		bool holds;
+
+		/* Once a stall has a name, it is no longer unknown. */
+		if (asks_the_tan(suspect) && explained == 1)
+			suspect->steadiness = (struct steadiness){ .started = true };
+		holds = try_suspect(judge, suspect, probability, sample, verdict);
+		if (suspect->fault < 0 || !fault_infos[suspect->fault].stalls_nothing)
+			explained = fmaxf(explained, holds ? 1 : probability);
+		if (suspect->fault < 0)
+			continue;
+		verdict->probabilities[suspect->fault] = probability;
+		if (isnan(probability))
+			text_copy(verdict->not_assessed[suspect->fault], sizeof(verdict->not_assessed[0]),
+				  why_not_assessed(suspect, sample));
 	}
+	verdict__link_causes(verdict);
+	verdict__order(verdict);
 }
 
 size_t judge__explain(const struct judge *judge, const float features[FEATURE_COUNT],
 		      enum fault fault, struct evidence *evidence, size_t capacity)
 {
-	(void)judge, (void)features, (void)fault, (void)evidence, (void)capacity;
-	return 0;
+	return models__explain(&judge->models, features, fault, evidence, capacity);
 }

@@ -13,14 +13,14 @@ bool steadiness__holds(struct steadiness *steadiness, float probability, float s
 	float weight = fminf(sample_seconds / FULL_SAMPLE_SECONDS, 1);
 
 	/* With no past to go by, the first sample decides. */
-	if (!steadiness->started && probability >= 0.5F)
+	if (!steadiness->started && probability >= HOLDING_PROBABILITY)
 		steadiness->credit = CREDIT_TO_RAISE - 1;
 	steadiness->started = true;
 
 	if (isnan(probability))
 		steadiness->credit = 0;
 	else
-		steadiness->credit += probability >= 0.5F ? weight : -weight;
+		steadiness->credit += probability >= HOLDING_PROBABILITY ? weight : -weight;
 	steadiness->credit = fminf(fmaxf(steadiness->credit, 0), CREDIT_WHEN_RAISED);
 
 	if (!steadiness->holds && steadiness->credit >= CREDIT_TO_RAISE) {

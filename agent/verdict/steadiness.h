@@ -4,6 +4,9 @@
 
 #include "agent/verdict/verdict.h"
 
+/* From here a sample speaks for a fault. */
+#define HOLDING_PROBABILITY 0.5F
+
 /* All zero is a fault that has not been seen. */
 struct steadiness {
 	bool started;

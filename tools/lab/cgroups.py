@@ -1,4 +1,5 @@
 """Child cgroups of our own, with the same limits on v1 and v2."""
+import errno
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -60,8 +61,15 @@ class Cgroup:
             self.file("cpu", "cpu.cfs_quota_us").write_text(str(quota))
 
     def limit_memory(self, size: int) -> None:
-        self.file("memory", "memory.max" if self.on_v2 else "memory.limit_in_bytes").write_text(
-            str(size))
+        path = self.file("memory", "memory.max" if self.on_v2 else "memory.limit_in_bytes")
+        # v1 gives up if the group's tasks take pages back as fast as it reclaims them.
+        for attempts_left in reversed(range(50)):
+            try:
+                path.write_text(str(size))
+                return
+            except OSError as error:
+                if error.errno != errno.EBUSY or not attempts_left:
+                    raise
 
     def limit_io(self, device_number: str, **limits: int) -> None:
         """`device_number` is "major:minor"; limits are read_bps, write_iops and the like."""

@@ -1,14 +1,10 @@
-#include <time.h>
-
-#include "model/base/error.h"
-#include "tools/cli/live.h"
+#include "tools/cli/recorder.h"
 #include "tools/cli/render.h"
 
-static int show(void *context, const struct observation *observation)
+static int show(const struct observation *observation)
 {
 	json_t *line = observation__to_json(observation);
 
-	(void)context;
 	if (cli_options.debug)
 		json_object_set_new(line, "detail", sample__detail_to_json(&observation->sample));
 	return render_stream_line(line);
@@ -16,15 +12,15 @@ static int show(void *context, const struct observation *observation)
 
 static int watch(const struct cli_args *args)
 {
-	struct live_run run;
-	int err = live_run__parse(&run, args, 0);
+	long samples = live_record(args, show);
 
-	return err ? err : live_run__observe(&run, NULL, show, NULL);
+	return samples < 0 ? samples : 0;
 }
 
 static const struct cli_keyword keywords[] = {
 	INTERVAL_KEYWORD,
 	{ "count", "N", "stop after this many samples", false },
+	{ "file", "FILE", RECORDING_FILE_HELP, false },
 	MODEL_KEYWORD,
 	{ 0 },
 };

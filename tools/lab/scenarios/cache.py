@@ -1,5 +1,6 @@
 """Cold scans, throttled writers and caches that are too small."""
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def small_files(directory: Path, count: int, size: int) -> Path:
 
 def forgetting(stage: Stage, directory: Path) -> None:
     """Makes a small tree read like an endless one, of which nothing was seen before."""
-    stage.spawn("python3", "-c", """if True:
+    stage.spawn(sys.executable, "-IS", "-c", """if True:
         import os, sys, time
         files = [os.open(entry, os.O_RDONLY) for entry in os.scandir(sys.argv[1])]
         while not time.sleep(0.01):
@@ -68,7 +69,7 @@ def grep_over_cold_tree(stage: Stage) -> Iterator[None]:
 @way("cache_read", set_aside=True)
 def backup_with_tar(stage: Stage) -> Iterator[None]:
     tree = small_files(stage.directory / "home", 600, 96 * KIB)
-    backup = bytes_moved(forever(stage, "tar", "-cf", "/dev/zero", tree))
+    backup = bytes_moved(forever(stage, "tar", "-cPf", "/dev/zero", tree))
     stage.watch(backup)
     yield
     forgetting(stage, tree)
@@ -134,44 +135,44 @@ def checksums_in_small_cache(stage: Stage) -> Iterator[None]:
         yield
 
 
-def own_filesystem(stage: Stage) -> tuple[LoopDevice, Path]:
+def small_dirty_limit(stage: Stage, limit: int) -> Path:
     device = LoopDevice(stage, 512 * MIB, direct=True)
-    return device, device.mount_ext4()
+    device.limit_dirty(limit)
+    return device.mount_ext4()
 
 
 @way("cache_write")
 def streaming_writer(stage: Stage) -> Iterator[None]:
-    device, mount = own_filesystem(stage)
-    writer = Load(stage, "writer", "write", file=mount / "stream", size=128 * MIB, block=128 * KIB)
-    stage.watch(writer.wait_for(1024))
+    writer = Load(stage, "writer", "write", file=small_dirty_limit(stage, 16 * MIB) / "stream",
+                  size=256 * MIB, block=64 * KIB, batch=4, rate=10)
+    stage.watch(writer)
     yield
-    device.limit_dirty(16 * MIB)
     stage.expect("cache_write", writer, "writer")
     stage.may_cause("disk_write")
+    writer.replace(rate=0)
     yield
-    writer.add(2)
+    writer.add(2, random=1)
     yield
 
 
 @way("cache_write")
 def scattered_writes(stage: Stage) -> Iterator[None]:
-    device, mount = own_filesystem(stage)
-    table = Load(stage, "table", "write", file=mount / "table", size=32 * MIB, random=1, batch=20)
-    stage.watch(table.wait_for(2000))
+    table = Load(stage, "table", "write", file=small_dirty_limit(stage, 8 * MIB) / "table",
+                 size=256 * MIB, random=1, batch=20, rate=10)
+    stage.watch(table)
     yield
-    device.limit_dirty(8 * MIB)
     stage.expect("cache_write", table, "table")
     stage.may_cause("disk_write")
-    yield
-    yield
+    for rate in 1000, 0:
+        table.replace(rate=rate)
+        yield
 
 
 @way("cache_write")
 def logger_behind_fio(stage: Stage) -> Iterator[None]:
-    device, mount = own_filesystem(stage)
-    device.limit_dirty(16 * MIB)
-    logger = Load(stage, "logger", "write", file=mount / "log", size=2 * MIB, block=64 * KIB,
-                  rate=50)
+    mount = small_dirty_limit(stage, 4 * MIB)
+    logger = Load(stage, "logger", "write", file=mount / "log", size=64 * MIB, block=32 * KIB,
+                  rate=20)
     stage.watch(logger)
     yield
     stage.expect("cache_write", logger, "fio")
@@ -184,13 +185,14 @@ def logger_behind_fio(stage: Stage) -> Iterator[None]:
 
 @way("cache_write", set_aside=True)
 def copying_with_dd(stage: Stage) -> Iterator[None]:
-    device, mount = own_filesystem(stage)
-    copy = bytes_moved(forever(stage, "dd", "if=/dev/zero", f"of={mount}/image", "bs=32k",
-                               "count=512", "conv=notrunc"), "wchar")
-    stage.watch(copy)
+    mount = small_dirty_limit(stage, 6 * MIB)
+    uploads = Load(stage, "uploads", "write", file=mount / "upload", size=64 * MIB,
+                   block=48 * KIB, rate=20)
+    stage.watch(uploads)
     yield
-    device.limit_dirty(6 * MIB)
-    stage.expect("cache_write", copy, "dd")
+    forever(stage, "dd", "if=/dev/zero", f"of={mount}/image", "bs=1M", "count=200",
+            "conv=notrunc", "status=none")
+    stage.expect("cache_write", uploads, "dd")
     stage.may_cause("disk_write")
     for _ in range(3):
         yield
@@ -221,8 +223,7 @@ def occasional_misses(stage: Stage) -> Iterator[None]:
 
 @way("normal")
 def writer_within_dirty_limit(stage: Stage) -> Iterator[None]:
-    device, mount = own_filesystem(stage)
-    device.limit_dirty(64 * MIB)
+    mount = small_dirty_limit(stage, 64 * MIB)
     stage.watch(Load(stage, "recorder", "write", file=mount / "video", size=256 * MIB,
                      block=256 * KIB, rate=80))
     yield
@@ -233,7 +234,7 @@ def writer_within_dirty_limit(stage: Stage) -> Iterator[None]:
 @way("normal", set_aside=True)
 def warm_tree_archived(stage: Stage) -> Iterator[None]:
     tree = small_files(stage.directory / "home", 300, 64 * KIB)
-    stage.watch(bytes_moved(forever(stage, "tar", "-cf", "/dev/zero", tree)))
+    stage.watch(bytes_moved(forever(stage, "tar", "-cPf", "/dev/zero", tree)))
     yield
     yield
     yield

@@ -1,0 +1,156 @@
+#include "agent/recording.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "model/base/error.h"
+#include "model/table/writer.h"
+
+struct recording_writer {
+	struct table_writer *table;
+	const char *label;
+};
+
+struct recording {
+	struct table *table;
+	const struct column *time, *run;
+	const double *features[MEASURED_FEATURE_COUNT];
+};
+
+struct recording_writer *recording_writer__open(const char *path, const char *label)
+{
+	struct recording_writer *writer = calloc(1, sizeof(*writer));
+
+	if (!writer) {
+		error_no_memory();
+		return NULL;
+	}
+	writer->label = label;
+	writer->table = table_writer__open(path);
+	if (!writer->table) {
+		free(writer);
+		return NULL;
+	}
+	table_writer__text(writer->table, "time");
+	table_writer__text(writer->table, "format");
+	for (int feature = 0; feature < FEATURE_COUNT; feature++)
+		table_writer__text(writer->table, feature_names[feature]);
+	if (label)
+		table_writer__text(writer->table, "label");
+	table_writer__end_row(writer->table);
+	return writer;
+}
+
+int recording_writer__append(struct recording_writer *writer, const struct sample *sample)
+{
+	table_writer__time(writer->table, sample->time);
+	table_writer__number(writer->table, RECORDING_FORMAT);
+	for (int feature = 0; feature < FEATURE_COUNT; feature++)
+		table_writer__number(writer->table, sample->features[feature]);
+	if (writer->label)
+		table_writer__text(writer->table, writer->label);
+	return table_writer__end_row(writer->table);
+}
+
+int recording_writer__flush(struct recording_writer *writer)
+{
+	return table_writer__flush(writer->table);
+}
+
+int recording_writer__close(struct recording_writer *writer)
+{
+	int err = writer ? table_writer__close(writer->table) : 0;
+
+	free(writer);
+	return err;
+}
+
+static int check_format(const struct table *table)
+{
+	const struct column *format = table__find(table, "format");
+
+	for (size_t row = 0; format && format->numbers && row < table->rows; row++)
+		if (format->numbers[row] > RECORDING_FORMAT)
+			return error_set(ENOTSUP,
+					 "%s: this recording has format %g, and this stalldx reads up "
+					 "to format %d: upgrade stalldx",
+					 table->source, format->numbers[row], RECORDING_FORMAT);
+	return 0;
+}
+
+static int bind_columns(struct recording *recording)
+{
+	const struct table *table = recording->table;
+	bool any = false;
+
+	for (int feature = 0; feature < MEASURED_FEATURE_COUNT; feature++) {
+		const struct column *column = table__find(table, feature_names[feature]);
+
+		if (column && !column->numbers)
+			return error_set(EINVAL, "%s: column '%s' must hold numbers", table->source,
+					 column->name);
+		recording->features[feature] = column ? column->numbers : NULL;
+		any |= column != NULL;
+	}
+	if (!any)
+		return error_set(EINVAL,
+				 "%s is not a stalldx recording: no column is a feature such as %s "
+				 "('model predict' scores other tables)",
+				 table->source, feature_names[FEATURE_cpu_busy]);
+	recording->time = table__time(table);
+	recording->run = table__find(table, "run");
+	return 0;
+}
+
+struct recording *recording__read(const char *path)
+{
+	struct recording *recording = calloc(1, sizeof(*recording));
+	int err;
+
+	if (!recording) {
+		error_no_memory();
+		return NULL;
+	}
+	recording->table = table__read(path);
+	err = recording->table ? check_format(recording->table) : error_known_negative(-errno);
+	if (!err)
+		err = bind_columns(recording);
+	if (!err)
+		return recording;
+	recording__free(recording);
+	errno = -err;
+	return NULL;
+}
+
+void recording__free(struct recording *recording)
+{
+	if (recording)
+		table__free(recording->table);
+	free(recording);
+}
+
+const struct table *recording__table(const struct recording *recording)
+{
+	return recording->table;
+}
+
+size_t recording__rows(const struct recording *recording)
+{
+	return recording->table->rows;
+}
+
+bool recording__sample(const struct recording *recording, size_t row, struct sample *sample)
+{
+	const struct column *run = recording->run;
+
+	sample__clear(sample);
+	for (int feature = 0; feature < MEASURED_FEATURE_COUNT; feature++)
+		if (recording->features[feature])
+			sample->features[feature] = recording->features[feature][row];
+	sample->time = recording->time ? recording->time->numbers[row] : NAN;
+	sample->elapsed = sample->features[FEATURE_sample_length];
+	if (!row || !run)
+		return !row;
+	return run->numbers ? islessgreater(run->numbers[row], run->numbers[row - 1])
+			    : run->codes[row] != run->codes[row - 1];
+}
