@@ -3,6 +3,7 @@
  * These hooks add what it does not keep: for how long tasks stall, and on what.
  */
 #include "bpf/lib/drift_sched.bpf.h"
+#include "bpf/paging/evicted.bpf.h"
 #include "bpf/paging/stall.bpf.h"
 #include "bpf/paging/vmstat.bpf.h"
 
@@ -66,7 +67,7 @@ static __always_inline u8 classify_io_wait(struct task_struct *task, struct task
 		slot->last_read = slot->faulted ? SLEEP_FAULT : 0;
 	if (read && slot->filled) {
 		/* The kernel counts a refault just after the tracepoint of the fill. */
-		if ((s64)(local_refaults() - slot->refaults_before_fill) > 0)
+		if (slot->rereading || (s64)(local_refaults() - slot->refaults_before_fill) > 0)
 			slot->last_read |= SLEEP_REFAULT;
 		else if (!slot->faulted)
 			slot->last_read = SLEEP_MISS;
@@ -161,13 +162,17 @@ int BPF_PROG(cache_fill, struct folio *folio)
 {
 	struct paging_counters *counters = array_entry(&paging_counters, 0);
 	struct task_slot *slot = slot_of(bpf_get_current_pid_tgid()) ?: claim_slot(current_task());
+	enum recollection recalled = recall_eviction(folio);
 	u64 pages = folio_pages(folio);
 
 	if (!counters)
 		return 0;
 	counters->filled_pages += pages;
+	counters->reread_pages += recalled == WAS_EVICTED ? pages * SAMPLED_ONE_IN : 0;
 	if (!slot)
 		return 0;
+	if (recalled != NOT_SAMPLED)
+		slot->rereading = recalled == WAS_EVICTED;
 	slot->filled = true;
 	slot->refaults_before_fill = local_refaults();
 	if (ledger_armed())

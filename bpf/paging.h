@@ -30,6 +30,7 @@ struct memory_reading {
 /* Cumulative, per CPU. */
 struct paging_counters {
 	__u64 filled_pages;
+	__u64 reread_pages; /* estimated from a sample */
 	__u64 reclaims;
 	__u64 reclaim_ns;
 	__u64 unowned_fills; /* pages not yet charged to anybody */

@@ -11,6 +11,8 @@ enum zone_stat_item {
 };
 
 struct folio {
+	struct address_space *mapping;
+	unsigned long index;
 	unsigned long _flags_1;
 } CO_RE;
 
@@ -22,6 +24,12 @@ struct folio___order {
 /* Before 6.1. */
 struct page___order {
 	unsigned char compound_order;
+} CO_RE;
+
+/* Before 5.16. */
+struct page___cached {
+	struct address_space *mapping;
+	unsigned long index;
 } CO_RE;
 
 struct zone {
@@ -81,6 +89,7 @@ struct super_block {
 } CO_RE;
 
 struct inode {
+	unsigned long i_ino;
 	struct super_block *i_sb;
 } CO_RE;
 

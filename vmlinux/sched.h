@@ -2,6 +2,7 @@
 
 #include "vmlinux/cgroup.h"
 
+#define PF_MEMALLOC 0x00000800
 #define PF_KTHREAD 0x00200000
 #define TASK_UNINTERRUPTIBLE 0x002
 #define TASK_KILLABLE 0x102

@@ -28,3 +28,17 @@ static __always_inline u64 folio_pages(struct folio *folio)
 	}
 	return 1ULL << (order & FOLIO_ORDER_MASK);
 }
+
+static __always_inline struct inode *folio_inode(struct folio *folio)
+{
+	if (bpf_core_field_exists(folio->mapping))
+		return BPF_CORE_READ(folio, mapping, host);
+	return BPF_CORE_READ((struct page___cached *)folio, mapping, host);
+}
+
+static __always_inline u64 folio_index(struct folio *folio)
+{
+	if (bpf_core_field_exists(folio->index))
+		return BPF_CORE_READ(folio, index);
+	return BPF_CORE_READ((struct page___cached *)folio, index);
+}

@@ -1,6 +1,9 @@
 """Child cgroups of our own, with the same limits on v1 and v2."""
+import contextlib
 import errno
 import os
+import signal
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,6 +26,12 @@ def own_cgroup(controller: str) -> tuple[Path, bool]:
             return Path(fields[4], os.path.relpath(paths["" if on_v2 else controller],
                                                    fields[3])), on_v2
     raise Unavailable(f"no {controller} cgroup is mounted")
+
+
+def send(pids: list[int], number: int) -> None:
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
 
 
 class Cgroup:
@@ -62,14 +71,20 @@ class Cgroup:
 
     def limit_memory(self, size: int) -> None:
         path = self.file("memory", "memory.max" if self.on_v2 else "memory.limit_in_bytes")
+        members = [int(pid) for pid in path.with_name("cgroup.procs").read_text().split()]
         # v1 gives up if the group's tasks take pages back as fast as it reclaims them.
-        for attempts_left in reversed(range(50)):
-            try:
-                path.write_text(str(size))
-                return
-            except OSError as error:
-                if error.errno != errno.EBUSY or not attempts_left:
-                    raise
+        try:
+            send(members, signal.SIGSTOP)
+            for attempts_left in reversed(range(100)):
+                try:
+                    path.write_text(str(size))
+                    return
+                except OSError as error:
+                    if error.errno != errno.EBUSY or not attempts_left:
+                        raise
+                    time.sleep(0.005)
+        finally:
+            send(members, signal.SIGCONT)
 
     def limit_io(self, device_number: str, **limits: int) -> None:
         """`device_number` is "major:minor"; limits are read_bps, write_iops and the like."""

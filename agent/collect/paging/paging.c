@@ -141,12 +141,14 @@ static void measure_hooks(struct paging *paging, int cpu_count, struct sample *s
 
 	for (int cpu = 0; cpu < cpu_count; cpu++) {
 		sum.filled_pages += paging->per_cpu[cpu].filled_pages;
+		sum.reread_pages += paging->per_cpu[cpu].reread_pages;
 		sum.reclaims += paging->per_cpu[cpu].reclaims;
 		sum.reclaim_ns += paging->per_cpu[cpu].reclaim_ns;
 	}
 	fills = counter_delta(sum.filled_pages, paging->counted.filled_pages);
+	refaults = fmax(refaults, counter_delta(sum.reread_pages, paging->counted.reread_pages));
 	features[FEATURE_cache_fills] = fills * paging->page_bytes / sample->elapsed;
-	features[FEATURE_cache_refault_share] = refaults / (fmax(fills, refaults) + FEW_PAGES);
+	features[FEATURE_cache_refault_share] = fmin(refaults, fills) / (fills + FEW_PAGES);
 	features[FEATURE_reclaim_stalls] =
 		counter_delta(sum.reclaims, paging->counted.reclaims) / sample->elapsed;
 	features[FEATURE_reclaim_time] =

@@ -9,7 +9,7 @@ from tools.lab.programs import forever
 from tools.lab.sandbox import KIB, MIB, run
 from tools.lab.stage import Stage, way
 from tools.lab.storage import LoopDevice, data_file, uncache
-from tools.lab.victims import Load, bytes_moved
+from tools.lab.victims import Load, Victim, bytes_moved
 
 
 def small_files(directory: Path, count: int, size: int) -> Path:
@@ -135,21 +135,31 @@ def checksums_in_small_cache(stage: Stage) -> Iterator[None]:
         yield
 
 
-def small_dirty_limit(stage: Stage, limit: int) -> Path:
-    device = LoopDevice(stage, 512 * MIB, direct=True)
-    device.limit_dirty(limit)
-    return device.mount_ext4()
+class Volume:
+    """A filesystem of our own, on which a writer is unthrottled until its dirty limit is cut."""
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self.device = LoopDevice(stage, 512 * MIB, direct=True)
+        self.mount = self.device.mount_ext4()
+
+    def throttle(self, limit: int, victim: Victim, culprit: str) -> None:
+        self.device.limit_dirty(limit)
+        # Writing to a page that is already dirty is never throttled.
+        run("sync", "--file-system", self.mount)
+        self._stage.expect("cache_write", victim, culprit)
+        self._stage.may_cause("disk_write")
 
 
 @way("cache_write")
 def streaming_writer(stage: Stage) -> Iterator[None]:
-    writer = Load(stage, "writer", "write", file=small_dirty_limit(stage, 16 * MIB) / "stream",
-                  size=256 * MIB, block=64 * KIB, batch=4, rate=10)
+    volume = Volume(stage)
+    writer = Load(stage, "writer", "write", file=volume.mount / "stream", size=32 * MIB,
+                  block=256 * KIB)
     stage.watch(writer)
     yield
-    stage.expect("cache_write", writer, "writer")
-    stage.may_cause("disk_write")
-    writer.replace(rate=0)
+    writer.replace(size=256 * MIB)
+    volume.throttle(16 * MIB, writer, "writer")
     yield
     writer.add(2, random=1)
     yield
@@ -157,43 +167,38 @@ def streaming_writer(stage: Stage) -> Iterator[None]:
 
 @way("cache_write")
 def scattered_writes(stage: Stage) -> Iterator[None]:
-    table = Load(stage, "table", "write", file=small_dirty_limit(stage, 8 * MIB) / "table",
-                 size=256 * MIB, random=1, batch=20, rate=10)
-    stage.watch(table)
+    volume = Volume(stage)
+    table = Load(stage, "table", "write", file=volume.mount / "table", size=16 * MIB, random=1,
+                 batch=200, rate=20)
+    stage.watch(table.wait_for(10))
     yield
-    stage.expect("cache_write", table, "table")
-    stage.may_cause("disk_write")
-    for rate in 1000, 0:
-        table.replace(rate=rate)
+    volume.throttle(2 * MIB, table, "table")
+    for rate in 40, 0:
+        table.replace(rate=rate, size=256 * MIB)
         yield
 
 
 @way("cache_write")
-def logger_behind_fio(stage: Stage) -> Iterator[None]:
-    mount = small_dirty_limit(stage, 4 * MIB)
-    logger = Load(stage, "logger", "write", file=mount / "log", size=64 * MIB, block=32 * KIB,
-                  rate=20)
-    stage.watch(logger)
+def fio_buffered(stage: Stage) -> Iterator[None]:
+    volume = Volume(stage)
+    fio = stage.spawn("fio", "--name=load", "--thread", "--directory", volume.mount, "--size=32m",
+                      "--rw=write", "--bs=64k", "--invalidate=0", "--time_based", "--runtime=300")
+    written = bytes_moved(fio, "wchar")
+    stage.watch(written)
     yield
-    stage.expect("cache_write", logger, "fio")
-    stage.may_cause("disk_write")
-    for block in "16k", "256k":
-        stage.spawn("fio", "--name", block, "--thread", "--directory", mount, "--size=96m",
-                    "--rw=write", f"--bs={block}", "--time_based", "--runtime=300")
-        yield
+    volume.throttle(4 * MIB, written, "fio")
+    yield
+    yield
 
 
 @way("cache_write", set_aside=True)
 def copying_with_dd(stage: Stage) -> Iterator[None]:
-    mount = small_dirty_limit(stage, 6 * MIB)
-    uploads = Load(stage, "uploads", "write", file=mount / "upload", size=64 * MIB,
-                   block=48 * KIB, rate=20)
-    stage.watch(uploads)
+    volume = Volume(stage)
+    copy = bytes_moved(forever(stage, "dd", "if=/dev/zero", f"of={volume.mount}/image", "bs=32k",
+                               "count=512", "conv=notrunc", "status=none"), "wchar")
+    stage.watch(copy)
     yield
-    forever(stage, "dd", "if=/dev/zero", f"of={mount}/image", "bs=1M", "count=200",
-            "conv=notrunc", "status=none")
-    stage.expect("cache_write", uploads, "dd")
-    stage.may_cause("disk_write")
+    volume.throttle(6 * MIB, copy, "dd")
     for _ in range(3):
         yield
 
@@ -223,8 +228,9 @@ def occasional_misses(stage: Stage) -> Iterator[None]:
 
 @way("normal")
 def writer_within_dirty_limit(stage: Stage) -> Iterator[None]:
-    mount = small_dirty_limit(stage, 64 * MIB)
-    stage.watch(Load(stage, "recorder", "write", file=mount / "video", size=256 * MIB,
+    volume = Volume(stage)
+    volume.device.limit_dirty(64 * MIB)
+    stage.watch(Load(stage, "recorder", "write", file=volume.mount / "video", size=256 * MIB,
                      block=256 * KIB, rate=80))
     yield
     yield

@@ -1,0 +1,62 @@
+/*
+ * A sample of the file pages that reclaim evicted. The kernel keeps its own record of them, but
+ * reclaims that too when memory is very short, and the worst thrashing then reads as a cold scan.
+ */
+#pragma once
+
+#include "bpf/lib/drift_mm.bpf.h"
+#include "vmlinux/sched.h"
+
+#define EVICTED_SLOTS 16384
+#define SAMPLED_ONE_IN 16
+
+enum recollection { NOT_SAMPLED, NEVER_EVICTED, WAS_EVICTED };
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, u32);
+	__type(value, u32[EVICTED_SLOTS]);
+} evicted_pages SEC(".maps");
+
+/* By inode number, since the inode itself may be reclaimed. NULL for a page outside the sample. */
+static __always_inline u32 *evicted_slot(struct folio *folio, u32 *tag)
+{
+	struct inode *inode = folio_inode(folio);
+	u64 hash = BPF_CORE_READ(inode, i_ino) ^ (u64)BPF_CORE_READ(inode, i_sb);
+	u32 *slots = array_entry(&evicted_pages, 0);
+
+	hash = hash * 0x9e3779b97f4a7c15ULL + folio_index(folio);
+	hash = (hash ^ hash >> 31) * 0xbf58476d1ce4e5b9ULL;
+	if (!slots || (hash >> 56) % SAMPLED_ONE_IN)
+		return NULL;
+	*tag = (u32)hash | 1;
+	return &slots[(hash >> 32) % EVICTED_SLOTS];
+}
+
+static __always_inline enum recollection recall_eviction(struct folio *folio)
+{
+	u32 tag, *slot = evicted_slot(folio, &tag);
+
+	if (!slot)
+		return NOT_SAMPLED;
+	if (*slot != tag)
+		return NEVER_EVICTED;
+	*slot = 0;
+	return WAS_EVICTED;
+}
+
+/* Truncation and fadvise remove pages too, but not from within reclaim. */
+SEC("tp_btf/mm_filemap_delete_from_page_cache")
+int BPF_PROG(cache_evict, struct folio *folio)
+{
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+	u32 tag, *slot;
+
+	if (!(BPF_CORE_READ(task, flags) & PF_MEMALLOC))
+		return 0;
+	slot = evicted_slot(folio, &tag);
+	if (slot)
+		*slot = tag;
+	return 0;
+}
