@@ -21,7 +21,7 @@ static const enum feature stall_metrics[] = {
 	FEATURE_runq_waiters_worst, FEATURE_quota_throttled_worst, FEATURE_major_fault_stall,
 	FEATURE_swap_out_stall,	    FEATURE_cache_miss_stall,	   FEATURE_cache_refault_stall,
 	FEATURE_cache_dirty_stall,  FEATURE_disk_read_stall,	   FEATURE_disk_write_stall,
-	FEATURE_io_throttled_worst,
+	FEATURE_io_throttled_worst, FEATURE_net_overflow_duty, FEATURE_net_queue_busy, FEATURE_tcp_loss_share,
 };
 
 struct heads {

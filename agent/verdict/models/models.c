@@ -96,7 +96,7 @@ void models__score(struct models *models, const float features[FEATURE_COUNT],
 
 	verdict->stall_probability = NAN;
 	verdict->attributed_count = 0;
-	if (!any_measured(metrics, NULL))
+	if (!models->tan || models->tan->count < 1 || !any_measured(metrics, NULL))
 		return;
 	verdict->stall_probability =
 		tan_probability(tan_scorer__score(models->tan, metrics->row, weights));

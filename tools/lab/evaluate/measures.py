@@ -1,0 +1,85 @@
+"""How well predicted sets of faults match the labels."""
+import itertools
+import math
+import statistics
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from tools.lab.evaluate.rows import FAULTS, Case, names
+
+Predictions = list[frozenset[str]]
+
+
+def share(outcomes: Iterable[bool]) -> float:
+    counts = Counter(outcomes)
+    return counts[True] / counts.total() if counts else math.nan
+
+
+@dataclass(frozen=True)
+class Score:
+    hits: int
+    false_alarms: int
+    misses: int
+
+    @property
+    def recall(self) -> float:
+        return self.hits / max(self.hits + self.misses, 1)
+
+    @property
+    def precision(self) -> float:
+        return self.hits / max(self.hits + self.false_alarms, 1)
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.hits / max(2 * self.hits + self.false_alarms + self.misses, 1)
+
+
+def score(cases: list[Case], predictions: Predictions, fault: str) -> Score:
+    counts = Counter((fault in case.truth, fault in predicted)
+                     for case, predicted in zip(cases, predictions) if case.judges(fault))
+    return Score(counts[True, True], counts[False, True], counts[True, False])
+
+
+def macro_f1(cases: list[Case], predictions: Predictions) -> float:
+    """Over the faults that the cases hold."""
+    scores = [score(cases, predictions, fault) for fault in FAULTS]
+    return statistics.mean(each.f1 for each in scores if each.hits + each.misses)
+
+
+def exact_on_combinations(cases: list[Case], predictions: Predictions) -> float:
+    return share(predicted - case.left_out == case.truth
+                 for case, predicted in zip(cases, predictions)
+                 if case.settled and case.truth and "+" in case.row["run"])
+
+
+def balanced_accuracy(pairs: list[tuple[bool, bool]]) -> float:
+    return statistics.mean(share(predicted == truth for truth, predicted in pairs if truth == side)
+                           for side in (False, True))
+
+
+def samples_to_verdict(cases: list[Case], predictions: Predictions) -> list[float]:
+    """From the sample in which a fault was injected, or its first harm if that came later."""
+    delays = []
+    for _, group in itertools.groupby(zip(cases, predictions), lambda pair: pair[0].row["run"]):
+        run = list(group)
+        for fault in frozenset().union(*(case.truth for case, _ in run)):
+            onset = next(i for i, (case, _) in enumerate(run) if fault in case.truth)
+            while onset and not run[onset - 1][0].settled and fault in names(
+                    run[onset - 1][0].row["injected"]):
+                onset -= 1
+            delays.append(next((i + 1.0 for i, (_, predicted) in enumerate(run[onset:])
+                                if fault in predicted), math.inf))
+    return delays
+
+
+def confusion(cases: list[Case], predictions: Predictions) -> Counter[tuple[str, str]]:
+    """A hit counts on the diagonal, a miss under normal, a false alarm in each true fault's row."""
+    cells: Counter[tuple[str, str]] = Counter()
+    for case, predicted in zip(cases, predictions):
+        wrong = predicted - case.truth - case.left_out
+        for truth in (case.truth or {"normal"}) if case.settled else ():
+            cells.update((truth, fault) for fault in wrong)
+            if case.truth or not wrong:
+                cells[truth, truth if truth in predicted else "normal"] += 1
+    return cells
