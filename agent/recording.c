@@ -71,10 +71,11 @@ static int check_format(const struct table *table)
 
 	for (size_t row = 0; format && format->numbers && row < table->rows; row++)
 		if (format->numbers[row] > RECORDING_FORMAT)
-			return error_set(ENOTSUP,
-					 "%s: this recording has format %g, and this stalldx reads up "
-					 "to format %d: upgrade stalldx",
-					 table->source, format->numbers[row], RECORDING_FORMAT);
+			return error_set(
+				ENOTSUP,
+				"%s: this recording has format %g, and this stalldx reads up "
+				"to format %d: upgrade stalldx",
+				table->source, format->numbers[row], RECORDING_FORMAT);
 	return 0;
 }
 

@@ -44,7 +44,7 @@ struct fault_info {
 	enum account culprits[2]; /* the second serves when the first has no charges */
 	enum account victims[2];
 	bool stalls_nothing; /* by itself, so it never explains a stall */
-	unsigned driven_by; /* a bit for each fault that can cause this one */
+	unsigned driven_by;  /* a bit for each fault that can cause this one */
 	int (*locate)(const struct sample *sample, int place); /* optional: corrects the place */
 	void (*describe)(const struct scene *scene, struct finding *finding);
 };

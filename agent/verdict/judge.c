@@ -30,9 +30,9 @@ struct judge {
 
 static void add_suspect(struct judge *judge, const char *name, int fault, int head)
 {
-	judge->suspects[judge->suspect_count] = (struct suspect){
-		name, fault, head, .latest = &judge->findings[judge->suspect_count]
-	};
+	judge->suspects[judge->suspect_count] =
+		(struct suspect){ name, fault, head,
+				  .latest = &judge->findings[judge->suspect_count] };
 	judge->suspect_count++;
 }
 
@@ -130,7 +130,7 @@ static void draw_up(struct judge *judge, struct suspect *suspect, const struct s
 
 /* While a fault is held through a lull, its finding stays as it last was. */
 static bool try_suspect(struct judge *judge, struct suspect *suspect, float probability,
-		      const struct sample *sample, struct verdict *verdict)
+			const struct sample *sample, struct verdict *verdict)
 {
 	struct finding *finding = &verdict->findings[verdict->finding_count];
 	bool held_before = suspect->steadiness.holds;
@@ -172,7 +172,8 @@ void judge__assess(struct judge *judge, struct sample *sample, struct verdict *v
 			continue;
 		verdict->probabilities[suspect->fault] = probability;
 		if (isnan(probability))
-			text_copy(verdict->not_assessed[suspect->fault], sizeof(verdict->not_assessed[0]),
+			text_copy(verdict->not_assessed[suspect->fault],
+				  sizeof(verdict->not_assessed[0]),
 				  why_not_assessed(suspect, sample));
 	}
 	verdict__link_causes(verdict);

@@ -10,7 +10,11 @@
 #define EVICTED_SLOTS 16384
 #define SAMPLED_ONE_IN 16
 
-enum recollection { NOT_SAMPLED, NEVER_EVICTED, WAS_EVICTED };
+enum recollection {
+	NOT_SAMPLED,
+	NEVER_EVICTED,
+	WAS_EVICTED
+};
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);

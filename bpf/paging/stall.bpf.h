@@ -25,7 +25,7 @@ struct task_slot {
 	u8 sleep;	      /* of the sleep in progress */
 	u8 last_read;	      /* of the last read; later waits for its readahead are the same */
 	bool faulted, filled; /* since the last sleep */
-	bool rereading; /* its last sampled fill had been evicted */
+	bool rereading;	      /* its last sampled fill had been evicted */
 	u64 slept_at;
 	u64 major_faults, read_bytes, write_bytes; /* the task's own counts when last seen */
 	u64 refaults_before_fill;

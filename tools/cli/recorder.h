@@ -3,7 +3,8 @@
 
 #include "tools/cli/live.h"
 
-#define RECORDING_FILE_HELP "a table (.csv, .csv.gz), which is replaced, or a store (.db), which grows"
+#define RECORDING_FILE_HELP \
+	"a table (.csv, .csv.gz), which is replaced, or a store (.db), which grows"
 
 /*
  * Observe, record to the command's `file` if it has one, and pass each observation to `show` if

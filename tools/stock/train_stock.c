@@ -21,7 +21,8 @@ static const enum feature stall_metrics[] = {
 	FEATURE_runq_waiters_worst, FEATURE_quota_throttled_worst, FEATURE_major_fault_stall,
 	FEATURE_swap_out_stall,	    FEATURE_cache_miss_stall,	   FEATURE_cache_refault_stall,
 	FEATURE_cache_dirty_stall,  FEATURE_disk_read_stall,	   FEATURE_disk_write_stall,
-	FEATURE_io_throttled_worst, FEATURE_net_overflow_duty, FEATURE_net_queue_busy, FEATURE_tcp_loss_share,
+	FEATURE_io_throttled_worst, FEATURE_net_overflow_duty,	   FEATURE_net_queue_busy,
+	FEATURE_tcp_loss_share,
 };
 
 struct heads {
@@ -60,8 +61,9 @@ static void add_head(struct heads *heads, enum fault fault, const struct corpus 
 	for (const struct fault_input *input = fault_infos[fault].inputs; input->direction; input++)
 		uses[input_for(heads, input->feature)] =
 			input->direction > 0 ? GBDT_RISING : GBDT_FALLING;
-	heads->each[heads->count++] =
-		(struct gbdt_head){ .name = fault_infos[fault].name, .targets = targets, .uses = uses };
+	heads->each[heads->count++] = (struct gbdt_head){ .name = fault_infos[fault].name,
+							  .targets = targets,
+							  .uses = uses };
 }
 
 /* Small and shallow: each head has few inputs, and is scored once a second on cold caches. */
@@ -126,7 +128,8 @@ static struct tan *train_tan(const struct corpus *corpus)
 				dataset__column(dataset, i)[row] = from->features[stall_metrics[i]];
 			dataset->groups[row] = from->run;
 			if (from->victim_slow != UNJUDGED)
-				dataset->labels[row] = from->victim_slow ? LABEL_VIOLATING : LABEL_COMPLIANT;
+				dataset->labels[row] =
+					from->victim_slow ? LABEL_VIOLATING : LABEL_COMPLIANT;
 		}
 		tan = tan__train(dataset, &(struct tan_opts){ .forced = names,
 							      .forced_count = ARRAY_SIZE(names),

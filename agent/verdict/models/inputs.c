@@ -46,10 +46,11 @@ int inputs__require(const struct inputs *inputs, size_t index)
 {
 	if (inputs->each[index].feature >= 0)
 		return 0;
-	return error_set(EINVAL,
-			 "the model reads '%s', which is not a feature that stalldx measures; train "
-			 "it on a recording, with 'ignore' for other columns",
-			 inputs->each[index].name);
+	return error_set(
+		EINVAL,
+		"the model reads '%s', which is not a feature that stalldx measures; train "
+		"it on a recording, with 'ignore' for other columns",
+		inputs->each[index].name);
 }
 
 void inputs__gather(const struct inputs *inputs, const float features[FEATURE_COUNT], float *row)
@@ -94,8 +95,10 @@ size_t inputs__rank(const struct inputs *inputs, const float *row, const float *
 		if (rank == capacity)
 			continue;
 		count += count < capacity;
-		memmove(&evidence[rank + 1], &evidence[rank], (count - rank - 1) * sizeof(*evidence));
-		text_copy(evidence[rank].feature, sizeof(evidence[rank].feature), inputs->each[i].name);
+		memmove(&evidence[rank + 1], &evidence[rank],
+			(count - rank - 1) * sizeof(*evidence));
+		text_copy(evidence[rank].feature, sizeof(evidence[rank].feature),
+			  inputs->each[i].name);
 		evidence[rank].unit = feature_infos[inputs->each[i].feature].unit;
 		evidence[rank].value = row[i];
 		evidence[rank].weight = weights[i];

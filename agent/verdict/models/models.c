@@ -80,11 +80,16 @@ static bool any_measured(const struct inputs *inputs, const bool *among)
 	return false;
 }
 
+static float stall_probability(const struct tan_scorer *tan, const float *row, float *weights)
+{
+	return tan->count > 0 ? tan_probability(tan_scorer__score(tan, row, weights)) : NAN;
+}
+
 void models__score(struct models *models, const float features[FEATURE_COUNT],
 		   struct verdict *verdict)
 {
 	struct inputs *trees = &models->gbdt_inputs, *metrics = &models->tan_inputs;
-	float weights[TAN_MAX_METRICS];
+	float weights[TAN_MAX_METRICS] = { 0 };
 
 	inputs__advance(trees, features);
 	inputs__advance(metrics, features);
@@ -96,10 +101,9 @@ void models__score(struct models *models, const float features[FEATURE_COUNT],
 
 	verdict->stall_probability = NAN;
 	verdict->attributed_count = 0;
-	if (!models->tan || models->tan->count < 1 || !any_measured(metrics, NULL))
+	if (!any_measured(metrics, NULL))
 		return;
-	verdict->stall_probability =
-		tan_probability(tan_scorer__score(models->tan, metrics->row, weights));
+	verdict->stall_probability = stall_probability(models->tan, metrics->row, weights);
 	verdict->attributed_count = inputs__rank(metrics, metrics->row, weights, false,
 						 verdict->attributed, ATTRIBUTED_MAX);
 }
@@ -129,7 +133,7 @@ size_t models__explain(const struct models *models, const float features[FEATURE
 	weights = row + inputs->count;
 	inputs__gather(inputs, features, row);
 	if (head == NO_HEAD)
-		tan_scorer__score(models->tan, row, weights);
+		stall_probability(models->tan, row, weights);
 	else
 		gbdt_scorer__explain(models->gbdt, row, head, weights);
 	count = inputs__rank(inputs, row, weights, true, evidence, capacity);

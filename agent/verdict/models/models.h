@@ -15,7 +15,8 @@ struct models {
 	const char *const *head_names;
 	int fault_heads[FAULT_COUNT];
 	bool *reads;	      /* for each head, which inputs its trees test */
-	float *probabilities; /* of the latest sample, for each head; NaN if it had nothing to go by */
+	float *probabilities; /* of the latest sample, for each head; NaN if it had nothing to go by
+			       */
 	float *contributions;
 };
 

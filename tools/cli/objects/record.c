@@ -30,7 +30,8 @@ static const struct cli_verb verbs[] = {
 const struct cli_object record_object = {
 	.name = "record",
 	.summary = "save samples to replay, to view or to train on",
-	.description = "A table has a row of features for each sample. A store adds verdicts, places,\n"
-		       "culprits and histograms. Ctrl-C leaves a complete recording.",
+	.description =
+		"A table has a row of features for each sample. A store adds verdicts, places,\n"
+		"culprits and histograms. Ctrl-C leaves a complete recording.",
 	.verbs = verbs,
 };

@@ -49,6 +49,7 @@ static const struct cli_verb verbs[] = {
 const struct cli_object replay_object = {
 	.name = "replay",
 	.summary = "judge a recording, sample by sample, as watch would have",
-	.description = "It needs no rights. A table holds no places or processes, so its faults have none.",
+	.description = "It needs no rights. A table holds no places or processes, so its faults "
+		       "have none.",
 	.verbs = verbs,
 };
