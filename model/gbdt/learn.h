@@ -4,7 +4,7 @@
 #include "model/gbdt/train.h"
 #include "model/learn/cross_validate.h"
 
-#define GBDT_SETTING_COUNT 11
+#define GBDT_SETTING_COUNT 12
 #define GBDT_GRID_VALUES 16
 #define GBDT_GRID_POINTS 256
 

@@ -9,10 +9,6 @@
 /* One probability for each of scorer->head_names. */
 void gbdt_scorer__score(const struct gbdt_scorer *scorer, const float *row, float *probabilities);
 
-/* The same scores, bit for bit, without vector instructions. */
-void gbdt_scorer__score_portably(const struct gbdt_scorer *scorer, const float *row,
-				 float *probabilities);
-
 /*
  * How far each input moved one head's log odds, along the paths that this row takes. Returns the
  * log odds of an average training row, to which the input_count contributions add.

@@ -55,10 +55,12 @@ struct gbdt_options {
 	double min_gain;	/* the least loss that a split must remove */
 	unsigned min_leaf_rows;
 	unsigned min_split_rows;
-	double row_share;    /* of the rows, drawn for each tree */
-	double column_share; /* of the head's inputs, drawn for each tree */
-	double class_weight; /* 0: rows count as given; 1: every class counts alike; or between */
-	unsigned patience;   /* with held-out rows, stop after this many rounds without progress */
+	double row_share;     /* of the rows, drawn for each tree */
+	double column_share;  /* of the head's inputs, drawn for each tree */
+	unsigned min_columns; /* but no fewer than this, so that a narrow table's columns can
+				 interact */
+	double class_weight;  /* 0: rows count as given; 1: every class counts alike; or between */
+	unsigned patience;    /* with held-out rows, stop after this many rounds without progress */
 	uint64_t seed;
 	unsigned threads;		 /* 0 for one per CPU */
 	const struct progress *progress; /* optional */

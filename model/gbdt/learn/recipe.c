@@ -19,6 +19,7 @@ const struct gbdt_setting gbdt_settings[GBDT_SETTING_COUNT] = {
 	{ "min-split", AT(min_split_rows), true, 0, GBDT_MAX_ROWS },
 	{ "subsample", AT(row_share), false, 1e-3, 1 },
 	{ "colsample", AT(column_share), false, 1e-3, 1 },
+	{ "min-columns", AT(min_columns), true, 0, GBDT_MAX_INPUTS },
 	{ "class-weight", AT(class_weight), false, 0, 1 },
 	{ "patience", AT(patience), true, 0, GBDT_MAX_ROUNDS },
 };
@@ -53,6 +54,7 @@ struct gbdt_recipe gbdt_recipe__default(void)
 	struct gbdt_recipe recipe = { .options = gbdt_options__default(), .max_missing_share = 1 };
 
 	recipe.options.patience = 0;
+	recipe.options.min_columns = 8;
 	return recipe;
 }
 

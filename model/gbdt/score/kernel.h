@@ -1,161 +1,66 @@
-/*
- * The scoring loops. Compiled models carry this text after layout.h, so it needs only libc.
- *
- * A page first ranks each input among its thresholds. From there on a split is a comparison of two
- * bytes, which a vector unit makes for a whole block of trees at once.
- */
+/* Scoring one row. Compiled models carry this text after steps.h, so it needs only libc. */
 #pragma once
 
-#include <math.h>
-#include <string.h>
+#include "model/gbdt/score/steps.h"
 
-#include "model/gbdt/score/layout.h"
+#define GBDT_BATCH 16 /* blocks */
 
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
+/* Two sums, so that one addition need not wait for the last. */
+static inline float gbdt_sum_leaves(const float *leaves, size_t width, const uint8_t *exits,
+				    size_t count)
+{
+	float even = 0, odd = 0;
 
-/* The two steps that have a vector form. */
-struct gbdt_steps {
-	/* Returns the thresholds that follow those of these slots. */
-	const float *(*rank)(const struct gbdt_slot *slots, size_t count, const float *thresholds,
-			     const float *row, uint8_t *ranks);
-	/* Finds the number of the leaf that each tree of a block ends at. */
-	void (*descend)(const struct gbdt_block *block, const uint8_t *tests, const uint8_t *ranks,
-			size_t slot_count, uint8_t *exits);
+	for (; count > 1; count -= 2, exits += 2, leaves += 2 * width) {
+		even += leaves[exits[0]];
+		odd += (leaves + width)[exits[1]];
+	}
+	return count ? even + odd + leaves[exits[0]] : even + odd;
+}
+
+/* How far scoring has come in each of the scorer's arrays. */
+struct gbdt_cursor {
+	const struct gbdt_block *blocks;
+	const uint8_t *tests;
+	const float *leaves;
 };
 
-static inline const float *gbdt_rank(const struct gbdt_slot *slots, size_t count,
-				     const float *thresholds, const float *row, uint8_t *ranks)
+/* All descents come before any sum, so that each overlaps the next in the CPU's pipeline. */
+static inline void gbdt_add_batch(struct gbdt_cursor *at, size_t count, struct gbdt_steps steps,
+				  const uint8_t *ranks, size_t slot_count, float *odds)
 {
+	uint8_t exits[GBDT_BATCH][GBDT_BLOCK_TREES] __attribute__((aligned(32)));
+
 	for (size_t i = 0; i < count; i++) {
-		float value = row[slots[i].input];
-		size_t low = 0;
-
-		for (size_t width = slots[i].threshold_count; width > 1; width -= width / 2)
-			low += thresholds[low + width / 2] <= value ? width / 2 : 0;
-		ranks[i] = isnan(value) ? slots[i].missing_rank : low + (thresholds[low] <= value);
-		thresholds += slots[i].threshold_count;
+		steps.descend(&at->blocks[i], at->tests, ranks, slot_count, exits[i]);
+		at->tests += (((size_t)1 << at->blocks[i].depth) - 1) * 2 * GBDT_BLOCK_TREES;
 	}
-	return thresholds;
-}
-
-static inline void gbdt_descend(const struct gbdt_block *block, const uint8_t *tests,
-				const uint8_t *ranks, size_t slot_count, uint8_t *exits)
-{
-	size_t tree_count = block->tree_count;
-
-	(void)slot_count;
-	memset(exits, 0, GBDT_BLOCK_TREES);
-	for (size_t width = 1; width < (size_t)1 << block->depth; width *= 2) {
-		for (size_t tree = 0; tree < tree_count; tree++) {
-			const uint8_t *test = tests + exits[tree] * 2 * GBDT_BLOCK_TREES + tree;
-
-			exits[tree] = 2 * exits[tree] + (ranks[test[0]] > test[GBDT_BLOCK_TREES]);
-		}
-		tests += width * 2 * GBDT_BLOCK_TREES;
-	}
-}
-
-#ifdef __x86_64__
-#define GBDT_AVX2 __attribute__((target("avx2,popcnt")))
-
-static inline GBDT_AVX2 const float *gbdt_rank_avx2(const struct gbdt_slot *slots, size_t count,
-						    const float *thresholds, const float *row,
-						    uint8_t *ranks)
-{
 	for (size_t i = 0; i < count; i++) {
-		unsigned rank = 0, total = slots[i].threshold_count;
-		float value = row[slots[i].input];
+		struct gbdt_block block = *at->blocks++;
+		size_t width = (size_t)1 << block.depth;
 
-		for (unsigned at = 0; at < total; at += 8) {
-			__m256 reached = _mm256_cmp_ps(_mm256_loadu_ps(thresholds + at),
-						       _mm256_set1_ps(value), _CMP_LE_OQ);
-			unsigned own = total - at < 8 ? total - at : 8;
-
-			rank += __builtin_popcount(_mm256_movemask_ps(reached) & ((1U << own) - 1));
-		}
-		ranks[i] = isnan(value) ? slots[i].missing_rank : rank;
-		thresholds += total;
+		odds[block.output] +=
+			gbdt_sum_leaves(at->leaves, width, exits[i], block.tree_count);
+		at->leaves += width * block.tree_count;
 	}
-	return thresholds;
-}
-
-/* A shuffle looks into 16 bytes, and gives zero where the top bit of its index is set. */
-static inline GBDT_AVX2 __m256i gbdt_look_up_avx2(const uint8_t *table, size_t size, __m256i index)
-{
-	__m256i found = _mm256_setzero_si256();
-
-	for (size_t at = 0; at < size; at += 16) {
-		__m256i part =
-			_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(table + at)));
-		__m256i within = _mm256_adds_epu8(index, _mm256_set1_epi8(0x70));
-
-		found = _mm256_or_si256(found, _mm256_shuffle_epi8(part, within));
-		index = _mm256_sub_epi8(index, _mm256_set1_epi8(16));
-	}
-	return found;
-}
-
-static inline GBDT_AVX2 void gbdt_descend_avx2(const struct gbdt_block *block, const uint8_t *tests,
-					       const uint8_t *ranks, size_t slot_count,
-					       uint8_t *exits)
-{
-	const __m256i one = _mm256_set1_epi8(1);
-	const __m256i *test = (const void *)tests;
-	__m256i position = _mm256_setzero_si256();
-
-	for (unsigned width = 1; width < 1U << block->depth; width *= 2) {
-		__m256i slot = _mm256_loadu_si256(test++), limit = _mm256_loadu_si256(test++);
-		__m256i candidate = one, excess;
-
-		for (unsigned i = 1; i < width; i++) {
-			__m256i here = _mm256_cmpeq_epi8(position, candidate);
-
-			slot = _mm256_blendv_epi8(slot, _mm256_loadu_si256(test++), here);
-			limit = _mm256_blendv_epi8(limit, _mm256_loadu_si256(test++), here);
-			candidate = _mm256_add_epi8(candidate, one);
-		}
-		excess = _mm256_subs_epu8(gbdt_look_up_avx2(ranks, slot_count, slot), limit);
-		position = _mm256_add_epi8(_mm256_add_epi8(position, position),
-					   _mm256_min_epu8(excess, one));
-	}
-	_mm256_storeu_si256((void *)exits, position);
-}
-#endif
-
-static inline struct gbdt_steps gbdt_fastest_steps(void)
-{
-#ifdef __x86_64__
-	if (__builtin_cpu_supports("avx2"))
-		return (struct gbdt_steps){ gbdt_rank_avx2, gbdt_descend_avx2 };
-#endif
-	return (struct gbdt_steps){ gbdt_rank, gbdt_descend };
 }
 
 static inline void gbdt_add_pages(const struct gbdt_scorer *scorer, struct gbdt_steps steps,
 				  const float *row, float *odds)
 {
+	struct gbdt_cursor at = { scorer->blocks, scorer->tests, scorer->leaves };
 	const struct gbdt_slot *slots = scorer->slots;
-	const struct gbdt_block *block = scorer->blocks;
-	const float *thresholds = scorer->thresholds, *leaves = scorer->leaves;
-	const uint8_t *tests = scorer->tests;
-	uint8_t ranks[GBDT_PAGE_SLOTS] = { 0 }, exits[GBDT_BLOCK_TREES];
+	const float *thresholds = scorer->thresholds;
+	uint8_t ranks[GBDT_PAGE_SLOTS] __attribute__((aligned(64))) = { 0 };
 
 	for (size_t i = 0; i < scorer->page_count; i++) {
 		struct gbdt_page page = scorer->pages[i];
 
 		thresholds = steps.rank(slots, page.slot_count, thresholds, row, ranks);
 		slots += page.slot_count;
-		for (; page.block_count; page.block_count--, block++) {
-			size_t width = (size_t)1 << block->depth;
-			float sum = 0;
-
-			steps.descend(block, tests, ranks, page.slot_count, exits);
-			for (size_t tree = 0; tree < block->tree_count; tree++, leaves += width)
-				sum += leaves[exits[tree]];
-			odds[block->output] += sum;
-			tests += (width - 1) * 2 * GBDT_BLOCK_TREES;
+		for (size_t left = page.block_count, count; left; left -= count) {
+			count = left < GBDT_BATCH ? left : GBDT_BATCH;
+			gbdt_add_batch(&at, count, steps, ranks, page.slot_count, odds);
 		}
 	}
 }

@@ -11,7 +11,7 @@
 #define GBDT_BLOCK_DEPTH 6
 #define GBDT_PAGE_SLOTS 256
 #define GBDT_SLOT_THRESHOLDS 255
-#define GBDT_THRESHOLD_PADDING 8 /* a vector load may pass the last threshold */
+#define GBDT_RUN 16 /* thresholds that are compared at once; as many pad the end of the array */
 
 enum gbdt_link {
 	GBDT_LOGISTIC, /* each head holds or not by itself */
@@ -34,7 +34,10 @@ struct gbdt_tree {
 	uint32_t depth;
 };
 
-/* Turns one input into a byte, its rank: how many of the slot's thresholds it reaches. */
+/*
+ * Turns one input into a byte, its rank: how many of the slot's thresholds it reaches. They are in
+ * rising order, after an index that holds the last of each full run.
+ */
 struct gbdt_slot {
 	uint16_t input;
 	uint8_t threshold_count;

@@ -142,23 +142,30 @@ static int add_block(struct lowering *low, const struct open_page *page,
 	return count;
 }
 
+static int add_slot(struct lowering *low, struct gbdt_slot slot, const float *thresholds)
+{
+	size_t count = slot.threshold_count;
+
+	if (array_reserve(&low->thresholds, &low->threshold_capacity,
+			  low->threshold_count + count / GBDT_RUN + count + GBDT_RUN))
+		return error_no_memory();
+	for (size_t last = GBDT_RUN - 1; last < count; last += GBDT_RUN)
+		low->thresholds[low->threshold_count++] = thresholds[last];
+	memcpy(low->thresholds + low->threshold_count, thresholds, count * sizeof(float));
+	low->threshold_count += count;
+	low->slots[low->slot_count++] = slot;
+	return 0;
+}
+
 static int add_page(struct lowering *low, const struct open_page *page,
 		    const struct gbdt_tree *trees, size_t count)
 {
 	struct gbdt_page *closed = &low->pages[low->scorer.page_count++];
 
-	for (; closed->slot_count < page->count; closed->slot_count++) {
-		struct gbdt_slot slot = page->slots[closed->slot_count];
-
-		if (array_reserve(&low->thresholds, &low->threshold_capacity,
-				  low->threshold_count + slot.threshold_count +
-					  GBDT_THRESHOLD_PADDING))
-			return error_no_memory();
-		memcpy(low->thresholds + low->threshold_count, page->thresholds[closed->slot_count],
-		       slot.threshold_count * sizeof(float));
-		low->threshold_count += slot.threshold_count;
-		low->slots[low->slot_count++] = slot;
-	}
+	closed->slot_count = page->count;
+	for (size_t i = 0; i < page->count; i++)
+		if (add_slot(low, page->slots[i], page->thresholds[i]))
+			return -ENOMEM;
 	for (size_t done = 0; done < count; closed->block_count++) {
 		int taken = add_block(low, page, trees + done, count - done);
 

@@ -7,12 +7,6 @@ void gbdt_scorer__score(const struct gbdt_scorer *scorer, const float *row, floa
 	gbdt_score(scorer, gbdt_fastest_steps(), row, probabilities);
 }
 
-void gbdt_scorer__score_portably(const struct gbdt_scorer *scorer, const float *row,
-				 float *probabilities)
-{
-	gbdt_score(scorer, (struct gbdt_steps){ gbdt_rank, gbdt_descend }, row, probabilities);
-}
-
 float gbdt_scorer__explain(const struct gbdt_scorer *scorer, const float *row, size_t head,
 			   float *contributions)
 {
@@ -51,15 +45,15 @@ void gbdt_scorer__used_inputs(const struct gbdt_scorer *scorer, size_t head, boo
 
 struct gbdt_extent gbdt_scorer__extent(const struct gbdt_scorer *scorer)
 {
-	struct gbdt_extent extent = { .thresholds =
-					      scorer->page_count ? GBDT_THRESHOLD_PADDING : 0 };
+	struct gbdt_extent extent = { .thresholds = scorer->page_count ? GBDT_RUN : 0 };
 
 	for (size_t i = 0; i < scorer->page_count; i++) {
 		extent.slots += scorer->pages[i].slot_count;
 		extent.blocks += scorer->pages[i].block_count;
 	}
 	for (size_t i = 0; i < extent.slots; i++)
-		extent.thresholds += scorer->slots[i].threshold_count;
+		extent.thresholds += scorer->slots[i].threshold_count +
+				     scorer->slots[i].threshold_count / GBDT_RUN;
 	for (size_t i = 0; i < extent.blocks; i++) {
 		size_t width = (size_t)1 << scorer->blocks[i].depth;
 

@@ -60,12 +60,15 @@ static size_t draw_rows(const struct loss *loss, size_t head, uint64_t *random,
 static size_t draw_inputs(const struct booster *booster, const enum gbdt_use *uses,
 			  uint64_t *random, uint32_t *inputs)
 {
+	const struct gbdt_options *options = booster->loss.options;
 	size_t count = 0, wanted;
 
 	for (size_t i = 0; i < booster->gbdt->input_count; i++)
 		if ((!uses || uses[i] != GBDT_UNUSED) && input_bins__vary(&booster->bins[i]))
 			inputs[count++] = i;
-	wanted = ceil(count * booster->loss.options->column_share);
+	wanted = ceil(count * options->column_share);
+	if (wanted < options->min_columns)
+		wanted = count < options->min_columns ? count : options->min_columns;
 	for (size_t i = 0; wanted < count && i < wanted; i++) {
 		size_t other = i + random_below(random, count - i);
 		uint32_t drawn = inputs[other];

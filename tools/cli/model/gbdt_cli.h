@@ -8,9 +8,9 @@
 
 /* clang-format off */
 #define GBDT_KEYWORDS \
-	{ "preset", "published", "gbdt: the published pipeline and its settings", false }, \
-	{ "heads", "softmax|each", "gbdt: one label a row, or a probability for each fault", false }, \
-	{ "rounds", "N[,N]", "gbdt: trees for each label; several values in this or the next nine start a grid search", false }, \
+	{ "preset", "default|published", "gbdt: the published pipeline and its settings", false }, \
+	{ "heads", "auto|softmax|each", "gbdt: one label a row, or a probability for each fault", false }, \
+	{ "rounds", "N[,N]", "gbdt: trees for each label; a list here or below starts a grid search", false }, \
 	{ "depth", "N[,N]", "gbdt: levels of splits in a tree", false }, \
 	{ "rate", "X[,X]", "gbdt: the learning rate", false }, \
 	{ "l2", "X[,X]", "gbdt: how hard leaves are shrunk", false }, \
@@ -19,6 +19,7 @@
 	{ "min-split", "N[,N]", "gbdt: the fewest rows that are split", false }, \
 	{ "subsample", "X[,X]", "gbdt: the share of the rows drawn for each tree", false }, \
 	{ "colsample", "X[,X]", "gbdt: the share of the columns drawn for each tree", false }, \
+	{ "min-columns", "N[,N]", "gbdt: the fewest columns drawn, whatever their share", false }, \
 	{ "class-weight", "X[,X]", "gbdt: from 0, every row counts alike, to 1, every class does", false }, \
 	{ "patience", "N", "gbdt: stop early, after N rounds that do not help held-out rows", false }, \
 	{ "drop", "SHARE", "gbdt: leave out training rows that lack more than this share of values", false }, \
