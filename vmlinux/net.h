@@ -123,6 +123,7 @@ struct inet_connection_sock {
 struct tcp_sock {
 	u32 packets_out;
 	u32 dsack_dups;
+	u64 bytes_acked;
 } CO_RE;
 
 struct tcp_skb_cb {

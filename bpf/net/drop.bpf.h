@@ -97,7 +97,7 @@ static __always_inline void count_no_room(struct sk_buff *skb, u32 slot, enum dr
 
 	if (class == DROP_AT_QUEUE && style == QUEUE_EMULATED)
 		return;
-	note_local_drop(ports, now);
+	note_local_drop(ports, skb->len, now);
 	/* The other qdiscs' drops are read from their own statistics. */
 	if (class == DROP_AT_QUEUE && style == QUEUE_LOCKLESS)
 		count_queue_drops(slot, 1, now);

@@ -27,6 +27,7 @@ struct {
 } net_namespaces SEC(".maps");
 
 static u32 drains;
+static u64 listen_overflowed_at;
 
 __noinline u64 sum_over_cpus(u64 counter)
 {
@@ -55,6 +56,7 @@ static __always_inline void count_listen_overflows(u32 slot, const struct namesp
 	if (now->overflows <= before->overflows)
 		return;
 	ADD(TROUBLE(slot)->listen_overflows, now->overflows - before->overflows);
+	listen_overflowed_at = bpf_ktime_get_ns();
 	ask_for_walk();
 }
 

@@ -1,17 +1,19 @@
 /* Counts retransmits, and which of them speak of a path that loses packets. */
 #pragma once
 
-#include "bpf/net/owner.bpf.h"
+#include "bpf/net/listen.bpf.h"
 #include "bpf/net/packet.bpf.h"
 
-#define DROPPED_FLOW_SLOTS 4096
+#define DROPPED_FLOW_SLOTS 2048
 #define RESENDER_SLOTS 512
 /* Ticks of 134 ms. A drop explains its flow's retransmits for as long as a first timeout takes. */
 #define TICK_SHIFT 27
 #define EXPLAINING_TICKS 10
+#define BYTES_PER_ALLOWED_RETRANSMIT 512
 
 static struct {
 	__u16 port, tick;
+	__u32 allowance; /* the retransmits that its drops may still explain */
 } dropped_flows[DROPPED_FLOW_SLOTS];
 
 static struct {
@@ -25,24 +27,44 @@ static __always_inline u16 flow_port(u16 one, u16 other)
 	return one > other ? one : other;
 }
 
-static __always_inline void note_local_drop(struct ports ports, u64 now)
+static __always_inline bool dropped_lately(u64 index, u16 port, u64 now)
+{
+	return dropped_flows[index].port == port &&
+	       (u16)((now >> TICK_SHIFT) - dropped_flows[index].tick) <= EXPLAINING_TICKS;
+}
+
+/* Recovery resends more than was dropped, but one drop must not hide a path that loses many. */
+static __always_inline void note_local_drop(struct ports ports, u32 bytes, u64 now)
 {
 	u16 port = flow_port(ports.source, ports.destination);
 	u64 index = bounded(port, DROPPED_FLOW_SLOTS);
 
 	if (ports.protocol != IPPROTO_TCP)
 		return;
+	if (!dropped_lately(index, port, now))
+		dropped_flows[index].allowance = 0;
 	dropped_flows[index].port = port;
 	dropped_flows[index].tick = now >> TICK_SHIFT;
+	dropped_flows[index].allowance += 2 + bytes / BYTES_PER_ALLOWED_RETRANSMIT;
 }
 
-static __always_inline bool dropped_locally(struct sock *sk, u64 now)
+static __always_inline bool dropped_locally(struct sock *sk, u32 segments, u64 now)
 {
 	u16 port = flow_port(sk->__sk_common.skc_num, bpf_ntohs(sk->__sk_common.skc_dport));
 	u64 index = bounded(port, DROPPED_FLOW_SLOTS);
+	u32 allowance = dropped_flows[index].allowance;
 
-	return dropped_flows[index].port == port &&
-	       (u16)((now >> TICK_SHIFT) - dropped_flows[index].tick) <= EXPLAINING_TICKS;
+	if (!allowance || !dropped_lately(index, port, now))
+		return false;
+	dropped_flows[index].allowance = allowance > segments ? allowance - segments : 0;
+	return true;
+}
+
+/* A full listener also ignores the first request of a client that believes itself connected. */
+static __always_inline bool ignored_by_listener(struct sock *sk, u64 now)
+{
+	return listen_overflowed_at && listen_overflowed_at + 3 * NSEC_PER_SEC > now &&
+	       BPF_CORE_READ((struct tcp_sock *)sk, bytes_acked) == 1;
 }
 
 /* Reordering causes fast retransmits too. The peer reports each as a duplicate, a little later. */
@@ -101,7 +123,7 @@ int BPF_PROG(net_retransmit, struct sock *sk, struct sk_buff *skb)
 		slot = interface_activate((u64)device, device_key(device));
 	interface_touch(slot);
 	ADD(TROUBLE(slot)->retransmits, segments);
-	if (!dropped_locally(sk, now))
+	if (!dropped_locally(sk, segments, now) && !ignored_by_listener(sk, now))
 		count_loss(sk, slot, segments, now);
 	return 0;
 }

@@ -3,7 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#define POOL_SECONDS 1.0F
+/* Samples of a second come a little short as often as a little long. */
+#define POOL_SECONDS 0.95F
 /* Every share is taken as if this many more had gone well, and one fewer badly. */
 #define PRIOR_PACKETS 100
 #define PRIOR_CONNECTIONS 20
@@ -27,12 +28,19 @@ static void pool_counts(struct net_pool *pool, float counts[POOLED_COUNT], float
 		pool->filling[i] += counts[i];
 		counts[i] = pool->filling[i] + older_weight * pool->full[i];
 	}
-	/* Samples of a second come a little short as often as a little long. */
-	if (pool->filling_seconds < 0.95F * POOL_SECONDS)
+	if (pool->filling_seconds < POOL_SECONDS)
 		return;
 	memcpy(pool->full, pool->filling, sizeof(pool->full));
 	memset(pool->filling, 0, sizeof(pool->filling));
 	pool->filling_seconds = 0;
+}
+
+void net_pool__skip(struct net_pool *pool, double seconds)
+{
+	if (seconds >= POOL_SECONDS)
+		*pool = (struct net_pool){ 0 };
+	else
+		pool_counts(pool, (float[POOLED_COUNT]){ 0 }, seconds);
 }
 
 static double shrunk_share(double events, double total, double prior)

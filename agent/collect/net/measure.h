@@ -35,6 +35,9 @@ struct net_totals {
 	double internal_packets, internal_bytes;
 };
 
+/* Let time pass in which the interface was idle. */
+void net_pool__skip(struct net_pool *pool, double seconds);
+
 /* Set every network feature to that of a host without traffic. */
 void net_measure_start(struct sample *sample);
 

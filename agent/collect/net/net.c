@@ -126,13 +126,11 @@ static void identify(const struct net *net, struct slot_history *history,
 {
 	uint32_t namespace = interface->key >> 32;
 
-	if (history->key != interface->key || history->drain + 1 != net->drain)
-		history->pool = (struct net_pool){ 0 };
-	history->drain = net->drain;
 	if (history->key == interface->key &&
 	    !memcmp(history->name, interface->name, sizeof(history->name)))
 		return;
 	history->key = interface->key;
+	history->pool = (struct net_pool){ 0 };
 	memcpy(history->name, interface->name, sizeof(history->name));
 	snprintf(history->label, sizeof(history->label),
 		 namespace == net->own_namespace ? "%.15s" : "%.15s (netns %u)", history->name,
@@ -153,6 +151,9 @@ static void drain_slot(struct collector *collector, int slot, struct sample *sam
 	if (!history)
 		return;
 	identify(net, history, interface);
+	if (history->drain + 1 != net->drain)
+		net_pool__skip(&history->pool, (net->drain - history->drain - 1) * sample->elapsed);
+	history->drain = net->drain;
 	counts = take_counts(collector, slot);
 	history->place = slot == OTHER_INTERFACES ? NO_PLACE
 						  : sample__add_place(sample, PLACE_INTERFACE,

@@ -9,7 +9,7 @@ struct work {
 	void (*operate)(void);
 };
 
-extern const struct work cpu_works[], memory_works[], file_works[]; /* each ends with { 0 } */
+extern const struct work cpu_works[], memory_works[], file_works[], net_works[]; /* each ends with { 0 } */
 
 /* The value of a KEY=VALUE argument. */
 const char *setting_text(const char *key);
