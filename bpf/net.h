@@ -50,7 +50,7 @@ struct trouble {
 	__u64 overflow_slices;
 	__u64 nic_overflows;
 	__u64 listen_overflows, listen_accepts; /* of the whole namespace */
-	__u64 queue_busy_ns, queue_byte_us;
+	__u64 queue_busy_ns, queue_byte_us, queue_waited_bytes;
 	__u64 queue_drops, queue_drop_slices;
 	__u64 retransmits;
 	__u64 lost;	/* retransmits that neither a drop on this host nor haste explains */

@@ -121,12 +121,14 @@ struct inet_connection_sock {
 } CO_RE;
 
 struct tcp_sock {
+	u32 snd_una;
 	u32 packets_out;
 	u32 dsack_dups;
 	u64 bytes_acked;
 } CO_RE;
 
 struct tcp_skb_cb {
+	__u32 seq;
 	u16 tcp_gso_segs;
 } CO_RE;
 

@@ -24,7 +24,8 @@ struct {
 } net_traffic SEC(".maps");
 
 struct cpu_notes {
-	u32 receiving; /* the slot of the packet that is on its way up the stack */
+	u32 receiving;	    /* the slot of the packet that is on its way up the stack */
+	u32 sending_waited; /* the packets that a qdisc has just released stood in its backlog */
 	u32 uncharged_overflows;
 };
 

@@ -1,4 +1,5 @@
-/* Integrates each root qdisc's backlog over time. Over the bytes sent, that is their mean wait. */
+/* Integrates each root qdisc's backlog over time. Over the bytes that waited, that is their mean
+ * wait. */
 #pragma once
 
 #include "bpf/net/owner.bpf.h"
@@ -14,6 +15,7 @@
 enum queue_style {
 	QUEUE_NONE,
 	QUEUE_PLAIN,
+	QUEUE_CLASSFUL, /* htb and hfsc, where one class may pass while another waits */
 	QUEUE_LOCKLESS, /* pfifo_fast, which keeps its statistics per CPU */
 	QUEUE_PACING,	/* fq, which holds packets back at their senders' request */
 	QUEUE_EMULATED	/* netem, whose delay and loss stand for a path's */
@@ -23,16 +25,16 @@ enum queue_style {
 struct queue {
 	u64 qdisc, device;
 	u64 stepped_at;
-	u64 busy_ns, byte_us;
+	u64 busy_ns, byte_us, waited_bytes;
 	u32 backlog, drops;
 	u32 style;
-	u32 padding[3];
+	u32 declined; /* the last dequeue gave nothing */
 };
 
 static struct queue queues[QUEUE_SLOTS];
 
 static struct {
-	__u64 backlogged_at, dropped_at;
+	__u64 dropped_at;
 	__u32 drop_slice;
 } queue_marks[INTERFACE_SLOTS];
 
@@ -48,6 +50,8 @@ static __always_inline enum queue_style qdisc_style(struct Qdisc *qdisc)
 		return QUEUE_LOCKLESS;
 	if (!__builtin_memcmp(id, "nete", 4))
 		return QUEUE_EMULATED;
+	if (!__builtin_memcmp(id, "htb", 4) || !__builtin_memcmp(id, "hfsc", 4))
+		return QUEUE_CLASSFUL;
 	return id[0] == 'f' && id[1] == 'q' && !id[2] ? QUEUE_PACING : QUEUE_PLAIN;
 }
 
@@ -69,7 +73,7 @@ __noinline int lockless_packets(u64 qdisc)
 static __always_inline u32 queue_backlog(const struct queue *queue, struct Qdisc *qdisc,
 					 struct sk_buff *skb)
 {
-	if (queue->style == QUEUE_PLAIN)
+	if (queue->style == QUEUE_PLAIN || queue->style == QUEUE_CLASSFUL)
 		return qdisc->qstats.backlog;
 	if (!skb || queue->style == QUEUE_EMULATED)
 		return 0;
@@ -100,8 +104,15 @@ static __always_inline void queue_step(struct queue *queue, u32 slot, u32 backlo
 		return;
 	ADD(TROUBLE(slot)->queue_busy_ns, queue->busy_ns);
 	ADD(TROUBLE(slot)->queue_byte_us, queue->byte_us);
-	queue_marks[bounded(slot, INTERFACE_SLOTS)].backlogged_at = now;
-	queue->busy_ns = queue->byte_us = 0;
+	ADD(TROUBLE(slot)->queue_waited_bytes, queue->waited_bytes);
+	queue->busy_ns = queue->byte_us = queue->waited_bytes = 0;
+}
+
+/* A packet that came and went between two looks at the same backlog passed by it. */
+static __always_inline bool dequeued_had_waited(const struct queue *queue, u32 backlog)
+{
+	return queue->backlog &&
+	       !(queue->style == QUEUE_CLASSFUL && queue->declined && backlog == queue->backlog);
 }
 
 /* A qdisc whose first slot holds another's backlog takes a second, so two busy ones can coexist. */
@@ -130,8 +141,12 @@ int BPF_PROG(net_dequeue, struct Qdisc *qdisc, struct netdev_queue *txq, int pac
 {
 	struct queue *queue = queue_of(qdisc, txq->dev);
 	u32 backlog, slot, drops = qdisc->qstats.drops - queue->drops;
+	struct cpu_notes *notes = array_entry(&net_cpu_notes, 0);
 	u64 now;
 
+	if (!notes)
+		return 0;
+	notes->sending_waited = false;
 	/* A new qdisc may take an old one's address, so its style is read anew as it starts to
 	 * fill. */
 	if (!queue->style || (!queue->backlog && (qdisc->qstats.backlog || drops)))
@@ -146,6 +161,11 @@ int BPF_PROG(net_dequeue, struct Qdisc *qdisc, struct netdev_queue *txq, int pac
 	queue->drops += drops;
 	if (drops && queue->style != QUEUE_EMULATED)
 		count_queue_drops(slot, drops, now);
+	if (skb && dequeued_had_waited(queue, backlog)) {
+		queue->waited_bytes += (u64)packets * skb->len;
+		notes->sending_waited = true;
+	}
+	queue->declined = !skb;
 	queue_step(queue, slot, backlog, now);
 	return 0;
 }
@@ -157,8 +177,6 @@ __noinline int charge_queued(u64 key, u32 slot, u64 bytes)
 	u64 wait = INTERFACE(slot)->queue_delay_us * NSEC_PER_USEC;
 	struct port *port;
 
-	if (queue_marks[bounded(slot, INTERFACE_SLOTS)].backlogged_at + SLICE_NS < now)
-		return 0;
 	port_charge(key, ACCOUNT_NET_OUT_USE, place, bytes, now);
 	port = bpf_map_lookup_elem(&net_ports, &key);
 	if (!port || !wait)
@@ -170,6 +188,7 @@ __noinline int charge_queued(u64 key, u32 slot, u64 bytes)
 
 static __always_inline void charge_sender(struct sk_buff *skb, u32 slot, u64 bytes)
 {
+	struct cpu_notes *notes = array_entry(&net_cpu_notes, 0);
 	struct sock *sk = skb->sk;
 	u64 key = 0;
 
@@ -181,7 +200,7 @@ static __always_inline void charge_sender(struct sk_buff *skb, u32 slot, u64 byt
 		if (*noted != key)
 			*noted = key;
 	}
-	if (INTERFACE(slot)->queue_style == QUEUE_NONE)
+	if (!notes || !notes->sending_waited || INTERFACE(slot)->queue_style == QUEUE_NONE)
 		return;
 	if (!sk) {
 		struct ports ports = packet_ports(skb);

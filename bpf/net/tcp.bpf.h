@@ -84,7 +84,8 @@ static __always_inline u32 less_duplicates(struct sock *sk, u32 segments)
 	return segments - needless;
 }
 
-static __always_inline void count_loss(struct sock *sk, u32 slot, u32 segments, u64 now)
+static __always_inline void count_loss(struct sock *sk, u32 slot, u32 segments, bool oldest,
+				       u64 now)
 {
 	struct inet_connection_sock *connection = (void *)sk;
 	u32 state = BPF_CORE_READ_BITFIELD_PROBED(connection, icsk_ca_state);
@@ -98,6 +99,10 @@ static __always_inline void count_loss(struct sock *sk, u32 slot, u32 segments, 
 	 * the probe for a lone segment waits as long as a timeout does.
 	 */
 	if (state < TCP_CA_RECOVERY && !alone)
+		return;
+	/* After a timeout everything is resent on suspicion, even if a long queue only delayed it.
+	 */
+	if (state == TCP_CA_LOSS && !oldest)
 		return;
 	if (state == TCP_CA_RECOVERY)
 		segments = less_duplicates(sk, segments);
@@ -124,7 +129,10 @@ int BPF_PROG(net_retransmit, struct sock *sk, struct sk_buff *skb)
 	interface_touch(slot);
 	ADD(TROUBLE(slot)->retransmits, segments);
 	if (!dropped_locally(sk, segments, now) && !ignored_by_listener(sk, now))
-		count_loss(sk, slot, segments, now);
+		count_loss(sk, slot, segments,
+			   BPF_CORE_READ(control, seq) ==
+				   BPF_CORE_READ((struct tcp_sock *)sk, snd_una),
+			   now);
 	return 0;
 }
 

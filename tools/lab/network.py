@@ -160,24 +160,29 @@ def iperf3(host: Host, server: Service, *options: Word) -> Process:
                       "--interval", 0, *options)
 
 
+def start_nginx(host: Host, port: int, http: str, **placement: Any) -> Process:
+    """`http` is the body of that block, and listens on `port`."""
+    home = host.sandbox.scratch / host.sandbox.unique("nginx")
+    home.mkdir()
+    temporary = " ".join(f"{kind}_temp_path {home};"
+                         for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    (home / "nginx.conf").write_text(f"""
+        daemon off; master_process off; pid {home}/pid;
+        events {{ worker_connections 1000; }}
+        http {{ keepalive_requests 1000000; {temporary} {http} }}""")
+    process = host.spawn("nginx", "-e", "/dev/null", "-c", home / "nginx.conf", **placement)
+    host.wait_for_port(port)
+    return process
+
+
 def nginx(host: Host, page_bytes: int, backlog: int = 511) -> Service:
     """Serves one page."""
-    root: Path = host.sandbox.scratch / host.sandbox.unique("site")
+    root = host.sandbox.scratch / host.sandbox.unique("site")
     root.mkdir()
     (root / "index.html").write_bytes(bytes(page_bytes))
     port = host.new_port()
-    temporary = " ".join(f"{kind}_temp_path {root};"
-                         for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    (root / "nginx.conf").write_text(f"""
-        daemon off; master_process off; pid {root}/pid;
-        events {{ worker_connections 1000; }}
-        http {{
-            access_log off; keepalive_requests 1000000; {temporary}
-            server {{ listen {port} backlog={backlog}; root {root}; }}
-        }}""")
-    process = host.spawn("nginx", "-e", "/dev/null", "-c", root / "nginx.conf")
-    host.wait_for_port(port)
-    return Service(host.address, port, process)
+    site = f"access_log off; server {{ listen {port} backlog={backlog}; root {root}; }}"
+    return Service(host.address, port, start_nginx(host, port, site))
 
 
 def wrk(host: Host, site: Service, connections: int, *options: Word, **placement: Any) -> Process:

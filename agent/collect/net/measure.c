@@ -106,11 +106,11 @@ static void measure_duties(struct sample *sample, int place, const struct troubl
 		   fmin(trouble->queue_drop_slices / slices, 1));
 }
 
-static double measure_queue(struct sample *sample, int place, const struct net_counts *counts)
+static double measure_queue(struct sample *sample, int place, const struct trouble *trouble)
 {
-	double byte_seconds = counts->trouble.queue_byte_us * 1e-6;
-	double busy = fmin(counts->trouble.queue_busy_ns * 1e-9 / sample->elapsed, 1);
-	double wait = byte_seconds / fmax(counts->traffic.bytes_out, FULL_SIZE_PACKET);
+	double byte_seconds = trouble->queue_byte_us * 1e-6;
+	double busy = fmin(trouble->queue_busy_ns * 1e-9 / sample->elapsed, 1);
+	double wait = byte_seconds / fmax(trouble->queue_waited_bytes, FULL_SIZE_PACKET);
 
 	note_summed(sample, place, FEATURE_net_queue_backlog, byte_seconds);
 	note_worst(sample, place, FEATURE_net_queue_busy, busy);
@@ -158,7 +158,7 @@ double net_measure_interface(struct sample *sample, int place, enum interface_ki
 	note_summed(sample, place, FEATURE_tcp_retransmits, trouble->retransmits);
 	measure_shares(sample, place, counts, pool);
 	measure_duties(sample, place, trouble);
-	return measure_queue(sample, place, counts);
+	return measure_queue(sample, place, trouble);
 }
 
 void net_measure_finish(struct sample *sample, const struct net_totals *totals)

@@ -14,6 +14,7 @@ static const struct {
 } known_classes[] = {
 	{ "not_dropped_yet", DROP_NONE },
 	{ "consumed", DROP_NONE },
+	{ "queue_purge", DROP_NONE }, /* every socket that closes */
 	{ "qdisc_*", DROP_AT_QUEUE },
 	{ "fq_*", DROP_AT_QUEUE },
 	{ "cake_flood", DROP_AT_QUEUE },

@@ -67,7 +67,8 @@ static long now_ns(void)
 
 static const struct work *find_work(const char *name)
 {
-	const struct work *const families[] = { cpu_works, memory_works, file_works, net_works, NULL };
+	const struct work *const families[] = { cpu_works, memory_works, file_works, net_works,
+						NULL };
 
 	for (const struct work *const *family = families; *family; family++)
 		for (const struct work *work = *family; work->name; work++)

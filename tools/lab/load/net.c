@@ -188,12 +188,8 @@ static void visit(void)
 }
 
 const struct work net_works[] = {
-	{ "answer", open_datagram_server, answer },
-	{ "reply", open_listener, reply },
-	{ "greet", open_listener, greet },
-	{ "ask", open_datagram_client, ask },
-	{ "flood", open_datagram_client, flood },
-	{ "request", open_client, request },
-	{ "visit", read_settings, visit },
-	{ 0 },
+	{ "answer", open_datagram_server, answer }, { "reply", open_listener, reply },
+	{ "greet", open_listener, greet },	    { "ask", open_datagram_client, ask },
+	{ "flood", open_datagram_client, flood },   { "request", open_client, request },
+	{ "visit", read_settings, visit },	    { 0 },
 };

@@ -44,6 +44,7 @@ def flooded_udp_server(stage: Stage) -> Iterator[None]:
 @way("net_in")
 def bursts_into_small_buffer(stage: Stage) -> Iterator[None]:
     link = Link(stage)
+    iperf3(link.client, iperf3_server(link.server), "--udp", "--bitrate", "80M", "--window", "2M")
     client, service = questions(stage, link, buffer=64_000)
     yield
     stage.expect("net_in", client, "resolver")
@@ -255,7 +256,7 @@ def shaper_with_room(stage: Stage) -> Iterator[None]:
     link.uplink.shape(100, burst="16kb")
     requests(stage, link)
     yield
-    for rate in 110, 90, 70:
+    for rate in 100, 60, 40:
         sink.client(link.client, "backup", "request", rate=rate, size=36_000)
         yield
 
