@@ -30,7 +30,7 @@ corpus: lab-deps
 	$(Q)$(LAB) record holdout
 
 soak: lab
-	$(Q)$(LAB) record soak
+	$(Q)$(LAB) soak
 
 eval: $(BUILD)/stalldx $(BUILD)/train-stock
 	$(Q)$(LAB).evaluate

@@ -1,4 +1,4 @@
-"""The fault lab: python3 -m tools.lab list | inject | try | record (docs/lab.md)."""
+"""The fault lab: python3 -m tools.lab list | inject | try | record | soak (docs/lab.md)."""
 import argparse
 import os
 import sys
@@ -11,6 +11,7 @@ from tools.lab.corpus import CORPUS, replace_runs
 from tools.lab.performance import injected
 from tools.lab.recorder import Row, Watcher, record
 from tools.lab.sandbox import Sandbox, Unavailable
+from tools.lab.soak import SHIFT_SECONDS, healthy_minute
 from tools.lab.stage import Scenario
 
 LONGEST_RECORDING_SECONDS = 4 * 3600
@@ -21,7 +22,7 @@ def recordings(scenarios: list[Scenario], intervals: list[str],
     with Sandbox(LONGEST_RECORDING_SECONDS) as sandbox:
         watchers = [Watcher(sandbox, interval) for interval in intervals]
         # The victims must be polled on time while the CPUs are crowded.
-        os.nice(-10)
+        os.setpriority(os.PRIO_PROCESS, 0, -10)
         for scenario in scenarios:
             started = time.monotonic()
             try:
@@ -64,6 +65,13 @@ def record_corpus(scenarios: list[Scenario], options: argparse.Namespace) -> Non
         replace_runs(options.corpus / options.part / f"{options.machine}.csv.gz", rows)
 
 
+def record_soak(scenarios: list[Scenario], options: argparse.Namespace) -> None:
+    options.seconds = options.baseline = SHIFT_SECONDS
+    for number in range(options.first, options.first + options.minutes):
+        for _, rows in recordings([healthy_minute(number)], ["1s"], options):
+            replace_runs(CORPUS / "soak" / "host.csv.gz", rows)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m tools.lab", description=__doc__)
     commands = parser.add_subparsers(required=True)
@@ -82,6 +90,10 @@ def main() -> int:
     recording.add_argument("--intervals", type=lambda text: text.split(","), default="1s,100ms")
     recording.add_argument("--corpus", type=Path, default=CORPUS)
     recording.add_argument("--machine", default="host")
+    soaking = commands.add_parser("soak", help="record mixed healthy load, to count false alarms")
+    soaking.set_defaults(run=record_soak, scenarios=[])
+    soaking.add_argument("--minutes", type=int, default=30)
+    soaking.add_argument("--first", type=int, default=0, help="the minute to go on from")
     for command in injecting, trying, recording:
         command.add_argument("--seconds", type=float, default=command.get_default("seconds"),
                              help="how long each intensity lasts")

@@ -2,6 +2,7 @@
 import bisect
 import math
 import mmap
+import os
 import struct
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -71,6 +72,13 @@ class Load(Victim):
     def _read(self) -> tuple[float, float]:
         operations, nanoseconds = struct.unpack("QQ", self._counters)
         return operations, nanoseconds * 1e-9
+
+    def poll(self) -> None:
+        """A victim that died would pass for one that is very slow."""
+        for process in self.processes:
+            if os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                raise RuntimeError(f"{self.name} has died")
+        super().poll()
 
     def add(self, copies: int = 1, **changes: Word) -> None:
         settings = {**self._settings, **changes, "progress": self._path}
