@@ -36,7 +36,7 @@ GENERATED_HEADERS := $(SKELETONS) $(BUILD)/cli_objects.def
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 # Contraction is off so that a model trains and scores alike on every architecture.
 HOST_FLAGS = -std=c11 -D_GNU_SOURCE -DSTALLDX_VERSION='"$(VERSION)"' -ffp-contract=off \
-	-fno-math-errno $(WARNINGS) -I. -isystem $(BUILD) $(MODULE_FLAGS)
+	$(WARNINGS) -I. -isystem $(BUILD) $(MODULE_FLAGS)
 MODULE_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES) 2>/dev/null))
 LINK_LIBS = $(shell pkg-config $(if $(STATIC),--static) --libs $(MODULES)) $(LIBS)
 BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Wno-unused-parameter -I.

@@ -6,6 +6,7 @@
 #include "model/base/error.h"
 #include "model/gbdt/scorer.h"
 #include "model/stock/stock.h"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #include "model/tan/scorer.h"
 
 static int bind_gbdt(struct models *models)
