@@ -107,6 +107,8 @@ static inline double tan_scorer__score(const struct tan_scorer *scorer, const fl
 {
 	double values[TAN_MAX_METRICS], log_odds = scorer->prior_log_odds;
 
+	if (scorer->count <= 0)
+		return log_odds;
 	for (int i = 0; i < scorer->count; i++) {
 		const struct tan_step *step = &scorer->steps[i];
 		float value = step->input < 0 ? NAN : features[step->input];
