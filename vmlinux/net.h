@@ -12,8 +12,6 @@
 #define TCQ_F_CPUSTATS 0x20
 #define PFIFO_FAST_BANDS 3
 #define SKB_GSO_UDP_L4 (1 << 17)
-#define TCP_SYN_SENT 2
-#define TCP_SYN_RECV 3
 #define TCP_LISTEN 10
 #define TCP_CA_RECOVERY 3
 #define TCP_CA_LOSS 4

@@ -91,8 +91,8 @@ static __always_inline void count_loss(struct sock *sk, u32 slot, u32 segments, 
 	u32 state = BPF_CORE_READ_BITFIELD_PROBED(connection, icsk_ca_state);
 	bool alone = BPF_CORE_READ((struct tcp_sock *)sk, packets_out) == 1;
 
-	/* An unanswered SYN, or one timeout after another, means a peer that is not there. */
-	if (sk->__sk_common.skc_state == TCP_SYN_SENT || BPF_CORE_READ(connection, icsk_backoff))
+	/* One timeout after another means a peer that has gone. */
+	if (BPF_CORE_READ(connection, icsk_backoff))
 		return;
 	/*
 	 * Outside recovery this is a tail-loss probe, which a peer that is 2 ms late sets off. Only
@@ -128,7 +128,8 @@ int BPF_PROG(net_retransmit, struct sock *sk, struct sk_buff *skb)
 		slot = interface_activate((u64)device, device_key(device));
 	interface_touch(slot);
 	ADD(TROUBLE(slot)->retransmits, segments);
-	if (!dropped_locally(sk, segments, now) && !ignored_by_listener(sk, now))
+	/* A bare SYN or FIN mostly goes unanswered because the peer is not there. */
+	if (skb->len && !dropped_locally(sk, segments, now) && !ignored_by_listener(sk, now))
 		count_loss(sk, slot, segments,
 			   BPF_CORE_READ(control, seq) ==
 				   BPF_CORE_READ((struct tcp_sock *)sk, snd_una),

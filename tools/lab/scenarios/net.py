@@ -168,15 +168,17 @@ def downloads_from_nginx(stage: Stage) -> Iterator[None]:
         yield
 
 
+# With no distance to cross, a quick resend costs next to nothing. So where transfers are long
+# enough for those, rows are labelled by the injected loss alone, and not by a victim.
 @way("net_loss")
 def upload_over_lossy_path(stage: Stage) -> Iterator[None]:
     link = Link(stage)
     link.uplink.limit_segments(1)
     server = iperf3_server(link.server)
-    client, _ = requests(stage, link, copies=8, rate=200)
+    requests(stage, link, copies=8, rate=200)
     iperf3(link.client, server, "--bitrate", "100M", "--parallel", 2)
     yield
-    stage.expect("net_loss", client, "iperf3")
+    stage.expect("net_loss", culprit="iperf3")
     for share in 0.01, 0.03, 0.1:
         link.server.lose(share)
         yield
@@ -210,7 +212,6 @@ def policer_on_router(stage: Stage) -> Iterator[None]:
 
 @way("net_loss")
 def small_link_beside_bulk(stage: Stage) -> Iterator[None]:
-    """With no distance to cross, a quick resend costs the client nothing; the loss is as real."""
     healthy, link = Link(stage), Link(stage)
     iperf3(healthy.client, iperf3_server(healthy.server), "--bitrate", "2G")
     link.uplink.limit_segments(1)
@@ -227,12 +228,12 @@ def pages_over_lossy_path(stage: Stage) -> Iterator[None]:
     link = Link(stage, routed=True)
     link.downlink.limit_segments(2)
     site = nginx(link.server, 30_000)
-    pages = bytes_moved(wrk(link.client, site, 8))
+    pages = bytes_moved(wrk(link.client, site, 3))
     stage.watch(pages)
     web_traffic_is_cpu_work(stage)
     yield
     stage.expect("net_loss", pages, "nginx")
-    for share in 0.03, 0.06, 0.12:
+    for share in 0.04, 0.08, 0.15:
         link.router.lose(share, f"tcp sport {site.port}")
         yield
 
