@@ -10,6 +10,8 @@
 #define TASK_SLOTS 8192
 #define QUOTA_GROUPS 1024
 #define THROTTLE_SLOTS 256
+/* Tasks that one batch of completions wakes together wait less than this for each other. */
+#define LONG_WAIT_NS NSEC_PER_MSEC
 /* Two default quota periods. */
 #define RECENTLY_THROTTLED_NS (200 * NSEC_PER_MSEC)
 /*
@@ -174,6 +176,8 @@ static __always_inline void count_wait(struct sched_counters *counters, struct t
 
 	wait += before_migration;
 	counters->wait_ns += wait;
+	if (wait > LONG_WAIT_NS)
+		counters->long_wait_ns += wait;
 	counters->waits[histogram_bucket(wait)]++;
 	if (armed)
 		charge_sampled(task, ACCOUNT_CPU_WAIT, &counters->unowned_wait_ns, wait);

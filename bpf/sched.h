@@ -7,6 +7,7 @@
 /* Cumulative, per CPU. */
 struct sched_counters {
 	__u64 wait_ns;
+	__u64 long_wait_ns;
 	__u64 busy_ns;	 /* up to `turned_at` */
 	__u64 turned_at; /* monotonic time when the CPU last left or entered idle; 0 if never */
 	__u64 busy;	 /* which of the two that was */

@@ -1,5 +1,6 @@
 """The fault lab: python3 -m tools.lab list | inject | try | record | soak (docs/lab.md)."""
 import argparse
+import math
 import os
 import sys
 import time
@@ -23,20 +24,23 @@ def recordings(scenarios: list[Scenario], intervals: list[str],
         watchers = [Watcher(sandbox, interval) for interval in intervals]
         # The victims must be polled on time while the CPUs are crowded.
         os.setpriority(os.PRIO_PROCESS, 0, -10)
-        for scenario in scenarios:
+        attempts = [(scenario, options.attempts) for scenario in scenarios]
+        for scenario, attempts_left in attempts:
             started = time.monotonic()
             try:
-                rows = record(scenario, watchers, options.baseline, options.seconds)
+                rows = record(scenario, watchers, options.baseline, options.seconds,
+                              options.tolerate)
             except Unavailable as reason:
                 print(f"{scenario.name}: skipped: {reason}", flush=True)
-                continue
             except (OSError, RuntimeError) as error:
-                print(f"{scenario.name}: FAILED: {error}", flush=True)
-                options.failed = True
-                continue
-            print(f"{scenario.name}: {sum(row['label'] != 'normal' for row in rows)} of "
-                  f"{len(rows)} rows faulty, {time.monotonic() - started:.0f} s", flush=True)
-            yield scenario, rows
+                print(f"{scenario.name}: {'will retry' if attempts_left > 1 else 'FAILED'}: {error}",
+                      flush=True)
+                attempts += [(scenario, attempts_left - 1)] * (attempts_left > 1)
+                options.failed |= attempts_left == 1
+            else:
+                print(f"{scenario.name}: {sum(row['label'] != 'normal' for row in rows)} of "
+                      f"{len(rows)} rows faulty, {time.monotonic() - started:.0f} s", flush=True)
+                yield scenario, rows
 
 
 def list_scenarios(scenarios: list[Scenario], options: argparse.Namespace) -> None:
@@ -80,7 +84,7 @@ def main() -> int:
     injecting = commands.add_parser("inject", help="hold one scenario at its worst")
     injecting.set_defaults(run=inject, seconds=30)
     trying = commands.add_parser("try", help="play scenarios and print the labelled rows")
-    trying.set_defaults(run=try_out, seconds=1.6, baseline=1.5)
+    trying.set_defaults(run=try_out, seconds=1.6, baseline=1.5, attempts=1, tolerate=math.inf)
     trying.add_argument("--interval", default="500ms")
     trying.add_argument("--show", type=lambda text: text.split(","), default=[],
                         help="print the features whose names contain one of these")
@@ -99,6 +103,10 @@ def main() -> int:
                              help="how long each intensity lasts")
     for command in trying, recording:
         command.add_argument("--baseline", type=float, default=command.get_default("baseline"))
+    for command in recording, soaking:
+        command.add_argument("--attempts", type=int, default=3)
+        command.add_argument("--tolerate", type=float, default=0.04,
+                             help="the share of a CPU that other processes may use meanwhile")
     for command in listing, injecting, trying, recording:
         command.add_argument("scenarios", nargs="*", help="names, shell patterns or faults")
     options = parser.parse_args(namespace=argparse.Namespace(failed=False))

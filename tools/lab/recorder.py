@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tools.lab.background import BACKGROUNDS
+from tools.lab.disturbance import foreign_cpu_seconds
 from tools.lab.labels import Label, label_row
 from tools.lab.performance import Phase, hold, steps
 from tools.lab.sandbox import STALLDX, Sandbox
@@ -68,12 +69,16 @@ def to_row(run: str, sample: Sample, label: Label, phases: list[Phase]) -> Row:
 
 
 def record(scenario: Scenario, watchers: list[Watcher], baseline_seconds: float,
-           phase_seconds: float) -> list[Row]:
+           phase_seconds: float, tolerated_share: float) -> list[Row]:
     phases: list[Phase] = []
     with Stage(int(300 + 10 * phase_seconds)) as stage:
         BACKGROUNDS[zlib.crc32(scenario.name.encode()) % len(BACKGROUNDS)](stage)
+        foreign_before = foreign_cpu_seconds()
         for _ in steps(scenario, stage):
             phases.append(hold(stage, phase_seconds if phases else baseline_seconds))
+        foreign = foreign_cpu_seconds() - foreign_before
+    if foreign > tolerated_share * (phases[-1].end - phases[0].start):
+        raise RuntimeError(f"other processes used {foreign:.1f} s of CPU time")
     rows = []
     for watcher in watchers:
         for sample in watcher.take():

@@ -142,6 +142,9 @@ static void measure_cpu(const struct sched *sched, int cpu, uint64_t busy_ns, st
 	sample__note(sample, place, FEATURE_cpu_steal, steal);
 	sample__note_worst(sample, place, FEATURE_cpu_busy_worst, busy);
 	sample__note_worst(sample, place, FEATURE_runq_waiters_worst, wait_ns / elapsed_ns);
+	sample__note_worst(sample, place, FEATURE_runq_long_waiters_worst,
+			   counter_delta(counters->long_wait_ns, before->counters.long_wait_ns) /
+				   elapsed_ns);
 	host->cpus++;
 	host->busy += busy;
 	host->steal += steal;

@@ -94,6 +94,19 @@ def server_behind_forks(stage: Stage) -> Iterator[None]:
 
 
 @way("runqueue")
+def storm_of_switches(stage: Stage) -> Iterator[None]:
+    pipeline = Load(stage, "pipeline", "switch", cpus=LAST, batch=100)
+    stage.watch(pipeline)
+    stage.may_cause("runqueue")
+    yield
+    one_core_is_the_host(stage)
+    stage.expect("runqueue", pipeline, "pipeline")
+    for copies in 3, 8:
+        pipeline.add(copies)
+        yield
+
+
+@way("runqueue")
 def parallel_compile(stage: Stage) -> Iterator[None]:
     worker = Load(stage, "worker", "spin")
     stage.watch(worker)

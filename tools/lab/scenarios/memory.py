@@ -18,12 +18,11 @@ def group_with_swap(stage: Stage, name: str) -> Cgroup:
 def working_set_over_limit(stage: Stage) -> Iterator[None]:
     group = group_with_swap(stage, "cache")
     store = Load(stage, "store", "touch", cgroup=group, size=128 * MIB, random=1, batch=100,
-                 rate=100)
+                 rate=100, readonly=1)
     stage.watch(store.wait_for())
     yield
     stage.expect("page_in", store, "store")
-    stage.expect("page_out", store, "store")
-    stage.may_cause("disk_read", "disk_write")
+    stage.may_cause("page_out", "disk_read", "disk_write")
     for limit in 112, 88, 56:
         group.limit_memory(limit * MIB)
         yield
