@@ -129,10 +129,13 @@ static __always_inline int note_submission(struct bio *bio)
 		return 0;
 	}
 	submission->bio = address;
-	submission->stamp = identities[slot].unstamped ? bpf_ktime_get_ns() : 0;
+
 	submission->piece = continues_transfer(slot, bio, pid);
 	submission->limited = limited;
 	submission->weight = ledger_armed() ? charge_weight(pid) : 0;
+	submission->stamp = 0;
+	if (identities[slot].unstamped || (submission->weight && !disk->queue->mq_ops))
+		submission->stamp = bpf_ktime_get_ns();
 	if (submission->weight)
 		owner_of_bio(&submission->owner, bio, task);
 	return 0;
@@ -218,6 +221,20 @@ static __always_inline bool is_synchronous(u32 flags)
 	       flags & (REQUEST_FLAG(SYNC) | REQUEST_FLAG(FUA) | REQUEST_FLAG(PREFLUSH));
 }
 
+/* The context is the part of the time for which the owner waited. */
+static __always_inline void charge_time(const struct submission *submission, u32 slot, bool write,
+					u64 nanoseconds, bool awaited)
+{
+	u64 amount = nanoseconds * submission->weight;
+
+	if (write)
+		ledger_charge(&submission->owner, ACCOUNT_DISK_WRITE_USE, DISK_PLACE(slot), amount,
+			      awaited ? amount : 0);
+	else
+		ledger_charge(&submission->owner, ACCOUNT_DISK_READ_USE, DISK_PLACE(slot), amount,
+			      awaited ? amount : 0);
+}
+
 static __always_inline void count_request(struct device_counters *counters, struct request *request,
 					  u32 slot, u32 bytes)
 {
@@ -249,13 +266,8 @@ static __always_inline void count_request(struct device_counters *counters, stru
 		sums->awaited++;
 		sums->awaited_ns += total_ns;
 	}
-	if (submission && submission->weight) {
-		u64 amount = total_ns * submission->weight;
-
-		ledger_charge(&submission->owner,
-			      write ? ACCOUNT_DISK_WRITE_USE : ACCOUNT_DISK_READ_USE,
-			      DISK_PLACE(slot), amount, awaited ? amount : 0);
-	}
+	if (submission && submission->weight)
+		charge_time(submission, slot, write, total_ns, awaited);
 }
 
 SEC("tp_btf/block_rq_complete")
@@ -280,5 +292,21 @@ int BPF_PROG(block_complete, struct request *request, int status, unsigned int b
 		counters->sums.directions[operation & 1].bytes += bytes;
 	if (bytes >= request->__data_len && !(request->rq_flags & flush_sequence_flag))
 		count_request(counters, request, slot, bytes);
+	return 0;
+}
+
+/* Bio-based devices are counted by the kernel's own accounts, and only charged here. */
+SEC("tp_btf/block_bio_complete")
+int BPF_PROG(block_bio_done, struct request_queue *queue, struct bio *bio)
+{
+	struct submission *submission;
+
+	if (queue->mq_ops || !ledger_armed())
+		return 0;
+	submission = find_submission(kernel_word((u64)&bio));
+	if (submission && submission->weight && submission->stamp)
+		charge_time(submission, device_slot(queue), bio->bi_opf & 1,
+			    time_between(submission->stamp, bpf_ktime_get_ns()),
+			    is_synchronous(bio->bi_opf));
 	return 0;
 }

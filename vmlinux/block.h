@@ -34,6 +34,7 @@ struct block_device {
 
 struct request_queue {
 	struct elevator_queue *elevator;
+	const struct blk_mq_ops *mq_ops;
 	struct gendisk *disk;
 	int id;
 	struct throtl_data *td;

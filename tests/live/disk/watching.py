@@ -1,0 +1,81 @@
+"""Follows `stalldx watch` across a piece of work, to add up what it saw of it."""
+import json
+import subprocess
+import time
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from tools.lab.sandbox import Unavailable
+
+ACCOUNTS = [line.strip(" \t,").removeprefix("ACCOUNT_").lower()
+            for line in (Path(__file__).parents[3] / "bpf/lib/ledger.h").read_text().splitlines()
+            if line.startswith("\tACCOUNT_")]
+
+
+def available(make, *arguments, **options):
+    try:
+        return make(*arguments, **options)
+    except Unavailable as reason:
+        pytest.skip(str(reason))
+
+
+class Samples(list):
+    def at(self, name):
+        """(sample, place) for each sample that has a place of that name."""
+        return [(sample, place) for sample in self for place in sample["detail"]["places"]
+                if place["name"] == str(name)]
+
+    def values(self, name, feature):
+        return [place["features"].get(feature) or 0 for _, place in self.at(name)]
+
+    def total(self, name, feature):
+        """A rate, summed over time."""
+        return sum((place["features"].get(feature) or 0) * sample["features"]["sample_length"]
+                   for sample, place in self.at(name))
+
+    def charged(self, name, account):
+        """Process names by how much was charged to them at a place."""
+        amounts = Counter()
+        for sample, place in self.at(name):
+            for charge in sample["detail"]["charges"]:
+                if charge["place"] == place["key"] and ACCOUNTS[charge["account"]] == account:
+                    amounts[charge["comm"]] += charge["amount"]
+        return [comm for comm, _ in amounts.most_common()]
+
+
+class Watch:
+    def __init__(self, stalldx, directory):
+        self._path = directory / "samples"
+        with self._path.open("w") as output:
+            self._process = stalldx.start("-j", "-d", "watch", "interval", "100ms", stdout=output,
+                                          stderr=subprocess.DEVNULL)
+        self._lines, self._partial = self._path.open(), ""
+        self.until(len)
+
+    def close(self):
+        self._process.kill()
+        self._process.wait()
+        self._lines.close()
+
+    def until(self, condition, timeout=30):
+        """The samples from the last call up to when they meet `condition`."""
+        samples, give_up = Samples(), time.monotonic() + timeout
+        while True:
+            *lines, self._partial = (self._partial + self._lines.read()).split("\n")
+            samples += map(json.loads, lines)
+            if samples and condition(samples):
+                return samples
+            assert self._process.poll() is None and time.monotonic() < give_up, samples[-1:]
+            time.sleep(0.03)
+
+    def catch_up(self):
+        """The samples up to one that began after now."""
+        now = time.time()
+        return self.until(lambda seen: seen[-1]["time"] - seen[-1]["features"]["sample_length"] > now)
+
+    def during(self, seconds):
+        self.catch_up()
+        time.sleep(seconds)
+        return self.catch_up()
