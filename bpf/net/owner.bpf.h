@@ -75,7 +75,7 @@ static __always_inline struct port *port_entry(u64 key)
 }
 
 /* Key 0 stands for traffic that has no socket on this host. */
-__noinline int port_charge(u64 key, u32 account, u64 place, u64 amount, u64 now)
+__noinline int port_charge(u64 key, u64 account, u64 place, u64 amount, u64 now)
 {
 	struct owner owner = { .comm = "(unattributed)" };
 	struct port *port = key ? port_entry(key) : NULL;
@@ -97,7 +97,10 @@ __noinline int port_charge(u64 key, u32 account, u64 place, u64 amount, u64 now)
 			port->held_amount += amount;
 		return 0;
 	}
-	ledger_charge(&owner, account, place, amount, 0);
+	/* Older verifiers lose a bound that was checked on a copy. */
+	account = bounded(account, 64);
+	if (account < ACCOUNT_COUNT)
+		ledger_charge(&owner, account, place, amount, 0);
 	return 0;
 }
 
