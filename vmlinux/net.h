@@ -69,8 +69,13 @@ struct gnet_stats_queue {
 	__u32 drops;
 } CO_RE;
 
+struct qdisc_skb_head {
+	__u32 qlen;
+} CO_RE;
+
 struct Qdisc {
 	unsigned int flags;
+	struct qdisc_skb_head q;
 	const struct Qdisc_ops *ops;
 	struct gnet_stats_queue qstats;
 	long privdata[0];

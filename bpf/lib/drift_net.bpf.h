@@ -19,6 +19,19 @@ static __always_inline bool retransmit_failed(const volatile u64 *arguments)
 	return retransmit_has_error && (int)arguments[2];
 }
 
+#define SHORTEST_PACKET 20
+#define LONGEST_PACKET (512 * 1024)
+
+/* Older kernels' tbf miscounts the bytes of what it segments, and its backlog runs below zero. */
+static __always_inline u32 qdisc_backlog(struct Qdisc *qdisc, u32 usual_length)
+{
+	u64 packets = qdisc->q.qlen, bytes = qdisc->qstats.backlog;
+
+	if (bytes < packets * SHORTEST_PACKET || bytes > packets * LONGEST_PACKET)
+		return packets * usual_length;
+	return bytes;
+}
+
 /* The interface that a connection came in by; 0 before 5.16. */
 static __always_inline int socket_ingress_ifindex(struct sock *sk)
 {

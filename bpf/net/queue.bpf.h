@@ -27,8 +27,9 @@ struct queue {
 	u64 stepped_at;
 	u64 busy_ns, byte_us, waited_bytes;
 	u32 backlog, drops;
-	u32 style;
-	u32 declined; /* the last dequeue gave nothing */
+	u32 packet_length; /* of the last one dequeued */
+	u16 style;
+	u16 declined; /* the last dequeue gave nothing */
 };
 
 static struct queue queues[QUEUE_SLOTS];
@@ -69,17 +70,17 @@ __noinline int lockless_packets(u64 qdisc)
 	return packets;
 }
 
-/* `skb` is what the dequeue gave, if anything. */
+/* In bytes. `released` says whether the dequeue gave a packet. */
 static __always_inline u32 queue_backlog(const struct queue *queue, struct Qdisc *qdisc,
-					 struct sk_buff *skb)
+					 bool released)
 {
-	if (queue->style == QUEUE_PLAIN || queue->style == QUEUE_CLASSFUL)
-		return qdisc->qstats.backlog;
-	if (!skb || queue->style == QUEUE_EMULATED)
+	if (queue->style == QUEUE_EMULATED)
 		return 0;
-	if (queue->style == QUEUE_PACING)
-		return qdisc->qstats.backlog;
-	return lockless_packets(queue->qdisc) * skb->len;
+	if (queue->style == QUEUE_LOCKLESS)
+		return released ? lockless_packets(queue->qdisc) * queue->packet_length : 0;
+	if (queue->style == QUEUE_PACING && !released)
+		return 0;
+	return qdisc_backlog(qdisc, queue->packet_length);
 }
 
 static __always_inline void count_queue_drops(u32 slot, u32 drops, u64 now)
@@ -149,9 +150,11 @@ int BPF_PROG(net_dequeue, struct Qdisc *qdisc, struct netdev_queue *txq, int pac
 	notes->sending_waited = false;
 	/* A new qdisc may take an old one's address, so its style is read anew as it starts to
 	 * fill. */
-	if (!queue->style || (!queue->backlog && (qdisc->qstats.backlog || drops)))
+	if (!queue->style || (!queue->backlog && (qdisc->q.qlen || drops)))
 		queue->style = qdisc_style(qdisc);
-	backlog = queue_backlog(queue, qdisc, skb);
+	if (skb)
+		queue->packet_length = skb->len;
+	backlog = queue_backlog(queue, qdisc, skb != NULL);
 	if (!backlog && !queue->backlog && !drops && queue->style != QUEUE_EMULATED)
 		return 0;
 	now = bpf_ktime_get_ns();
