@@ -1,4 +1,4 @@
-/* A source as a table: time, measured features, extras, and what each sample was. */
+/* A source as a table: time, features, extras, and what each sample was. */
 #pragma once
 
 #include "agent/history/source.h"
@@ -6,13 +6,15 @@
 struct table;
 
 /*
- * After the features and extras come three columns:
+ * After the features and extras come four columns:
  *   verdict   the faults that held, joined by +, or "normal"
- *   label     the operator's label of the sample's incident, or else the verdict
- *   episode   a number for each incident and each stretch between two, to group folds by
+ *   operator  the label given to the sample's incident or to its recording, if any
+ *   label     that, or else the verdict
+ *   episode   a name for each incident and each stretch between two, to group folds by
  * Returns the number of rows. Gzipped if the name ends in .gz; "-" is standard output.
  */
 long source__export(struct source *source, struct span span, const char *path);
 
-/* The same in memory. */
+/* The same in memory. Of more than TABLE_ROWS samples, those outside incidents are thinned out. */
+#define TABLE_ROWS 100000
 struct table *source__table(struct source *source, struct span span);

@@ -31,3 +31,6 @@ struct span {
 
 /* Anything but 0 ends the scan, and is its result. */
 typedef int (*moment_visitor)(void *context, const struct moment *moment);
+
+/* As observation__to_json(), and "extras", "remarks", "detail" and "histograms" if it has them. */
+json_t *moment__to_json(const struct moment *moment);

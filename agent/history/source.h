@@ -24,6 +24,9 @@ const char *source__host(const struct source *source);
 /* The times of the oldest and the newest sample; NaN if there is none. */
 int source__extent(struct source *source, double *first, double *last);
 
+/* The error for a span without samples, which says what times the source does hold. */
+int source__explain_nothing(struct source *source);
+
 /* Visit the samples in the order in which they were taken. */
 int source__scan(struct source *source, struct span span, moment_visitor visit, void *context);
 

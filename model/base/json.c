@@ -38,3 +38,17 @@ json_t *json_time(double seconds)
 {
 	return isfinite(seconds) ? json_real(round(seconds * 1000) / 1000) : json_null();
 }
+
+const char *json_text_at(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text ? text : "";
+}
+
+double json_number_at(const json_t *object, const char *key)
+{
+	const json_t *number = json_object_get(object, key);
+
+	return json_is_number(number) ? json_number_value(number) : NAN;
+}

@@ -1,4 +1,4 @@
-/* Jansson constructors that accept any value that we may hold. */
+/* Jansson constructors that accept any value that we may hold, and readers that accept any input. */
 #pragma once
 
 #include <jansson.h>
@@ -14,3 +14,7 @@ json_t *json_measure(double value);
 
 /* Seconds since the epoch, to the millisecond; null when missing. */
 json_t *json_time(double seconds);
+
+/* A member of an object, which may be NULL: "" or NaN if it is absent or of another type. */
+const char *json_text_at(const json_t *object, const char *key);
+double json_number_at(const json_t *object, const char *key);

@@ -20,8 +20,8 @@ struct source *cli_open_source(const struct cli_args *args);
 /* Show the source's warning, if it has one, and close it. */
 void cli_close_source(struct source *source);
 
-/* `since` and `until`; all time by default. Without an agent, they count from the last sample. */
-int cli_span(const struct cli_args *args, struct source *source, struct span *span);
+/* `since` and `until`; all time by default. */
+int cli_span(const struct cli_args *args, struct span *span);
 
 /* An incident's number as typed, or "last", and then the incident. */
 json_t *cli_incident(struct source *source, const char *id);

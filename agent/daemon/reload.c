@@ -1,0 +1,118 @@
+/* SIGHUP: a worker gets everything ready, and the loop then switches to all of it or to none. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/daemon/log.h"
+#include "agent/daemon/state.h"
+#include "agent/server/server.h"
+#include "agent/server/sockets.h"
+#include "model/base/duration.h"
+#include "model/base/text.h"
+
+struct reload {
+	struct job job;
+	struct agent *agent; /* whose settings stand still until this finishes */
+	struct settings settings;
+	struct judge *judge;
+	int listener; /* negative unless there is a new address */
+	char failure[ERROR_MESSAGE_MAX];
+};
+
+static bool differ(const char *a, const char *b)
+{
+	return strcmp(a ?: "", b ?: "") != 0;
+}
+
+static int get_ready(struct reload *reload)
+{
+	struct settings *settings = &reload->settings;
+	int err = settings__load(settings, reload->agent->options);
+
+	if (err)
+		return err;
+	reload->judge = judge__open(settings->model);
+	if (!reload->judge)
+		return -EINVAL;
+	if (!settings->listen || !differ(settings->listen, reload->agent->settings.listen))
+		return 0;
+	reload->listener = socket_listen_tcp(settings->listen);
+	return reload->listener < 0 ? reload->listener : 0;
+}
+
+static void run_reload(struct job *job)
+{
+	struct reload *reload = (struct reload *)job;
+
+	if (get_ready(reload))
+		text_copy(reload->failure, sizeof(reload->failure), error_message());
+}
+
+static void switch_over(struct agent *agent, struct reload *reload)
+{
+	struct settings old = agent->settings, *new = &agent->settings;
+
+	*new = reload->settings;
+	reload->settings = old;
+	if (differ(new->state, old.state) || differ(new->socket, old.socket))
+		log_warning("a new state directory or socket takes effect at the next start");
+	if (differ(new->listen, old.listen)) {
+		server__free(agent->remote);
+		agent->remote = new->listen ? server__new(agent->events, reload->listener, false,
+							  agent__answer_remote, agent)
+					    : NULL;
+	}
+	if (new->interval != old.interval)
+		agent->latest_at = clock_seconds(CLOCK_MONOTONIC);
+	sampling__change(agent->sampling, new->interval != old.interval ? new->interval : 0,
+			 reload->judge);
+	agent->judge = reload->judge;
+	reload->judge = NULL;
+	archive__set_retention(agent->archive, new->retention);
+	/* What is in memory may not wait for a sample at a longer interval. */
+	archive__flush(agent->archive);
+	settings__apply_extensions(new, agent);
+	log_info("reloaded the config and the models");
+}
+
+static void finish_reload(struct job *job)
+{
+	struct reload *reload = (struct reload *)job;
+	struct agent *agent = reload->agent;
+
+	text_copy(agent->reload_failure, sizeof(agent->reload_failure), reload->failure);
+	agent->reloads++;
+	if (reload->failure[0]) {
+		agent->reload_failures++;
+		log_warning("reload failed, and the old config stays in force: %s",
+			    reload->failure);
+	} else {
+		switch_over(agent, reload);
+	}
+	judge__close(reload->judge);
+	settings__release(&reload->settings);
+	free(reload);
+	supervisor__notify(&agent->supervisor, "READY=1");
+	if (agent->reload_again)
+		agent__reload(agent);
+}
+
+void agent__reload(struct agent *agent)
+{
+	struct reload *reload;
+
+	agent->reload_again = worker__backlog(agent->reloader);
+	if (agent->reload_again)
+		return;
+	reload = calloc(1, sizeof(*reload));
+	if (reload) {
+		reload->job = (struct job){ run_reload, finish_reload, NULL };
+		reload->agent = agent;
+		reload->listener = -1;
+	}
+	if (reload && !worker__submit(agent->reloader, &reload->job)) {
+		supervisor__notify_reloading(&agent->supervisor);
+		return;
+	}
+	free(reload);
+	log_warning("reload failed for lack of memory or threads");
+}

@@ -1,0 +1,199 @@
+#include "agent/daemon/settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/daemon/state.h"
+#include "agent/server/sockets.h"
+#include "model/base/array.h"
+#include "model/base/duration.h"
+#include "model/base/error.h"
+
+#define MAX_AGE_DEFAULT (7 * 86400.0)
+#define MAX_SIZE_DEFAULT 256000000
+#define MAX_SIZE_SMALLEST 1000000
+#define HOOK_TIMEOUT_DEFAULT 10
+
+int size_parse(const char *text, uint64_t *bytes)
+{
+	static const char prefixes[] = "kKmMgGtT";
+	size_t digits = strspn(text, "0123456789.");
+	const char *unit = text + digits + strspn(text + digits, " "), *prefix;
+	char *end;
+	double size = strtod(text, &end);
+
+	prefix = *unit ? strchr(prefixes, *unit) : NULL;
+	if (prefix) {
+		bool binary = unit[1] == 'i' || unit[1] == 'I';
+		long power = (prefix - prefixes) / 2 + 1;
+
+		size *= pow(binary ? 1024 : 1000, power);
+		unit += 1 + binary;
+	}
+	if (!digits || end != text + digits || (*unit && strcasecmp(unit, "B") != 0) || size > 1e18)
+		return error_set(EINVAL, "'%s' is not a size; write 256MB, 2GB or 512MiB", text);
+	*bytes = size;
+	return 0;
+}
+
+/* An empty value is none. */
+static const char *text_of(const struct config_section *section, const char *key)
+{
+	const char *value = config_section__value(section, key);
+
+	return value && *value ? value : NULL;
+}
+
+static int read_duration(const struct config_section *section, const char *key, double *seconds)
+{
+	const char *value = text_of(section, key);
+	int err = value ? duration_parse(value, seconds) : 0;
+
+	if (!err && *seconds <= 0)
+		err = error_set(ERANGE, "it must be longer than 0");
+	return err ? config_section__blame(section, key) : 0;
+}
+
+static int read_agent(struct settings *settings, const struct config_section *section)
+{
+	int err = read_duration(section, "interval", &settings->interval);
+
+	if (!err && interval_check(settings->interval))
+		return config_section__blame(section, "interval");
+	settings->state = text_of(section, "state");
+	settings->socket = text_of(section, "socket");
+	settings->listen = text_of(section, "listen");
+	settings->model = text_of(section, "model");
+	return err;
+}
+
+static int read_history(struct settings *settings, const struct config_section *section)
+{
+	const char *size = text_of(section, "max_size");
+	int err = size ? size_parse(size, &settings->retention.bytes) : 0;
+
+	if (!err && settings->retention.bytes < MAX_SIZE_SMALLEST)
+		err = error_set(ERANGE, "it must be at least 1MB");
+	if (err)
+		return config_section__blame(section, "max_size");
+	return read_duration(section, "max_age", &settings->retention.seconds);
+}
+
+static int read_hook(struct settings *settings, const struct config_section *section)
+{
+	settings->hook = text_of(section, "command");
+	if (settings->hook) {
+		char **words = hook_split(settings->hook);
+		int err = words ? 0 : -EINVAL;
+
+		if (words && strchr(words[0], '/') && eaccess(words[0], X_OK))
+			err = error_from_errno("cannot run %s", words[0]);
+		free(words);
+		if (err)
+			return config_section__blame(section, "command");
+	}
+	return read_duration(section, "timeout", &settings->hook_timeout);
+}
+
+static const struct {
+	const char *kind;
+	const char *keys[6];
+	int (*read)(struct settings *settings, const struct config_section *section);
+} own_sections[] = {
+	{ "agent", { "interval", "state", "socket", "listen", "model" }, read_agent },
+	{ "history", { "max_age", "max_size" }, read_history },
+	{ "hook", { "command", "timeout" }, read_hook },
+};
+
+static int read_section(struct settings *settings, const struct config_section *section)
+{
+	char kinds[256] = "[agent], [history], [hook]";
+
+	for (size_t i = 0; i < ARRAY_SIZE(own_sections); i++)
+		if (!strcmp(section->kind, own_sections[i].kind) && !*section->name)
+			return config_section__check_keys(section, own_sections[i].keys)
+				       ?: own_sections[i].read(settings, section);
+	FOR_EACH_EXTENSION(section)
+	{
+		if (!strcmp(section->kind, (*each)->section))
+			return 0;
+		snprintf(kinds + strlen(kinds), sizeof(kinds) - strlen(kinds), ", [%s NAME]",
+			 (*each)->section);
+	}
+	error_set(EINVAL, "unknown section; there are %s", kinds);
+	return config_section__blame(section, NULL);
+}
+
+static int prepare_extensions(struct settings *settings)
+{
+	size_t count = 0;
+
+	while (extensions[count])
+		count++;
+	settings->prepared = calloc(count + 1, sizeof(*settings->prepared));
+	if (!settings->prepared)
+		return error_no_memory();
+	for (size_t i = 0; i < count; settings->prepared_count = ++i) {
+		int err = extensions[i]->prepare
+				  ? extensions[i]->prepare(&settings->file, &settings->prepared[i])
+				  : 0;
+
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+int settings__load(struct settings *settings, const struct agent_options *options)
+{
+	int err = 0;
+
+	*settings = (struct settings){ .interval = INTERVAL_DEFAULT,
+				       .hook_timeout = HOOK_TIMEOUT_DEFAULT,
+				       .retention = { MAX_AGE_DEFAULT, MAX_SIZE_DEFAULT } };
+	if (options->config || !access(CONFIG_DEFAULT, F_OK) || errno != ENOENT)
+		err = config_file__read(&settings->file, options->config ?: CONFIG_DEFAULT);
+	for (size_t i = 0; !err && i < settings->file.section_count; i++)
+		err = read_section(settings, &settings->file.sections[i]);
+	settings->state = options->state ?: settings->state ?: STATE_DEFAULT;
+	settings->socket = options->socket ?: settings->socket;
+	settings->listen = options->listen ?: settings->listen;
+	settings->model = options->model ?: settings->model;
+	if (options->interval > 0)
+		settings->interval = options->interval;
+	return err ?: prepare_extensions(settings);
+}
+
+void settings__apply_extensions(struct settings *settings, struct agent *agent)
+{
+	for (size_t i = 0; i < settings->prepared_count; i++)
+		if (extensions[i]->apply)
+			extensions[i]->apply(agent, settings->prepared[i]);
+	settings->prepared_count = 0;
+}
+
+void settings__release(struct settings *settings)
+{
+	for (size_t i = 0; i < settings->prepared_count; i++)
+		if (extensions[i]->discard)
+			extensions[i]->discard(settings->prepared[i]);
+	free(settings->prepared);
+	config_file__release(&settings->file);
+	*settings = (struct settings){ 0 };
+}
+
+int agent_check_config(const struct agent_options *options)
+{
+	struct settings settings;
+	int err = settings__load(&settings, options);
+	struct judge *judge = err ? NULL : judge__open(settings.model);
+
+	if (!err && !judge)
+		err = -EINVAL;
+	if (!err && settings.listen)
+		err = socket_check_address(settings.listen);
+	judge__close(judge);
+	settings__release(&settings);
+	return err;
+}

@@ -1,0 +1,74 @@
+#include "agent/history/batch.h"
+
+#include <string.h>
+
+#include "agent/history/incident.h"
+
+int batch__seal(struct batch *batch, struct chunk_builder *builder)
+{
+	int err = chunk_builder__frame(builder, &batch->frames);
+
+	chunk_builder__clear(builder);
+	return err;
+}
+
+void batch__add_incident(struct batch *batch, json_t *record)
+{
+	size_t count = json_array_size(batch->incidents);
+
+	if (!batch->incidents)
+		batch->incidents = json_array();
+	if (count && json_number_at(json_array_get(batch->incidents, count - 1), "start") ==
+			     json_number_at(record, "start"))
+		json_array_set_new(batch->incidents, count - 1, record);
+	else
+		json_array_append_new(batch->incidents, record);
+}
+
+void batch__absorb(struct batch *batch, struct batch *newer)
+{
+	bytes__put(&batch->frames, newer->frames.data, newer->frames.size);
+	batch->frames.failed = false;
+	for (size_t i = 0; i < json_array_size(newer->incidents); i++)
+		batch__add_incident(batch, json_incref(json_array_get(newer->incidents, i)));
+	batch__release(newer);
+}
+
+size_t batch__trim(struct batch *batch, size_t frame_bytes, size_t incidents)
+{
+	struct cursor kept = { batch->frames.data, batch->frames.size, false };
+	struct chunk chunk;
+	size_t dropped = 0;
+
+	while (kept.left > frame_bytes && frames_take(&kept, &chunk))
+		dropped += chunk.samples;
+	if (dropped)
+		memmove(batch->frames.data, kept.at, kept.left);
+	batch->frames.size = kept.left;
+	while (json_array_size(batch->incidents) > incidents)
+		json_array_remove(batch->incidents, 0);
+	return dropped;
+}
+
+bool batch__is_empty(const struct batch *batch)
+{
+	return !batch->frames.size && !json_array_size(batch->incidents);
+}
+
+size_t batch__samples(const struct batch *batch)
+{
+	struct cursor frames = { batch->frames.data, batch->frames.size, false };
+	struct chunk chunk;
+	size_t samples = 0;
+
+	while (frames_take(&frames, &chunk))
+		samples += chunk.samples;
+	return samples;
+}
+
+void batch__release(struct batch *batch)
+{
+	bytes__release(&batch->frames);
+	json_decref(batch->incidents);
+	batch->incidents = NULL;
+}

@@ -1,0 +1,43 @@
+/*
+ * One sample as bytes: its values (features, verdict, extras), and apart from them its details.
+ *
+ * A row names features and faults by their position in a layout, the list of names that the
+ * writing release knew. Readers bind those by name, so either list may change in any way.
+ */
+#pragma once
+
+#include "agent/history/encoding/bytes.h"
+#include "agent/history/moment.h"
+
+#define LAYOUT_NAMES_MAX 1024
+#define PROBABILITY_STEPS 1000
+
+/* What a row is written relative to. All zero comes before a chunk's first row. */
+struct row_base {
+	uint64_t milliseconds;
+	float features[LAYOUT_NAMES_MAX];
+};
+
+/* Where each stored feature and fault is in this release; -1 if it is gone. */
+struct layout {
+	size_t feature_count, fault_count;
+	int features[LAYOUT_NAMES_MAX], faults[LAYOUT_NAMES_MAX];
+};
+
+struct decoded_row {
+	struct observation observation;
+	struct extra extras[EXTRAS_MAX];
+	struct moment moment;
+};
+
+/* This release's layout. */
+void layout_write(struct bytes *out);
+void layout__read(struct layout *layout, struct cursor *in);
+
+void row_write_values(struct bytes *out, struct row_base *base, const struct moment *moment);
+void row_write_details(struct bytes *out, const struct sample *sample);
+
+/* Names and units in the result point into the input. Damage shows as `in->failed`. */
+void row_read_values(struct cursor *in, const struct layout *layout, struct row_base *base,
+		     struct decoded_row *row);
+void row_read_details(struct cursor *in, const struct layout *layout, struct sample *sample);

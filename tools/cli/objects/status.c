@@ -1,0 +1,120 @@
+#include <errno.h>
+#include <string.h>
+
+#include "agent/server/routes.h"
+#include "model/base/text.h"
+#include "tools/cli/render.h"
+#include "tools/cli/source.h"
+
+static void print_sampling(const json_t *status)
+{
+	printf("agent      stalldx %s on %s, pid %.0f, since %s\n",
+	       PRINTABLE(json_text_at(status, "version")), PRINTABLE(json_text_at(status, "host")),
+	       json_number_at(status, "pid"), LOCAL_TIME(json_number_at(status, "started")));
+	printf("samples    %.0f, one every %s; %.0f missed, %.0f gaps\n",
+	       json_number_at(status, "samples"),
+	       WITH_UNIT(json_number_at(status, "interval_s"), "s"),
+	       json_number_at(status, "missed_samples"), json_number_at(status, "gaps"));
+}
+
+static void print_collectors(const json_t *collectors)
+{
+	const json_t *collector;
+	size_t i;
+
+	printf("collectors");
+	json_array_foreach(collectors, i, collector)
+		printf("%s %s %s", i ? "," : "", PRINTABLE(json_text_at(collector, "name")),
+		       json_is_true(json_object_get(collector, "ok")) ? "ok" : "OUT");
+	putchar('\n');
+}
+
+static void print_history(const json_t *history)
+{
+	printf("history    %s, %s of %s\n", PRINTABLE(json_text_at(history, "path")),
+	       WITH_UNIT(json_number_at(history, "size_bytes"), "B"),
+	       WITH_UNIT(json_number_at(history, "max_size_bytes"), "B"));
+	if (*json_text_at(history, "failure"))
+		printf("           NOT BEING WRITTEN: %s\n           %.0f samples wait in memory\n",
+		       PRINTABLE(json_text_at(history, "failure")),
+		       json_number_at(history, "pending_samples"));
+	if (json_number_at(history, "lost_samples") > 0)
+		printf("           %.0f samples were lost\n",
+		       json_number_at(history, "lost_samples"));
+	if (*json_text_at(history, "set_aside"))
+		printf("           a corrupt store was set aside as %s\n",
+		       PRINTABLE(json_text_at(history, "set_aside")));
+}
+
+static void print_config(const json_t *config, const json_t *hook)
+{
+	const char *path = json_text_at(config, "path"), *model = json_text_at(config, "model");
+
+	printf("config     %s, %s%s\n", *path ? PRINTABLE(path) : "defaults",
+	       *model ? "model " : "built-in model", PRINTABLE(model));
+	if (*json_text_at(config, "reload_failure"))
+		printf("           THE LAST RELOAD FAILED: %s\n",
+		       PRINTABLE(json_text_at(config, "reload_failure")));
+	if (*json_text_at(config, "listen"))
+		printf("metrics    http://%s" ROUTE_METRICS "\n",
+		       PRINTABLE(json_text_at(config, "listen")));
+	if (*json_text_at(hook, "command"))
+		printf("hook       %s: %.0f runs, %.0f failed\n",
+		       PRINTABLE(json_text_at(hook, "command")), json_number_at(hook, "runs"),
+		       json_number_at(hook, "failures"));
+}
+
+static void print_cost(const json_t *cost)
+{
+	const json_t *capabilities = json_object_get(cost, "capabilities"), *name;
+	size_t i;
+
+	printf("cost       %s of CPU, %s resident (%slocked), %s in maps\n",
+	       WITH_UNIT(json_number_at(cost, "cpu_s"), "s"),
+	       WITH_UNIT(json_number_at(cost, "resident_bytes"), "B"),
+	       json_is_true(json_object_get(cost, "memory_locked")) ? "" : "not ",
+	       WITH_UNIT(json_number_at(cost, "map_bytes"), "B"));
+	printf("rights    %s", json_array_size(capabilities) ? "" : " no capabilities");
+	json_array_foreach(capabilities, i, name)
+		printf(" %s", PRINTABLE(json_string_value(name) ?: ""));
+	putchar('\n');
+}
+
+static int show(const struct cli_args *args)
+{
+	json_t *status = client_request(cli_options.socket, ROUTE_STATUS, NULL);
+
+	(void)args;
+	if (!status)
+		return -EIO;
+	if (cli_options.json)
+		return cli_print_json(status);
+	if (!strcmp(json_text_at(status, "state"), "starting"))
+		puts("starting\n    The first sample has not been taken yet.");
+	else
+		render_verdict(stdout, status);
+	putchar('\n');
+	if (json_number_at(status, "incident") > 0)
+		printf("incident   %.0f is open\n", json_number_at(status, "incident"));
+	print_sampling(status);
+	print_collectors(json_object_get(status, "collectors"));
+	print_history(json_object_get(status, "history"));
+	print_config(json_object_get(status, "config"), json_object_get(status, "hook"));
+	print_cost(json_object_get(status, "cost"));
+	json_decref(status);
+	return 0;
+}
+
+static const struct cli_verb verbs[] = {
+	{ .name = "show",
+	  .alias = "list",
+	  .help = "the verdict now, and the agent's health",
+	  .run = show },
+	{ 0 },
+};
+
+const struct cli_object status_object = {
+	.name = "status",
+	.summary = "what the running agent sees now, and how it is doing",
+	.verbs = verbs,
+};
