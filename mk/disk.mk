@@ -1,2 +1,7 @@
-# The block and filesystem collectors' tests.
+# The block and filesystem collectors (docs/collectors/block.md).
+.PHONY: bench-block
 TEST_PACKAGES += fio
+
+bench-block: $(BUILD)/stalldx
+	$(Q)tools/setup/install-packages.sh fio libbpf-tools
+	$(Q)STALLDX=$(abspath $<) $(PYTHON) -m tools.bench.block
