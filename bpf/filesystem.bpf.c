@@ -11,7 +11,7 @@
 #define FILE_BITS 10
 #define SECTOR_BYTES 512
 #define LARGE_GROWTH (1 << 20)
-/* What a file counts for when it is new, or its earlier size is not known. */
+/* What a file counts for when it is new, or is written without growing. */
 #define NOMINAL_BYTES 4096
 /* A length that leaps further ahead of the blocks than this is taken for a hole. */
 #define LARGEST_DELAYED_GROWTH (256 << 20)
@@ -19,6 +19,7 @@
 struct file_seen {
 	u64 file;
 	u64 charged_bytes;
+	u64 named; /* an armed ledger has heard of it */
 };
 
 SLOT_TABLE(files_seen, struct file_seen, FILE_BITS);
@@ -47,18 +48,19 @@ int BPF_PROG(file_changed, struct inode___fs *inode)
 {
 	u64 file = (u64)inode->i_sb->s_dev << 32 ^ inode->i_ino, bytes, growth;
 	struct file_seen *seen = slot_for(files_seen, file);
+	bool armed = ledger_armed();
 
 	if (!seen || (inode->i_mode & S_IFMT) != S_IFREG)
 		return 0;
-	if (seen->file != file) {
-		*seen = (struct file_seen){ file, file_bytes(inode, inode->i_size) };
-		if (ledger_armed())
-			charge_current(inode, NOMINAL_BYTES);
-		return 0;
-	}
+	/* Of a file not seen before, only the blocks beyond its length are known to be new. */
+	if (seen->file != file)
+		*seen = (struct file_seen){ .file = file, .charged_bytes = inode->i_size };
+	if (armed && !seen->named)
+		charge_current(inode, NOMINAL_BYTES);
+	seen->named = armed;
 	bytes = file_bytes(inode, seen->charged_bytes);
 	growth = time_between(seen->charged_bytes, bytes);
-	if (growth >= (ledger_armed() ? NOMINAL_BYTES : LARGE_GROWTH))
+	if (growth >= (armed ? NOMINAL_BYTES : LARGE_GROWTH))
 		charge_current(inode, growth);
 	else if (bytes >= seen->charged_bytes)
 		return 0;

@@ -89,3 +89,13 @@ def test_a_dead_fuse_mount_delays_nothing(stalldx, stage, tmp_path):
         with contextlib.closing(Watch(stalldx, tmp_path)) as watch:
             samples = watch.catch_up()
     assert samples.at(mount) and not samples.at(dead)
+
+
+def test_a_writer_that_keeps_failing_is_named_by_a_late_agent(stalldx, stage, tmp_path):
+    mount = ext4(stage)
+    fill(mount / "log")
+    stage.spawn("sh", "-c", 'while :; do printf "%8192s" >>"$0"; sleep 0.05; done', mount / "log",
+                name="logger")
+    with contextlib.closing(Watch(stalldx, tmp_path)) as watch:
+        samples = watch.until(lambda seen: seen.charged(mount, "filesystem_use"))
+    assert samples.charged(mount, "filesystem_use") == ["logger"]
