@@ -127,7 +127,8 @@ def join(near: Host, far: Host, subnet: int = 1) -> tuple[End, End]:
     ends = End(near, f"up{subnet}"), End(far, f"down{subnet}")
     near.ip(f"link add {ends[0].device} type veth peer name {ends[1].device} netns {far.name}")
     # Closing sockets keep a namespace alive, and would go on sending.
-    near.sandbox.undo("run", "ip", "-netns", near.name, "link", "delete", ends[0].device)
+    near.sandbox.undo("run", "sh", "-c", 'ip -netns "$0" link delete "$1" || :', near.name,
+                      ends[0].device)
     for number, end in enumerate(ends, 1):
         end.host.address = f"10.77.{subnet}.{number}"
         end.host.ip(f"address add {end.host.address}/24 dev {end.device}",

@@ -8,7 +8,7 @@ from statistics import median
 
 import pytest
 
-from tests.live.disk.watching import Watch, available
+from tests.live.watching import Watch, available
 from tools.lab.cgroups import Cgroup
 from tools.lab.sandbox import KIB, MIB, run
 from tools.lab.stage import Stage

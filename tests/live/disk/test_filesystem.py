@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.live.disk.watching import Watch, available
+from tests.live.watching import Watch, available
 from tools.lab.sandbox import MIB, run
 from tools.lab.storage import LoopDevice, mount_tmpfs
 

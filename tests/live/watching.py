@@ -10,7 +10,7 @@ import pytest
 from tools.lab.sandbox import Unavailable
 
 ACCOUNTS = [line.strip(" \t,").removeprefix("ACCOUNT_").lower()
-            for line in (Path(__file__).parents[3] / "bpf/lib/ledger.h").read_text().splitlines()
+            for line in (Path(__file__).parents[2] / "bpf/lib/ledger.h").read_text().splitlines()
             if line.startswith("\tACCOUNT_")]
 
 
@@ -35,6 +35,10 @@ class Samples(list):
         return sum((place["features"].get(feature) or 0) * sample["features"]["sample_length"]
                    for sample, place in self.at(name))
 
+    def host_total(self, feature):
+        return sum(sample["features"][feature] * sample["features"]["sample_length"]
+                   for sample in self)
+
     def charged(self, name, account):
         """Process names by how much was charged to them at a place."""
         amounts = Counter()
@@ -49,14 +53,14 @@ class Watch:
     def __init__(self, stalldx, directory):
         self._path = directory / "samples"
         with self._path.open("w") as output:
-            self._process = stalldx.start("-j", "-d", "watch", "interval", "100ms", stdout=output,
+            self.process = stalldx.start("-j", "-d", "watch", "interval", "100ms", stdout=output,
                                           stderr=subprocess.DEVNULL)
         self._lines, self._partial = self._path.open(), ""
         self.until(len)
 
     def close(self):
-        self._process.kill()
-        self._process.wait()
+        self.process.kill()
+        self.process.wait()
         self._lines.close()
 
     def until(self, condition, timeout=30):
@@ -67,7 +71,7 @@ class Watch:
             samples += map(json.loads, lines)
             if samples and condition(samples):
                 return samples
-            assert self._process.poll() is None and time.monotonic() < give_up, samples[-1:]
+            assert self.process.poll() is None and time.monotonic() < give_up, samples[-1:]
             time.sleep(0.03)
 
     def catch_up(self):

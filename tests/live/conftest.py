@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from tests.live.disk.watching import Watch
+from tests.live.watching import Watch
 from tools.lab.stage import Stage
 
 
