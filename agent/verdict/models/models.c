@@ -6,7 +6,6 @@
 #include "model/base/error.h"
 #include "model/gbdt/scorer.h"
 #include "model/stock/stock.h"
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #include "model/tan/scorer.h"
 
 static int bind_gbdt(struct models *models)
@@ -81,11 +80,6 @@ static bool any_measured(const struct inputs *inputs, const bool *among)
 	return false;
 }
 
-static float stall_probability(const struct tan_scorer *tan, const float *row, float *weights)
-{
-	return tan->count > 0 ? tan_probability(tan_scorer__score(tan, row, weights)) : NAN;
-}
-
 void models__score(struct models *models, const float features[FEATURE_COUNT],
 		   struct verdict *verdict)
 {
@@ -104,7 +98,8 @@ void models__score(struct models *models, const float features[FEATURE_COUNT],
 	verdict->attributed_count = 0;
 	if (!any_measured(metrics, NULL))
 		return;
-	verdict->stall_probability = stall_probability(models->tan, metrics->row, weights);
+	verdict->stall_probability =
+		tan_probability(tan_scorer__score(models->tan, metrics->row, weights));
 	verdict->attributed_count = inputs__rank(metrics, metrics->row, weights, false,
 						 verdict->attributed, ATTRIBUTED_MAX);
 }
@@ -134,7 +129,7 @@ size_t models__explain(const struct models *models, const float features[FEATURE
 	weights = row + inputs->count;
 	inputs__gather(inputs, features, row);
 	if (head == NO_HEAD)
-		stall_probability(models->tan, row, weights);
+		tan_scorer__score(models->tan, row, weights);
 	else
 		gbdt_scorer__explain(models->gbdt, row, head, weights);
 	count = inputs__rank(inputs, row, weights, true, evidence, capacity);
