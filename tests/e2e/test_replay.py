@@ -1,0 +1,123 @@
+import csv
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tools.lab.corpus import read_table
+from tools.lab.evaluate import measures
+from tools.lab.evaluate.rows import FAULTS, fault_sets, files, read_cases, replay
+from tools.lab.sandbox import ROOT
+
+FIXTURE = ROOT / "tests/fixtures/recording-v1.csv.gz"
+ABSOLUTE_RATES = ("cpu_switches", "cpu_interrupts", "paged_", "major_faults", "swap_in",
+                  "cache_fills", "cache_evictions", "cache_refaults", "cache_dirtied", "disk_reads",
+                  "disk_writes", "disk_operations", "disk_read_bytes", "disk_write_bytes",
+                  "net_packets", "net_bytes", "tcp_retransmits", "runq_wait_time")
+
+
+def write(path, rows):
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def conclusions(verdicts):
+    return [([(fault["name"], fault["severity"]) for fault in verdict["faults"]],
+             verdict["stall"]["probability"]) for verdict in verdicts]
+
+
+@pytest.fixture(scope="module")
+def set_aside():
+    return [row for row in read_table(files("holdout")[-1]) if row["run"].endswith("@1s")]
+
+
+def test_a_version_1_recording_opens(stalldx):
+    samples = stalldx.json_lines("replay", "file", FIXTURE)
+    assert len(samples) == 3 and samples[0]["features"]["cpu_count"] == 2
+    assert [fault["name"] for fault in samples[-1]["faults"]] == ["runqueue"]
+
+
+def test_a_newer_recording_is_refused(stalldx, tmp_path):
+    path = write(tmp_path / "new.csv", [{**row, "format": 2} for row in read_table(FIXTURE)])
+    assert "format 2" in stalldx.error("replay", "file", path)
+
+
+def test_another_tools_table_is_no_recording(stalldx, tmp_path):
+    path = write(tmp_path / "other.csv", [{"time": 1, "load": 2}])
+    assert "not a stalldx recording" in stalldx.error("replay", "file", path)
+
+
+def test_what_a_recording_lacks_is_not_assessed(stalldx, tmp_path):
+    path = write(tmp_path / "cpu.csv", [{"time": 1, "cpu_busy": 1}])
+    [sample] = stalldx.json_lines("replay", "file", path)
+    assert [fault["name"] for fault in sample["faults"]] == ["cpu_load"]
+    assert "disk_read" in {entry["name"] for entry in sample["not_assessed"]}
+    assert sample["features"]["disk_reads"] is None and sample["stall"]["probability"] is None
+
+
+def test_a_bigger_host_at_equal_stall_gets_the_same_verdicts(set_aside, tmp_path):
+    def enlarge(name, cell):
+        factor = 64 if name == "cpu_count" else 100 if name.startswith(ABSOLUTE_RATES) else 0
+        return float(cell) * factor if factor and cell else cell
+
+    bigger = [{name: enlarge(name, cell) for name, cell in row.items()} for row in set_aside]
+    assert conclusions(replay([write(tmp_path / "big.csv", bigger)])) == conclusions(
+        replay([write(tmp_path / "small.csv", set_aside)]))
+
+
+def test_the_stock_model_finds_every_fault_in_runs_that_it_never_saw():
+    paths = [ROOT / "model/corpus/holdout/host.csv.gz"]
+    cases, predictions = read_cases(paths), fault_sets(replay(paths))
+    assert measures.macro_f1(cases, predictions) > 0.9
+    assert all(measures.score(cases, predictions, fault).recall > 0.7 for fault in FAULTS)
+
+
+def train_stock(stalldx, out, *options):
+    subprocess.run([Path(stalldx.path).with_name("train-stock"), *options, out, *files("train")],
+                   check=True)
+    return out
+
+
+def test_the_stock_model_is_what_the_corpus_gives(stalldx, tmp_path):
+    def rounded(path):
+        return json.loads(path.read_text(), parse_float=lambda text: pytest.approx(
+            float(text), rel=1e-4, abs=1e-9))
+
+    first, second = (train_stock(stalldx, tmp_path / name) for name in ("1.json", "2.json"))
+    assert first.read_bytes() == second.read_bytes()
+    # Another C library may round a logarithm the other way.
+    assert json.loads(first.read_text()) == rounded(ROOT / "model/stock/stock.json")
+
+
+def test_a_loaded_model_scores_as_the_built_in_one(set_aside, tmp_path):
+    paths = [write(tmp_path / "rows.csv", set_aside)]
+    assert conclusions(replay(paths, "model", ROOT / "model/stock/stock.json")) == conclusions(
+        replay(paths))
+
+
+def test_a_stall_without_a_class_is_unknown_and_keeps_its_evidence(stalldx, tmp_path):
+    model = train_stock(stalldx, tmp_path / "model.json", "-w", "runqueue")
+    [fault] = replay([FIXTURE], "model", model)[-1]["faults"]
+    assert fault["name"] == "unknown" and fault["evidence"][0]["feature"].startswith("runq_")
+
+
+def test_a_sites_own_label_is_reported(stalldx, set_aside, tmp_path):
+    rows = [{"time": row["time"], "cpu_busy": row["cpu_busy"],
+             "label": "night batch" if float(row["cpu_busy"]) > 0.9 else "normal"}
+            for row in set_aside]
+    data, model = write(tmp_path / "site.csv", rows), tmp_path / "site.json"
+    stalldx.run("model", "train", "data", data, "kind", "gbdt", "label", "label", "window", 3,
+                "out", model)
+    assert set().union(*fault_sets(replay([data], "model", model))) == {"night batch"}
+
+
+def test_a_model_of_other_metrics_is_refused(stalldx, tmp_path):
+    rows = [{"heap": number, "label": "leak" if number % 100 > 50 else "normal"}
+            for number in range(200)]
+    stalldx.run("model", "train", "data", write(tmp_path / "heap.csv", rows), "kind", "gbdt",
+                "label", "label", "out", tmp_path / "heap.json")
+    assert "'heap'" in stalldx.error("replay", "file", FIXTURE, "model", tmp_path / "heap.json")

@@ -1,0 +1,116 @@
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from tools.lab.catalogue import select
+from tools.lab.performance import injected
+from tools.lab.sandbox import ROOT
+
+
+def conclusions(samples):
+    return [([fault["name"] for fault in sample["faults"]], sample["stall"]["probability"],
+             sample["features"]) for sample in samples]
+
+
+def eventually(condition, seconds=20):
+    give_up = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < give_up
+        time.sleep(0.05)
+
+
+@pytest.mark.parametrize("name", ["table.csv", "table.csv.gz", "store.db"])
+def test_replay_gives_what_watch_gave(stalldx, tmp_path, name):
+    watch = stalldx.start("-j", "watch", "interval", "100ms", "file", tmp_path / name,
+                          stdout=subprocess.PIPE)
+    lines = [watch.stdout.readline() for _ in range(3)]
+    with injected(select("runqueue/pinned_spinners")[0]):
+        pass
+    lines += [watch.stdout.readline() for _ in range(12)]
+    watch.send_signal(signal.SIGINT)
+    live = [json.loads(line) for line in lines + watch.stdout.readlines()]
+    assert watch.wait() == 0 and any(sample["faults"] for sample in live)
+    # A store rounds its features, and keeps the verdicts themselves.
+    kept = slice(1 if name.endswith(".db") else 3)
+    assert [each[kept] for each in conclusions(live)] == [
+        each[kept] for each in conclusions(stalldx.json_lines("replay", "file", tmp_path / name))]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_recording_opens_and_leaves_no_bpf_programs(stalldx, tmp_path, stop):
+    path = tmp_path / "labelled.csv"
+    record = stalldx.start("record", "file", path, "interval", "50ms", "label", 'odd, "name"')
+    eventually(lambda: path.exists() and path.read_text().count("\n") > 3)
+    programs = {number for info in Path(f"/proc/{record.pid}/fdinfo").iterdir()
+                for number in re.findall(r"prog_id:\s*(\d+)", info.read_text())}
+    record.send_signal(stop)
+    record.wait()
+    assert programs and len(stalldx.json_lines("replay", "file", path)) >= 3
+    bpftool = subprocess.check_output([ROOT / "tools/setup/find-bpftool.sh"], text=True).strip()
+    eventually(lambda: not programs & {str(program["id"]) for program in json.loads(
+        subprocess.check_output([bpftool, "-j", "prog", "show"]))})
+
+
+def test_a_pause_is_a_marked_gap_and_no_spike(stalldx):
+    watch = stalldx.start("-j", "watch", "interval", "100ms", stdout=subprocess.PIPE)
+    watch.stdout.readline()
+    watch.send_signal(signal.SIGSTOP)
+    time.sleep(2.5)
+    watch.send_signal(signal.SIGCONT)
+    after = next(sample for sample in map(json.loads, watch.stdout)
+                 if sample["features"]["sample_length"] > 2)
+    watch.terminate()
+    watch.communicate()
+    assert after["gap"] and 0 <= after["features"]["cpu_busy"] <= 1
+
+
+def run_under(stalldx, *wrapper):
+    return json.loads(subprocess.run([*wrapper, stalldx.path, "-j", "diagnose", "duration", "100ms"],
+                                     capture_output=True).stdout)
+
+
+def test_missing_rights_are_named(stalldx):
+    error = run_under(stalldx, "setpriv", "--bounding-set=-all", "--inh-caps=-all")["error"]
+    assert "CAP_BPF and CAP_PERFMON" in error and "sudo" in error
+
+
+def test_two_capabilities_are_enough(stalldx):
+    assert run_under(stalldx, "setpriv", "--bounding-set=-all,+bpf,+perfmon",
+                     "--inh-caps=-all")["not_assessed"] == []
+
+
+def test_missing_btf_is_named(stalldx):
+    assert "CONFIG_DEBUG_INFO_BTF" in run_under(
+        stalldx, "unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /sys/kernel/btf && "$@"',
+        "sh")["error"]
+
+
+def test_btf_that_libbpf_cannot_parse_is_named(stalldx, tmp_path):
+    btf = bytearray(Path("/sys/kernel/btf/vmlinux").read_bytes())
+    header_length, types_offset = (int.from_bytes(btf[at:at + 4], sys.byteorder) for at in (4, 8))
+    btf[header_length + types_offset + 4:header_length + types_offset + 8] = (31 << 24).to_bytes(
+        4, sys.byteorder)
+    (tmp_path / "btf").write_bytes(btf)
+    assert "newer libbpf" in run_under(
+        stalldx, "unshare", "--mount", "sh", "-c", 'mount --bind "$0" /sys/kernel/btf/vmlinux && "$@"',
+        tmp_path / "btf")["error"]
+
+
+def test_a_killed_lab_leaves_nothing_behind():
+    lab = subprocess.Popen([sys.executable, "-c", """if True:
+        import time
+        from tools.lab.sandbox import Sandbox
+        sandbox = Sandbox()
+        print(sandbox.spawn("sleep", 600).pid, sandbox.directory, flush=True)
+        time.sleep(600)"""], cwd=ROOT, stdout=subprocess.PIPE, text=True)
+    pid, directory = lab.stdout.readline().split()
+    lab.kill()
+    lab.wait()
+    eventually(lambda: not os.path.exists(directory) and not os.path.exists(f"/proc/{pid}/exe"))

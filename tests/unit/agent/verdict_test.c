@@ -1,0 +1,144 @@
+/* Samples here are made up, to test the judging and not the model's accuracy. */
+#include <criterion/criterion.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "agent/verdict/judge.h"
+#include "agent/verdict/parties.h"
+#include "agent/verdict/steadiness.h"
+#include "model/base/text.h"
+
+static struct sample sample;
+static struct verdict verdict;
+
+static void start_quiet_sample(void)
+{
+	sample__clear(&sample);
+	for (int feature = 0; feature < MEASURED_FEATURE_COUNT; feature++)
+		sample.features[feature] = 0;
+	sample.features[FEATURE_sample_length] = sample.elapsed = 1;
+}
+
+static void charge(const char *comm, enum account account, uint64_t place, uint64_t amount)
+{
+	struct charge added = { .key = { .cgroup = 1, .place = place, .account = account },
+				.entry = { .amount = amount, .pid = 7, .process_bits = 1 },
+				.cgroup = NO_PLACE };
+
+	text_copy(added.key.comm, sizeof(added.key.comm), comm);
+	sample__add_charge(&sample, &added);
+}
+
+static void assess(void)
+{
+	struct judge *judge = judge__open(NULL);
+
+	judge__assess(judge, &sample, &verdict);
+	judge__close(judge);
+}
+
+/* Of 64 places the 38th is returned, for the caller to make it the bad one. */
+static int add_64_places(enum place_kind kind, enum feature feature)
+{
+	char name[8];
+
+	for (int i = 0; i < 64; i++) {
+		snprintf(name, sizeof(name), "%d", i);
+		sample__note_worst(&sample, sample__add_place(&sample, kind, i + 1, name), feature, 0);
+	}
+	return 37;
+}
+
+static void release_sample(void)
+{
+	sample__release(&sample);
+}
+
+TestSuite(verdict, .init = start_quiet_sample, .fini = release_sample);
+
+Test(verdict, one_starved_cpu_among_64_is_found_with_its_own_culprit)
+{
+	int starved = add_64_places(PLACE_CPU, FEATURE_runq_waiters_worst);
+
+	sample__note_worst(&sample, starved, FEATURE_runq_waiters_worst, 3);
+	sample__note_worst(&sample, starved, FEATURE_runq_long_waiters_worst, 3);
+	sample__note_worst(&sample, starved, FEATURE_cpu_busy_worst, 1);
+	sample.features[FEATURE_cpu_busy] = 1.0F / 64;
+	charge("elsewhere", ACCOUNT_CPU_USE, 1, 900);
+	charge("encoder", ACCOUNT_CPU_USE, starved + 1, 100);
+	assess();
+	cr_assert_eq(verdict.finding_count, 1);
+	cr_assert_str_eq(verdict.findings[0].name, "runqueue");
+	cr_assert_str_eq(verdict.findings[0].where, "cpu 37");
+	cr_assert_eq(verdict.findings[0].severity, SEVERITY_HIGH);
+	cr_assert_str_eq(verdict.findings[0].culprits[0].comm, "encoder");
+}
+
+static void queue_reads(int device)
+{
+	sample__note_worst(&sample, device, FEATURE_disk_read_queued, 30);
+	sample__note_worst(&sample, device, FEATURE_disk_read_stall, 1);
+	sample__note_worst(&sample, device, FEATURE_disk_read_delay, 20);
+}
+
+Test(verdict, one_queueing_disk_among_64_is_found)
+{
+	queue_reads(add_64_places(PLACE_DEVICE, FEATURE_disk_read_stall));
+	assess();
+	cr_assert_eq(verdict.finding_count, 1);
+	cr_assert_str_eq(verdict.findings[0].name, "disk_read");
+	cr_assert_str_eq(verdict.findings[0].where, "device 37");
+}
+
+Test(verdict, a_cause_comes_before_the_worse_fault_that_it_drives)
+{
+	queue_reads(sample__add_place(&sample, PLACE_DEVICE, 5, "sda"));
+	sample.features[FEATURE_major_fault_stall] = 0.4F;
+	charge("java", ACCOUNT_MAJOR_FAULT_STALL, 0, 400000000);
+	charge("java", ACCOUNT_DISK_READ_USE, 5, 100);
+	assess();
+	cr_assert_eq(verdict.finding_count, 2);
+	cr_assert_str_eq(verdict.findings[0].name, "page_in");
+	cr_assert_eq(verdict.findings[1].caused_by, FAULT_PAGE_IN);
+	cr_assert(strstr(verdict.findings[1].summary, "caused by page_in"));
+}
+
+Test(verdict, a_failed_collector_costs_only_its_own_faults)
+{
+	sample.failures[COLLECTOR_FILESYSTEM] = "no mounts";
+	sample.features[FEATURE_fs_space_used] = sample.features[FEATURE_fs_inodes_used] = NAN;
+	assess();
+	for (int fault = 0; fault < FAULT_COUNT; fault++)
+		cr_assert_eq(!!isnan(verdict.probabilities[fault]), fault == FAULT_DISK_FULL);
+	cr_assert_str_eq(verdict.not_assessed[FAULT_DISK_FULL], "no mounts");
+}
+
+Test(verdict, one_name_adds_up_over_places)
+{
+	struct party parties[PARTIES_MAX];
+
+	charge("cc1", ACCOUNT_CPU_USE, 1, 30);
+	charge("java", ACCOUNT_CPU_USE, 1, 40);
+	charge("cc1", ACCOUNT_CPU_USE, 2, 30);
+	cr_assert_eq(parties_rank(&sample, ACCOUNT_CPU_USE, NO_PLACE, parties), 2);
+	cr_assert_str_eq(parties[0].comm, "cc1");
+	cr_assert_float_eq(parties[0].share, 0.6, 1e-6);
+}
+
+Test(verdict, the_stock_model_reads_only_scale_free_features)
+{
+	for (int fault = 0; fault < FAULT_COUNT; fault++)
+		for (const struct fault_input *input = fault_infos[fault].inputs; input->direction;
+		     input++)
+			cr_assert_eq(feature_infos[input->feature].scale, SCALE_FREE);
+}
+
+Test(steadiness, a_spike_raises_nothing_and_a_lull_clears_nothing)
+{
+	static const char *const seen = "..x..xxx.x..x....", *const held = "......xxxxxxxx...";
+	struct steadiness steadiness = { 0 };
+
+	for (int i = 0; seen[i]; i++)
+		cr_assert_eq(steadiness__holds(&steadiness, seen[i] == 'x', 1), held[i] == 'x',
+			     "sample %d", i);
+}
