@@ -24,7 +24,10 @@ static int open_file(void *context)
 
 	if (!recorder->path)
 		return 0;
-	recorder->table = recording_writer__open(recorder->path, recorder->label);
+	if (!fnmatch("*.db", recorder->path, FNM_CASEFOLD))
+		recorder->store = store_recording__open(recorder->path, recorder->label);
+	else
+		recorder->table = recording_writer__open(recorder->path, recorder->label);
 	return recorder->store || recorder->table ? 0 : -EIO;
 }
 
@@ -46,20 +49,22 @@ static int take(void *context, const struct observation *observation)
 
 	if (recorder->table)
 		err = append_to_table(recorder, &observation->sample);
+	if (recorder->store)
+		err = store_recording__append(recorder->store, observation);
 	recorder->samples++;
 	return err || !recorder->show ? err : recorder->show(observation);
 }
 
 long live_record(const struct cli_args *args, int (*show)(const struct observation *observation))
 {
-	struct recorder recorder = { cli_text(args, "file"), cli_text(args, "label"),
-				     .show = show };
+	struct recorder recorder = { cli_text(args, "file"), cli_text(args, "label"), .show = show };
 	struct live_run run;
 	int err = live_run__parse(&run, args, 0), closed;
 
 	if (!err)
 		err = live_run__observe(&run, open_file, take, &recorder);
-	closed = recording_writer__close(recorder.table);
+	closed = recorder.store ? store_recording__close(recorder.store)
+				: recording_writer__close(recorder.table);
 	if (err || closed)
 		return err ? err : closed;
 	return recorder.samples;

@@ -1,37 +1,86 @@
 #include <stdlib.h>
 
+#include "agent/history/store_recording.h"
 #include "agent/recording.h"
 #include "model/base/duration.h"
 #include "model/base/error.h"
 #include "tools/cli/live.h"
 #include "tools/cli/render.h"
+#include "tools/cli/source.h"
 
-static int replay_rows(const struct recording *recording, struct judge *judge)
+struct replay {
+	struct judge *judge;
+	struct observation observation;
+};
+
+static int judge_and_show(struct replay *replay)
 {
-	struct observation *observation = calloc(1, sizeof(*observation));
-	int err = observation ? 0 : error_no_memory();
+	struct observation *observation = &replay->observation;
+	double started = clock_seconds(CLOCK_MONOTONIC);
+
+	judge__assess(replay->judge, &observation->sample, &observation->verdict);
+	observation->tick_us = (clock_seconds(CLOCK_MONOTONIC) - started) * 1e6;
+	return render_stream_line(observation__to_json(observation));
+}
+
+static int replay_table(struct replay *replay, const char *path)
+{
+	struct recording *recording = recording__read(path);
+	int err = recording ? 0 : -EIO;
 
 	for (size_t row = 0; !err && row < recording__rows(recording); row++) {
-		double started = clock_seconds(CLOCK_MONOTONIC);
-
-		if (recording__sample(recording, row, &observation->sample))
-			judge__reset(judge);
-		judge__assess(judge, &observation->sample, &observation->verdict);
-		observation->tick_us = (clock_seconds(CLOCK_MONOTONIC) - started) * 1e6;
-		err = render_stream_line(observation__to_json(observation));
+		if (recording__sample(recording, row, &replay->observation.sample))
+			judge__reset(replay->judge);
+		err = judge_and_show(replay);
 	}
-	free(observation);
+	recording__free(recording);
 	return err;
 }
 
-static int replay(const struct cli_args *args)
+static int show_stored(void *context, const struct moment *moment)
 {
-	struct judge *judge = judge__open(cli_text(args, "model"));
-	struct recording *recording = judge ? recording__read(cli_text(args, "file")) : NULL;
-	int err = recording ? replay_rows(recording, judge) : -EIO;
+	(void)context;
+	return render_stream_line(observation__to_json(moment->observation));
+}
 
-	recording__free(recording);
-	judge__close(judge);
+static int judge_stored(void *context, const struct moment *moment)
+{
+	struct replay *replay = context;
+
+	if (sample__copy(&replay->observation.sample, &moment->observation->sample))
+		return error_no_memory();
+	return judge_and_show(replay);
+}
+
+static int replay_store(struct replay *replay, const char *path, bool judge_again)
+{
+	struct source *source = source__open_file(path);
+	struct span span = ALL_TIME;
+	int err;
+
+	if (!source)
+		return -EIO;
+	span.details = judge_again;
+	err = source__scan(source, span, judge_again ? judge_stored : show_stored, replay);
+	cli_close_source(source);
+	return err;
+}
+
+static int replay_file(const struct cli_args *args)
+{
+	const char *path = cli_text(args, "file"), *model = cli_text(args, "model");
+	struct replay *replay = calloc(1, sizeof(*replay));
+	int err = -EIO;
+
+	if (!replay)
+		return error_no_memory();
+	replay->judge = judge__open(model);
+	if (replay->judge)
+		err = path_is_store(path) ? replay_store(replay, path, model)
+					  : replay_table(replay, path);
+	judge__close(replay->judge);
+	sample__release(&replay->observation.sample);
+	free(replay);
 	return err;
 }
 
@@ -42,7 +91,7 @@ static const struct cli_keyword keywords[] = {
 };
 
 static const struct cli_verb verbs[] = {
-	{ .keywords = keywords, .run = replay },
+	{ .keywords = keywords, .run = replay_file },
 	{ 0 },
 };
 

@@ -1,0 +1,4 @@
+.PHONY: docs
+
+docs:
+	$(Q)$(PYTHON) -m tools.docs.features > docs/features.md

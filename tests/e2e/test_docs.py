@@ -1,0 +1,19 @@
+import re
+
+from tools.docs.features import page
+from tools.lab.evaluate.rows import FAULTS
+from tools.lab.sandbox import ROOT
+
+
+def test_the_feature_reference_is_current():
+    assert (ROOT / "docs/features.md").read_text() == page(), "run make docs"
+
+
+def test_every_fault_has_a_page():
+    assert {path.stem for path in (ROOT / "docs/faults").iterdir()} == {*FAULTS, "unknown"}
+
+
+def test_links_lead_somewhere():
+    assert [(path.name, target) for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+            for target in re.findall(r"\]\((?!https?:)([^)#]+)", path.read_text())
+            if not (path.parent / target).exists()] == []

@@ -1,0 +1,32 @@
+"""Prints docs/features.md from the table of features."""
+import re
+from pathlib import Path
+
+TABLE = Path(__file__).resolve().parents[2] / "agent/features/features.def"
+FEATURE = re.compile(r'FEATURE\((\w+), "(.*?)", (\w+), ".*?", "(.*)"\)')
+HEADING = re.compile(r"/\* (.*) \*/")
+
+INTRODUCTION = """# Features
+
+`make docs` writes this page from `agent/features/features.def`.
+
+Each feature also has `NAME_mean` and `NAME_var` over the last four samples. Rates divide by measured
+monotonic time. "Worst" is the highest over CPUs, devices, mounts, interfaces, cgroups or workloads.
+Scale-free features mean the same on any size of host, and only they feed the stock model."""
+
+
+def page() -> str:
+    lines = [INTRODUCTION]
+    for line in TABLE.read_text().splitlines():
+        if heading := HEADING.fullmatch(line):
+            title, _, remark = heading[1].partition(". ")
+            lines += ["", f"## {title}", "", *([remark, ""] if remark else []),
+                      "| name | unit | scale-free | meaning |", "| --- | --- | --- | --- |"]
+        elif feature := FEATURE.fullmatch(line):
+            name, unit, scale, meaning = feature.groups()
+            lines.append(f"| `{name}` | {unit} | {'yes' * (scale == 'SCALE_FREE')} | {meaning} |")
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    print(page(), end="")
