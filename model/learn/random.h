@@ -1,6 +1,7 @@
 /* A seeded generator (SplitMix64) that gives the same numbers on every platform. */
 #pragma once
 
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -22,4 +23,12 @@ static inline size_t random_below(uint64_t *state, size_t bound)
 static inline double random_unit(uint64_t *state)
 {
 	return (random_next(state) >> 11) * 0x1p-53;
+}
+
+/* Standard normal, by the Box-Muller transform. */
+static inline double random_normal(uint64_t *state)
+{
+	double radius = sqrt(-2 * log(1 - random_unit(state)));
+
+	return radius * cos(2 * M_PI * random_unit(state));
 }

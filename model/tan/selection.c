@@ -5,8 +5,7 @@
 
 #include "model/base/error.h"
 
-/* What a further metric must add to the rating; the best of many useless ones adds a little. */
-#define METRIC_COST 0.001
+#define LEAST_METRIC_COST 0.001
 /* How many metrics in a row may fail to pay, in the hope that a later one makes up for them. */
 #define PATIENCE 2
 
@@ -87,12 +86,25 @@ static bool add_best(struct search *search, struct tan_merit *merit)
 	return true;
 }
 
+/*
+ * What a further metric must add to the rating. The best of many useless ones adds a little by
+ * chance, and more where rows are few, so charge half the standard error of the accuracy.
+ */
+static double metric_cost(const struct tan_layout *layout, double accuracy)
+{
+	double spread = 1.0 / layout->support[TAN_COMPLIANT] + 1.0 / layout->support[TAN_VIOLATING];
+	double standard_error = sqrt(fmax(accuracy * (1 - accuracy), 0) * spread) / 2;
+
+	return LEAST_METRIC_COST + standard_error / 2;
+}
+
 static void grow(struct search *search, double *accuracy, double *rating)
 {
 	struct tan_members *chosen = &search->chosen;
 	const struct tan_constraints *constraints = chosen->constraints;
 	struct tan_merit merit;
 	size_t kept = 0;
+	double paid = 0;
 
 	*rating = -INFINITY;
 	for (size_t i = 0; i < constraints->forced_count; i++)
@@ -102,10 +114,10 @@ static void grow(struct search *search, double *accuracy, double *rating)
 	else if (!add_best(search, &merit))
 		return;
 	do {
-		double net = rate(merit) - METRIC_COST * chosen->count;
-
-		if (net > *rating) {
-			*rating = net;
+		if (kept)
+			paid += metric_cost(chosen->layout, merit.accuracy);
+		if (rate(merit) - paid > *rating) {
+			*rating = rate(merit) - paid;
 			*accuracy = merit.accuracy;
 			kept = chosen->count;
 		}

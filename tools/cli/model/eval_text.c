@@ -22,20 +22,21 @@ static int name_width(const json_t *names)
 static void print_headline(const json_t *evaluation)
 {
 	printf("%s  rows %ld  features %ld  folds %ld by %s  training %.3g s  predicting %.3g s\n",
-	       text_at(evaluation, "kind"), integer_at(evaluation, "rows"),
+	       json_text_at(evaluation, "kind"), integer_at(evaluation, "rows"),
 	       integer_at(evaluation, "features"), integer_at(evaluation, "folds"),
-	       text_at(evaluation, "split"), number_at(evaluation, "train_seconds"),
-	       number_at(evaluation, "predict_seconds"));
+	       json_text_at(evaluation, "split"), json_number_at(evaluation, "train_seconds"),
+	       json_number_at(evaluation, "predict_seconds"));
 	printf("balanced accuracy %.3f  accuracy %.3f  macro-F1 %.3f\n",
-	       number_at(evaluation, "balanced_accuracy"), number_at(evaluation, "accuracy"),
-	       number_at(evaluation, "macro_f1"));
+	       json_number_at(evaluation, "balanced_accuracy"),
+	       json_number_at(evaluation, "accuracy"), json_number_at(evaluation, "macro_f1"));
 	printf("means over the labels: accuracy %.3f  precision %.3f  recall %.3f  F2 %.3f\n",
-	       number_at(evaluation, "average_accuracy"),
-	       number_at(evaluation, "average_precision"), number_at(evaluation, "average_recall"),
-	       number_at(evaluation, "average_f2"));
+	       json_number_at(evaluation, "average_accuracy"),
+	       json_number_at(evaluation, "average_precision"),
+	       json_number_at(evaluation, "average_recall"),
+	       json_number_at(evaluation, "average_f2"));
 	if (integer_at(evaluation, "ahead"))
 		printf("forecast %ld rows ahead; \"the same as now\" has balanced accuracy %.3f\n",
-		       integer_at(evaluation, "ahead"), number_at(evaluation, "same_as_now"));
+		       integer_at(evaluation, "ahead"), json_number_at(evaluation, "same_as_now"));
 }
 
 static void print_labels(const json_t *labels, int width)
@@ -47,10 +48,10 @@ static void print_labels(const json_t *labels, int width)
 	       "label");
 	json_object_foreach((json_t *)labels, name, label)
 		printf("%-*s  %9.3f  %6.3f  %5.3f  %5.3f  %11.3f  %8.3f  %7ld\n", width,
-		       PRINTABLE(name), number_at(label, "precision"), number_at(label, "recall"),
-		       number_at(label, "f1"), number_at(label, "f2"),
-		       number_at(label, "false_alarm"), number_at(label, "balanced_accuracy"),
-		       integer_at(label, "support"));
+		       PRINTABLE(name), json_number_at(label, "precision"),
+		       json_number_at(label, "recall"), json_number_at(label, "f1"),
+		       json_number_at(label, "f2"), json_number_at(label, "false_alarm"),
+		       json_number_at(label, "balanced_accuracy"), integer_at(label, "support"));
 }
 
 static void print_confusion(const json_t *confusion, int width)
@@ -73,11 +74,11 @@ static void print_confusion(const json_t *confusion, int width)
 
 static void print_sweep_figures(const json_t *point)
 {
-	printf("  %8.3f  %9.3f  %11.3f  %10.3f  %5.3f", number_at(point, "balanced_accuracy"),
-	       number_at(point, "detection"), number_at(point, "false_alarm"),
-	       number_at(point, "single_metric"), number_at(point, "fixed"));
+	printf("  %8.3f  %9.3f  %11.3f  %10.3f  %5.3f", json_number_at(point, "balanced_accuracy"),
+	       json_number_at(point, "detection"), json_number_at(point, "false_alarm"),
+	       json_number_at(point, "single_metric"), json_number_at(point, "fixed"));
 	if (json_object_get(point, "same_as_now"))
-		printf("  %6.3f", number_at(point, "same_as_now"));
+		printf("  %6.3f", json_number_at(point, "same_as_now"));
 }
 
 static void print_sweep(const json_t *evaluation)
@@ -90,9 +91,9 @@ static void print_sweep(const json_t *evaluation)
 	       json_object_get(mean, "same_as_now") ? "  as now" : "");
 	json_array_foreach(json_object_get(evaluation, "sweep"), i, item) {
 		printf("%10ld  %10.5g", integer_at(item, "percentile"),
-		       number_at(item, "threshold"));
-		if (text_at(item, "skipped")) {
-			printf("  %s\n", PRINTABLE(text_at(item, "skipped")));
+		       json_number_at(item, "threshold"));
+		if (optional_text_at(item, "skipped")) {
+			printf("  %s\n", PRINTABLE(json_text_at(item, "skipped")));
 			continue;
 		}
 		print_sweep_figures(item);
@@ -100,10 +101,10 @@ static void print_sweep(const json_t *evaluation)
 	}
 	printf("%10s  %10s", "mean", "");
 	print_sweep_figures(mean);
-	printf("  %7.1f\n\ntimes picked\n", number_at(mean, "metric_count"));
+	printf("  %7.1f\n\ntimes picked\n", json_number_at(mean, "metric_count"));
 	json_array_foreach(json_object_get(evaluation, "picked"), i, item)
 		printf("\t%3ld  %s\n", integer_at(item, "count"),
-		       PRINTABLE(text_at(item, "metric")));
+		       PRINTABLE(json_text_at(item, "metric")));
 }
 
 void evaluation_print(const json_t *evaluation)
@@ -115,7 +116,8 @@ void evaluation_print(const json_t *evaluation)
 	print_labels(json_object_get(evaluation, "labels"), width);
 	print_confusion(confusion, width);
 	if (json_object_get(evaluation, "tree")) {
-		printf("\ntrained on every row, transform %s\n", text_at(evaluation, "transform"));
+		printf("\ntrained on every row, transform %s\n",
+		       json_text_at(evaluation, "transform"));
 		tan_cli_print_tree(evaluation);
 	}
 	if (json_object_get(evaluation, "sweep"))

@@ -12,21 +12,31 @@
 struct table *model_input_read(const struct cli_args *args, bool *from_history)
 {
 	const char *data = cli_text(args, "data"), *state = cli_text(args, "state");
+	struct source *source;
 	struct table *table;
+	struct span span;
 
 	if (!data == !state) {
 		error_set(EINVAL, "give either 'data FILE' or 'state DIR'");
 		return NULL;
 	}
-	*from_history = state;
+	*from_history = state || path_is_store(data);
 	if (!*from_history) {
+		if (cli_text(args, "since") || cli_text(args, "until")) {
+			error_set(EINVAL, "'since' and 'until' apply to history, not to a table");
+			return NULL;
+		}
 		table = data_read(args, data);
 		if (table)
 			table__print_warnings(table);
 		return table;
 	}
-	error_set(ENOTSUP, "this build cannot read history");
-	return NULL;
+	source = cli_span(args, &span) ? NULL : cli_open_source(args);
+	if (!source)
+		return NULL;
+	table = source__table(source, span);
+	cli_close_source(source);
+	return table;
 }
 
 /* A model that is retrained on its own guesses drifts. */
@@ -75,7 +85,16 @@ static bool is_needed(const struct table *table, const struct column *column,
 int history_prepare(struct table *table, const struct dataset_spec *spec)
 {
 	struct name_list ignored;
-	int err = name_list__split(&ignored, spec->ignore);
+	int err;
+
+	/* Thinning leaves at least half of that many rows, and they are no longer evenly spaced. */
+	if ((spec->window > 1 || spec->horizon) && table->rows >= TABLE_ROWS / 2)
+		return error_set(
+			E2BIG,
+			"'window' and 'ahead' take under %d samples of history; narrow it with "
+			"'since', or learn from the table that 'history export' writes",
+			TABLE_ROWS / 2);
+	err = name_list__split(&ignored, spec->ignore);
 
 	for (size_t i = table->column_count; !err && i--;)
 		if (!is_needed(table, &table->columns[i], spec, &ignored))

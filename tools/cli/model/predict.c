@@ -4,7 +4,6 @@
 #include "model/base/error.h"
 #include "model/base/text.h"
 #include "tools/cli/model/input.h"
-#include "tools/cli/model/json_fields.h"
 #include "tools/cli/model/rows.h"
 #include "tools/cli/model/verbs.h"
 
@@ -18,8 +17,9 @@ static void print_weights(const json_t *prediction, const char *key)
 	json_array_foreach(json_object_get(prediction, key), i, item)
 		if (i < WEIGHTS_PRINTED)
 			printf("\t%-10s  %+8.2f  %s = %g\n", i ? "" : key,
-			       number_at(item, "weight"), PRINTABLE(text_at(item, "feature")),
-			       number_at(item, "value"));
+			       json_number_at(item, "weight"),
+			       PRINTABLE(json_text_at(item, "feature")),
+			       json_number_at(item, "value"));
 }
 
 static void print_prediction(size_t row, const json_t *prediction)
@@ -32,7 +32,7 @@ static void print_prediction(size_t row, const json_t *prediction)
 		const char *name = json_string_value(label);
 
 		printf("%s %s  p %.3f", i ? " " : "", PRINTABLE(name),
-		       number_at(json_object_get(prediction, "scores"), name));
+		       json_number_at(json_object_get(prediction, "scores"), name));
 	}
 	putchar('\n');
 	print_weights(prediction, "attributed");

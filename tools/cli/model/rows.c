@@ -26,7 +26,7 @@ static int report_absent(const struct table *table, const char *const *names, si
 int model_rows__bind(struct model_rows *rows, const struct model *model, enum model_kind kind,
 		     const struct table *table)
 {
-	const char *group = text_at(model->training, "group");
+	const char *group = optional_text_at(model->training, "group");
 	const char *const *names;
 	size_t count, absent;
 

@@ -4,7 +4,6 @@
 #include "model/base/error.h"
 #include "model/base/text.h"
 #include "tools/cli/model/gbdt_cli.h"
-#include "tools/cli/model/json_fields.h"
 #include "tools/cli/model/summary.h"
 #include "tools/cli/model/tan/tan_cli.h"
 #include "tools/cli/model/verbs.h"
@@ -35,9 +34,8 @@ static void print_training(const json_t *training)
 	}
 	putchar('\n');
 	json_array_foreach(json_object_get(training, "bounds"), i, value)
-		if (text_at(value, "column") && text_at(value, "sign"))
-			printf("\t%s %s %.7g\n", PRINTABLE(text_at(value, "column")),
-			       PRINTABLE(text_at(value, "sign")), number_at(value, "bound"));
+		printf("\t%s %s %.7g\n", PRINTABLE(json_text_at(value, "column")),
+		       PRINTABLE(json_text_at(value, "sign")), json_number_at(value, "bound"));
 }
 
 void model_summary_print(const json_t *summary)

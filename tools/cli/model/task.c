@@ -82,7 +82,7 @@ static const char *text_or_recorded(const struct cli_args *args, const json_t *t
 {
 	const char *text = cli_text(args, keyword);
 
-	return text ? text : text_at(training, keyword);
+	return text ? text : optional_text_at(training, keyword);
 }
 
 static int read_spec(struct task *task, const struct cli_args *args, const json_t *training)

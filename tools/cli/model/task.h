@@ -4,11 +4,13 @@
 #include "model/learn/from_table.h"
 #include "tools/cli/model/gbdt_cli.h"
 #include "tools/cli/model/tan/tan_cli.h"
+#include "tools/cli/source.h"
 
 /* clang-format off */
 #define INPUT_KEYWORDS \
 	{ "data", "FILE", "a table (- is standard input) or a .db recording", false }, \
 	{ "state", "DIR", "instead, the history in this state directory", false }, \
+	SPAN_KEYWORDS, \
 	{ "dates", "month-first|day-first", "how to read a date such as 03/04/2026", false }
 #define TASK_KEYWORDS \
 	INPUT_KEYWORDS, \

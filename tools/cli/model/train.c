@@ -6,7 +6,6 @@
 #include "model/base/error.h"
 #include "model/base/text.h"
 #include "model/learn/measures.h"
-#include "tools/cli/model/json_fields.h"
 #include "tools/cli/model/rows.h"
 #include "tools/cli/model/summary.h"
 #include "tools/cli/model/verbs.h"
@@ -97,7 +96,8 @@ static int hold_contest(const struct task *task, const struct model *old, struct
 	if (validation) {
 		judged.labels = predicted + judged.rows;
 		contest->held = true;
-		contest->rows = choose_rows(task, number_at(old->training, "until"), judged.labels);
+		contest->rows =
+			choose_rows(task, json_number_at(old->training, "until"), judged.labels);
 		contest->old = balanced_accuracy_of(&judged, predicted);
 		contest->new = balanced_accuracy_of(&judged, validation->predicted);
 	} else if (!err) {

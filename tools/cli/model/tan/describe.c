@@ -19,7 +19,8 @@ static json_t *list_weights(const struct tan *tan, const float *row, const float
 
 		if (isnan(row[i]) || (weights[i] > 0) != positive)
 			continue;
-		while (fabs(number_at(json_array_get(list, place), "weight")) >= fabsf(weights[i]))
+		while (fabs(json_number_at(json_array_get(list, place), "weight")) >=
+		       fabsf(weights[i]))
 			place++;
 		json_array_insert_new(list, place,
 				      json_pack("{s:o, s:o, s:o}", "feature",
@@ -95,7 +96,7 @@ static const char *ranges_in_words(const json_t *node, char out[RANGES_TEXT_MAX]
 	size_t i, used = 0;
 
 	json_array_foreach(json_object_get(node, "violating"), i, range) {
-		double from = number_at(range, "from"), to = number_at(range, "to");
+		double from = json_number_at(range, "from"), to = json_number_at(range, "to");
 		const char *join = i ? " or " : "";
 
 		if (isnan(from) && isnan(to))
@@ -115,15 +116,15 @@ static void print_children(const json_t *tree, const char *parent, size_t first,
 {
 	for (size_t i = first; i < json_array_size(tree); i++) {
 		const json_t *node = json_array_get(tree, i);
-		const char *above = text_at(node, "parent");
+		const char *above = optional_text_at(node, "parent");
 		char words[RANGES_TEXT_MAX];
 
 		if (parent && above ? strcmp(parent, above) != 0 : parent != above)
 			continue;
 		printf("\t%*s%-*s  %s  (seen %.5g to %.5g)\n", indent, "", 32 - indent,
-		       PRINTABLE(text_at(node, "metric")), ranges_in_words(node, words),
-		       number_at(node, "min"), number_at(node, "max"));
-		print_children(tree, text_at(node, "metric"), i + 1, indent + 2);
+		       PRINTABLE(json_text_at(node, "metric")), ranges_in_words(node, words),
+		       json_number_at(node, "min"), json_number_at(node, "max"));
+		print_children(tree, json_text_at(node, "metric"), i + 1, indent + 2);
 	}
 }
 
@@ -136,8 +137,9 @@ void tan_cli_print_tree(const json_t *structure)
 void tan_cli_print_summary(const json_t *summary)
 {
 	printf("tan  metrics %zu  transform %s  prior %g  balanced accuracy in selection %.3f\n",
-	       json_array_size(json_object_get(summary, "metrics")), text_at(summary, "transform"),
-	       number_at(summary, "prior"), number_at(summary, "selection_accuracy"));
+	       json_array_size(json_object_get(summary, "metrics")),
+	       json_text_at(summary, "transform"), json_number_at(summary, "prior"),
+	       json_number_at(summary, "selection_accuracy"));
 	tan_cli_print_tree(summary);
 }
 

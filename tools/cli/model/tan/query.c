@@ -7,7 +7,7 @@
 #include "tools/cli/model/task.h"
 #include "tools/cli/model/verbs.h"
 
-struct tally {
+struct row_counts {
 	size_t rows, violations;
 };
 
@@ -16,9 +16,9 @@ static json_t *share_of(double part, size_t whole)
 	return json_measure(whole ? part / whole : NAN);
 }
 
-static json_t *describe_tallies(const struct tally *tallies)
+static json_t *describe_tallies(const struct row_counts *tallies)
 {
-	const struct tally *inside = &tallies[TRUTH_YES], *outside = &tallies[TRUTH_NO];
+	const struct row_counts *inside = &tallies[TRUTH_YES], *outside = &tallies[TRUTH_NO];
 	size_t rows = inside->rows + outside->rows,
 	       violations = inside->violations + outside->violations;
 
@@ -70,14 +70,14 @@ static int answer_query(const struct task *task, struct predicate *where, const 
 {
 	const struct dataset *dataset = task->dataset;
 	size_t *matching = calloc(dataset->rows, sizeof(*matching));
-	struct tally tallies[TRUTH_YES + 1] = { 0 };
+	struct row_counts tallies[TRUTH_YES + 1] = { 0 };
 	struct dataset *rows;
 	int err;
 
 	if (!matching)
 		return error_no_memory();
 	for (size_t row = 0; row < dataset->rows; row++) {
-		struct tally *tally = &tallies[truths[task->origins[row]]];
+		struct row_counts *tally = &tallies[truths[task->origins[row]]];
 
 		if (tally == &tallies[TRUTH_YES])
 			matching[tally->rows] = row;
@@ -98,8 +98,8 @@ static int answer_query(const struct task *task, struct predicate *where, const 
 
 static void print_share(const json_t *answer, const char *key, const char *meaning)
 {
-	if (!isnan(number_at(answer, key)))
-		printf("\t%5.1f%%  %s\n", 100 * number_at(answer, key), meaning);
+	if (!isnan(json_number_at(answer, key)))
+		printf("\t%5.1f%%  %s\n", 100 * json_number_at(answer, key), meaning);
 }
 
 static void print_answer(const char *condition, const json_t *answer)
@@ -116,11 +116,11 @@ static void print_answer(const char *condition, const json_t *answer)
 		printf("what else predicts a violation then\n");
 		tan_cli_print_tree(predictors);
 	}
-	if (text_at(answer, "note"))
+	if (optional_text_at(answer, "note"))
 		printf("nothing more can be measured on those rows: %s\n",
-		       PRINTABLE(text_at(answer, "note")));
+		       PRINTABLE(json_text_at(answer, "note")));
 	else
-		printf("balanced accuracy %.3f\n", number_at(predictors, "balanced_accuracy"));
+		printf("balanced accuracy %.3f\n", json_number_at(predictors, "balanced_accuracy"));
 }
 
 static int query(const struct task *task, const char *condition)

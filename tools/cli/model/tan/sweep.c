@@ -136,9 +136,9 @@ static json_t *mean_of_points(const json_t *points)
 		double sum = 0;
 
 		json_array_foreach(points, i, point) {
-			if (isnan(number_at(point, keys[key])))
+			if (isnan(json_number_at(point, keys[key])))
 				continue;
-			sum += number_at(point, keys[key]);
+			sum += json_number_at(point, keys[key]);
 			count++;
 		}
 		if (count)
