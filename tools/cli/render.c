@@ -12,28 +12,14 @@
 #define PARTIES_SHOWN 3
 #define SMALLEST_SHARE_SHOWN 0.05
 
-static const char *text_of(const json_t *object, const char *key)
-{
-	const char *text = json_string_value(json_object_get(object, key));
-
-	return text ? text : "";
-}
-
-static double number_of(const json_t *object, const char *key)
-{
-	const json_t *number = json_object_get(object, key);
-
-	return json_is_number(number) ? json_number_value(number) : NAN;
-}
-
 char *render_evidence(char *out, size_t size, const json_t *evidence)
 {
-	const char *name = text_of(evidence, "feature");
+	const char *name = json_text_at(evidence, "feature");
 	int feature = feature_find(name);
 	char words[256];
 
 	snprintf(words, sizeof(words), "%s %s", feature < 0 ? name : feature_infos[feature].label,
-		 WITH_UNIT(number_of(evidence, "value"), text_of(evidence, "unit")));
+		 WITH_UNIT(json_number_at(evidence, "value"), json_text_at(evidence, "unit")));
 	return text_printable(out, size, words);
 }
 
@@ -52,48 +38,67 @@ static void render_evidence_list(FILE *out, const char *heading, const json_t *l
 	fputc('\n', out);
 }
 
-static void render_party(FILE *out, const char *heading, const json_t *party, bool waits)
+char *render_party_name(char *out, size_t size, const json_t *party)
 {
-	double processes = number_of(party, "processes"), pid = number_of(party, "pid");
-	double stalled = number_of(party, "stalled");
-	const char *comm = text_of(party, "comm"), *cgroup = text_of(party, "cgroup");
+	double processes = json_number_at(party, "processes"), pid = json_number_at(party, "pid");
+	const char *comm = json_text_at(party, "comm");
+	char which[48] = "";
 
-	fprintf(out, "    %-9s %s", heading, *comm ? PRINTABLE(comm) : "(no process)");
 	if (processes > 1)
-		fprintf(out, " (%.0f%s processes)", processes, processes >= 32 ? " or more" : "");
+		snprintf(which, sizeof(which), " (%.0f%s processes)", processes,
+			 processes >= 32 ? " or more" : "");
 	else if (pid > 0)
-		fprintf(out, " %.0f", pid);
-	if (*cgroup)
-		fprintf(out, "  %s", PRINTABLE(cgroup));
+		snprintf(which, sizeof(which), " %.0f", pid);
+	snprintf(out, size, "%s%s", *comm ? PRINTABLE(comm) : "(no process)", which);
+	return out;
+}
+
+char *render_party_amount(char *out, size_t size, const json_t *party, bool waits)
+{
+	double stalled = json_number_at(party, "stalled");
+
 	if (waits && stalled <= 1)
-		fprintf(out, "  waited %s of the time\n", WITH_UNIT(stalled, "share"));
+		snprintf(out, size, "waited %s of the time", WITH_UNIT(stalled, "share"));
 	else if (waits && stalled > 1)
-		fprintf(out, "  waited %s for every second\n", WITH_UNIT(stalled, "s"));
+		snprintf(out, size, "waited %s for every second", WITH_UNIT(stalled, "s"));
 	else
-		fprintf(out, "  %s of the %s\n", WITH_UNIT(number_of(party, "share"), "share"),
-			waits ? "harm" : "use");
+		snprintf(out, size, "%s of the %s",
+			 WITH_UNIT(json_number_at(party, "share"), "share"),
+			 waits ? "harm" : "use");
+	return out;
+}
+
+size_t render_parties_shown(const json_t *parties)
+{
+	size_t count = json_array_size(parties) ? 1 : 0;
+
+	while (count < PARTIES_SHOWN &&
+	       json_number_at(json_array_get(parties, count), "share") >= SMALLEST_SHARE_SHOWN)
+		count++;
+	return count;
 }
 
 static void render_parties(FILE *out, const char *heading, const json_t *parties, bool waits)
 {
-	const json_t *party;
-	size_t i;
+	for (size_t i = 0; i < render_parties_shown(parties); i++) {
+		const json_t *party = json_array_get(parties, i);
+		const char *cgroup = json_text_at(party, "cgroup");
 
-	json_array_foreach(parties, i, party)
-		if (!i || (i < PARTIES_SHOWN && number_of(party, "share") >= SMALLEST_SHARE_SHOWN))
-			render_party(out, heading, party, waits);
+		fprintf(out, "    %-9s %s%s%s  %s\n", heading, PARTY_NAME(party),
+			*cgroup ? "  " : "", PRINTABLE(cgroup), PARTY_AMOUNT(party, waits));
+	}
 }
 
 void render_fault(FILE *out, const json_t *fault)
 {
-	fprintf(out, "%s  %s  p %.2f  %s\n", PRINTABLE(text_of(fault, "name")),
-		PRINTABLE(text_of(fault, "severity")), number_of(fault, "probability"),
-		PRINTABLE(text_of(fault, "where")));
-	fprintf(out, "    %s\n", PRINTABLE(text_of(fault, "summary")));
+	fprintf(out, "%s  %s  p %.2f  %s\n", PRINTABLE(json_text_at(fault, "name")),
+		PRINTABLE(json_text_at(fault, "severity")), json_number_at(fault, "probability"),
+		PRINTABLE(json_text_at(fault, "where")));
+	fprintf(out, "    %s\n", PRINTABLE(json_text_at(fault, "summary")));
 	render_evidence_list(out, "evidence", json_object_get(fault, "evidence"));
 	render_parties(out, "culprit", json_object_get(fault, "culprits"), false);
 	render_parties(out, "victim", json_object_get(fault, "victims"), true);
-	fprintf(out, "    %-9s %s\n", "next", PRINTABLE(text_of(fault, "advice")));
+	fprintf(out, "    %-9s %s\n", "next", PRINTABLE(json_text_at(fault, "advice")));
 }
 
 /* Faults that are out for the same reason share a line. */
@@ -103,16 +108,16 @@ static void render_not_assessed(FILE *out, const json_t *list)
 	size_t i, j;
 
 	json_array_foreach(list, i, entry) {
-		const char *reason = text_of(entry, "reason");
+		const char *reason = json_text_at(entry, "reason");
 		size_t named = 0;
 
 		json_array_foreach(list, j, other) {
-			if (strcmp(text_of(other, "reason"), reason) != 0)
+			if (strcmp(json_text_at(other, "reason"), reason) != 0)
 				continue;
 			if (j < i)
 				break;
 			fprintf(out, "%s%s", named++ ? ", " : "not assessed  ",
-				PRINTABLE(text_of(other, "name")));
+				PRINTABLE(json_text_at(other, "name")));
 		}
 		if (named)
 			fprintf(out, "\n    %s\n", PRINTABLE(reason));
@@ -123,7 +128,7 @@ void render_verdict(FILE *out, const json_t *verdict)
 {
 	const json_t *faults = json_object_get(verdict, "faults"), *fault;
 	const json_t *stall = json_object_get(verdict, "stall");
-	double probability = number_of(stall, "probability");
+	double probability = json_number_at(stall, "probability");
 	size_t i;
 
 	json_array_foreach(faults, i, fault) {
@@ -148,18 +153,18 @@ void render_verdict_line(FILE *out, const json_t *verdict)
 	if (!json_array_size(faults))
 		fputs("normal", out);
 	json_array_foreach(faults, i, fault) {
-		const char *where = text_of(fault, "where");
+		const char *where = json_text_at(fault, "where");
 
-		fprintf(out, "%s%s (%s%s%s)", i ? ", " : "", PRINTABLE(text_of(fault, "name")),
-			PRINTABLE(text_of(fault, "severity")), *where ? ", " : "",
+		fprintf(out, "%s%s (%s%s%s)", i ? ", " : "", PRINTABLE(json_text_at(fault, "name")),
+			PRINTABLE(json_text_at(fault, "severity")), *where ? ", " : "",
 			PRINTABLE(where));
 	}
 }
 
 int render_stream_line(json_t *observation)
 {
-	double stall = number_of(json_object_get(observation, "stall"), "probability");
-	double seconds = number_of(observation, "time");
+	double stall = json_number_at(json_object_get(observation, "stall"), "probability");
+	double seconds = json_number_at(observation, "time");
 	time_t whole = isnan(seconds) ? 0 : seconds;
 	char clock[16] = "--:--:--";
 	struct tm local;

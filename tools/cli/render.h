@@ -1,6 +1,7 @@
 /* The text form of verdicts, from their JSON, so that live and stored ones read alike. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
 
 #include "model/base/json.h"
@@ -19,3 +20,12 @@ char *render_evidence(char *out, size_t size, const json_t *evidence);
 
 /* Print and release one sample of `watch` or `replay`, as a line of text or of JSON. */
 int render_stream_line(json_t *observation);
+
+/* A culprit or victim as "encoder (5 processes)", and its part as "98% of the use". */
+char *render_party_name(char *out, size_t size, const json_t *party);
+char *render_party_amount(char *out, size_t size, const json_t *party, bool waits);
+#define PARTY_NAME(party) render_party_name((char[160]){ 0 }, 160, party)
+#define PARTY_AMOUNT(party, waits) render_party_amount((char[96]){ 0 }, 96, party, waits)
+
+/* How many of a ranked list of parties are large enough to name. */
+size_t render_parties_shown(const json_t *parties);

@@ -1,0 +1,3 @@
+MODULES += ncursesw
+BUILD_PACKAGES += libncurses-dev
+TEST_PACKAGES += tmux chromium

@@ -1,0 +1,26 @@
+#include "tools/cli/inspect/recent.h"
+
+#include "model/base/error.h"
+#include "tools/cli/view/period.h"
+
+int recent_scan(const struct cli_args *args, double seconds, struct span *span,
+		moment_visitor visit, void *context)
+{
+	struct source *source = cli_open_source(args);
+	bool details = span->details;
+	int err;
+
+	if (!source)
+		return -EIO;
+	err = cli_span(args, span);
+	if (!err)
+		err = period_clamp(source, span);
+	if (!err) {
+		if (!cli_text(args, "since"))
+			span->since = fmax(span->since, span->until - seconds);
+		span->details = details;
+		err = source__scan(source, period_with_slack(*span), visit, context);
+	}
+	cli_close_source(source);
+	return err;
+}

@@ -1,0 +1,11 @@
+/* The commands that sum up the latest stretch of history. */
+#pragma once
+
+#include "tools/cli/source.h"
+
+/*
+ * Visit the source and span that the keywords choose. Without `since`, the span is the last
+ * `seconds` of samples. `span` says whether to read details, and gets the times.
+ */
+int recent_scan(const struct cli_args *args, double seconds, struct span *span,
+		moment_visitor visit, void *context);

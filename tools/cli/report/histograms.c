@@ -1,0 +1,134 @@
+/* The report's latency histograms: with no fault, beside during one. */
+#include "tools/cli/report/page.h"
+#include "tools/cli/report/plot.h"
+#include "tools/cli/report/report.h"
+
+#define HISTOGRAMS_SHOWN 9
+#define EDGE_LABELS 4
+/* A bucket that holds anything gets at least this part of the height: the tail is what matters. */
+#define SHORTEST_BAR 0.02
+
+/* Either side may be empty. */
+struct comparison {
+	struct latency calm, troubled;
+	int first, last; /* buckets */
+};
+
+static double share_in(const struct latency *latency, int bucket)
+{
+	return latency->count ? (double)latency->buckets[bucket] / latency->count : 0;
+}
+
+static void draw_bars(const struct plot *plot, const struct comparison *comparison, bool troubled)
+{
+	const struct latency *latency = troubled ? &comparison->troubled : &comparison->calm;
+	double buckets = comparison->last - comparison->first + 1;
+
+	for (int bucket = comparison->first; bucket <= comparison->last; bucket++) {
+		double left = bucket - comparison->first + (troubled ? 0.5 : 0.08);
+		double share = fmax(share_in(latency, bucket), SHORTEST_BAR * plot->ceiling);
+		char tip[80];
+
+		if (!latency->buckets[bucket])
+			continue;
+		snprintf(tip, sizeof(tip), "%llu above %s",
+			 (unsigned long long)latency->buckets[bucket],
+			 LATENCY(bucket ? latency_edge(bucket - 1) : 0));
+		plot__box(plot, (struct box){ left / buckets, (left + 0.42) / buckets, 0, share },
+			  troubled ? "fill high" : "fill calm", tip);
+	}
+}
+
+static void write_percentiles(FILE *out, const char *class, const struct latency *latency)
+{
+	char words[128];
+
+	if (!latency->count)
+		return;
+	snprintf(words, sizeof(words), "p50 %s, p99 %s, of %s",
+		 LATENCY(histogram_quantile(latency->buckets, 0.5)),
+		 LATENCY(histogram_quantile(latency->buckets, 0.99)),
+		 WITH_UNIT(latency->count, ""));
+	page_key(out, class, words);
+}
+
+static void draw_comparison(FILE *out, const struct latency *named, struct comparison *comparison)
+{
+	double tallest = 0;
+	struct plot plot;
+	int buckets;
+
+	latency__extend_range(&comparison->calm, &comparison->first, &comparison->last);
+	latency__extend_range(&comparison->troubled, &comparison->first, &comparison->last);
+	buckets = comparison->last - comparison->first + 1;
+	for (int bucket = comparison->first; bucket <= comparison->last; bucket++)
+		tallest = fmax(tallest, fmax(share_in(&comparison->calm, bucket),
+					     share_in(&comparison->troubled, bucket)));
+	fprintf(out, "<figure><figcaption><b>%s %s</b></figcaption>\n", HTML(named->name),
+		HTML(named->place));
+	plot = plot_small(out, ceil(tallest * 5) / 5);
+	plot__open(&plot, "share of the waits by their length");
+	plot__value_axis(&plot, "share");
+	draw_bars(&plot, comparison, false);
+	draw_bars(&plot, comparison, true);
+	for (int edge = 0; edge < buckets; edge += (buckets + EDGE_LABELS - 1) / EDGE_LABELS) {
+		int below = comparison->first + edge - 1;
+
+		plot__label_below(&plot, (double)edge / buckets,
+				  below < 0 ? "0" : LATENCY(latency_edge(below)));
+	}
+	plot__close(&plot);
+	fputs("<small>", out);
+	write_percentiles(out, "calm", &comparison->calm);
+	write_percentiles(out, "high", &comparison->troubled);
+	fputs("</small></figure>\n", out);
+}
+
+/* The one with most waiting among those with less than `above`, which may be NULL. */
+static const struct latency *next_heaviest(const struct latency_set *latencies,
+					   const struct latency *above)
+{
+	const struct latency *heaviest = NULL;
+
+	for (size_t i = 0; i < latencies->count; i++) {
+		const struct latency *each = &latencies->items[i];
+		bool lighter = !above || each->sum_ns < above->sum_ns ||
+			       (each->sum_ns == above->sum_ns && each > above);
+
+		if (each->count && lighter && (!heaviest || each->sum_ns > heaviest->sum_ns))
+			heaviest = each;
+	}
+	return heaviest;
+}
+
+static struct latency same_in(const struct latency_set *latencies, const struct latency *named)
+{
+	const struct latency *found = latency_set__find(latencies, named->name, named->place);
+
+	return found ? *found : (struct latency){ 0 };
+}
+
+void report_latencies(FILE *out, const struct digest *digest)
+{
+	const struct latency_set *ranked =
+		digest->troubled.count ? &digest->troubled : &digest->calm;
+	const struct latency *named = next_heaviest(ranked, NULL);
+
+	if (!named)
+		return;
+	fputs("<h2>Latency</h2>\n<p class=hint>", out);
+	page_key(out, "calm", "with no fault");
+	page_key(out, "high", digest->incident ? "during the incident" : "during a fault");
+	fputs("The share of waits of each length; those that cost most time come first.</p>\n"
+	      "<div class=charts>\n",
+	      out);
+	for (size_t shown = 0; named && shown < HISTOGRAMS_SHOWN; shown++) {
+		struct comparison comparison = { same_in(&digest->calm, named),
+						 same_in(&digest->troubled, named),
+						 HISTOGRAM_BUCKETS, 0 };
+
+		draw_comparison(out, named, &comparison);
+		named = next_heaviest(ranked, named);
+	}
+	fputs("</div>\n", out);
+}

@@ -1,0 +1,20 @@
+/* The incident report, section by section. */
+#pragma once
+
+#include <stdio.h>
+
+#include "tools/cli/report/digest.h"
+
+int report_write(const char *path, const struct digest *digest);
+
+/* Each writes nothing if the digest has nothing for it. */
+void report_summary(FILE *out, const struct digest *digest);
+void report_timeline(FILE *out, const struct digest *digest);
+void report_objectives(FILE *out, const struct digest *digest);
+void report_attributions(FILE *out, const struct digest *digest, const char *objective);
+void report_evidence(FILE *out, const struct digest *digest);
+void report_latencies(FILE *out, const struct digest *digest);
+void report_parties(FILE *out, const struct digest *digest);
+void report_ruled_out(FILE *out, const struct digest *digest);
+void report_resources(FILE *out, const struct digest *digest);
+void report_incidents(FILE *out, const struct digest *digest);

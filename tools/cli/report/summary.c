@@ -1,0 +1,140 @@
+/* The top of the report: what happened, in words. */
+#include <string.h>
+
+#include "tools/cli/render.h"
+#include "tools/cli/report/page.h"
+#include "tools/cli/report/report.h"
+#include "tools/cli/source.h"
+#include "tools/cli/view/period.h"
+
+#define OBJECTIVE_CARDS_MAX 5
+
+static bool any_assessed(const struct digest *digest)
+{
+	for (int fault = 0; fault < FAULT_COUNT; fault++)
+		if (!isnan(digest->courses[fault].highest_probability))
+			return true;
+	return false;
+}
+
+static void write_headline(FILE *out, const struct digest *digest)
+{
+	const struct course *first = digest->held[0];
+	size_t others = digest->held_count - 1;
+
+	if (!digest->held_count) {
+		fprintf(out, "<h1>No host fault %s in %s</h1>\n",
+			any_assessed(digest) ? "held" : "could be assessed",
+			PERIOD(digest->seconds));
+		return;
+	}
+	fprintf(out, "<h1>%s%s%s for %s", HTML(first->worst.name),
+		*first->worst.where ? " on " : "", HTML(first->worst.where),
+		PERIOD(first->seconds));
+	if (others)
+		fprintf(out, ", and %zu other fault%s", others, others > 1 ? "s" : "");
+	fputs("</h1>\n", out);
+}
+
+static void write_evidence(FILE *out, const char *term, const json_t *list)
+{
+	const json_t *evidence;
+	char words[256];
+	size_t i;
+
+	if (json_array_size(list))
+		fprintf(out, "<dt>%s<dd>", term);
+	json_array_foreach(list, i, evidence)
+		fprintf(out, "%s%s", i ? ", " : "",
+			HTML(render_evidence(words, sizeof(words), evidence)));
+}
+
+static void write_first_party(FILE *out, const char *term, const json_t *parties, bool waits)
+{
+	const json_t *party = json_array_get(parties, 0);
+
+	if (party)
+		fprintf(out, "<dt>%s<dd><b>%s</b> <small>%s</small> %s\n", term,
+			HTML(PARTY_NAME(party)), HTML(json_text_at(party, "cgroup")),
+			PARTY_AMOUNT(party, waits));
+}
+
+static void write_fault_card(FILE *out, const struct digest *digest, const struct course *course)
+{
+	const struct finding *worst = &course->worst;
+	bool several_days =
+		strcmp(CLOCK("%F", digest->strip->since), CLOCK("%F", digest->strip->until));
+	const char *format = several_days ? "%b %d %T" : "%T";
+	json_t *fault = course__to_json(course);
+
+	fprintf(out,
+		"<section class=\"card %s\"><h3><span class=badge>%s</span> %s "
+		"<small>%s%sp %.2f &middot; %s to %s",
+		severity_name(worst->severity), severity_name(worst->severity), HTML(worst->name),
+		HTML(worst->where), *worst->where ? " &middot; " : "", worst->probability,
+		CLOCK(format, course->start), CLOCK(format, course->end));
+	if (course->episodes > 1)
+		fprintf(out, " &middot; %zu times, %s in all", course->episodes,
+			PERIOD(course->seconds));
+	fprintf(out, "</small></h3>\n<p>%s</p><dl>\n", HTML(worst->summary));
+	if (worst->caused_by >= 0)
+		fprintf(out, "<dt>cause<dd>%s\n", fault_infos[worst->caused_by].name);
+	write_evidence(out, "evidence", json_object_get(fault, "evidence"));
+	write_first_party(out, "culprit", json_object_get(fault, "culprits"), false);
+	write_first_party(out, "victim", json_object_get(fault, "victims"), true);
+	fprintf(out, "<dt>next<dd>%s</dl></section>\n", HTML(worst->advice));
+	json_decref(fault);
+}
+
+static void write_objective_card(FILE *out, const json_t *incident, const json_t *objective)
+{
+	const json_t *cleared = json_object_get(objective, "exonerated"), *resource;
+	size_t i;
+
+	fprintf(out,
+		"<section class=\"card plain\"><h3><span class=badge>service</span> %s "
+		"<small>missed its objective &middot; incident %.0f &middot; %s</small></h3>\n"
+		"<p>%s</p><dl>\n",
+		HTML(json_text_at(objective, "name")), json_number_at(incident, "id"),
+		LOCAL_TIME(json_number_at(incident, "start")),
+		HTML(json_text_at(objective, "summary")));
+	write_evidence(out, "metrics", json_object_get(objective, "attributed"));
+	json_array_foreach(cleared, i, resource)
+		if (json_is_string(resource))
+			fprintf(out, "%s%s", i ? ", " : "<dt>cleared<dd>",
+				HTML(json_string_value(resource)));
+	fputs("</dl></section>\n", out);
+}
+
+/* The latest few; the list of incidents has the rest. */
+static void write_objective_cards(FILE *out, const json_t *incidents)
+{
+	size_t written = 0;
+
+	for (size_t i = json_array_size(incidents); i-- > 0 && written < OBJECTIVE_CARDS_MAX;) {
+		const json_t *incident = json_array_get(incidents, i), *objective;
+		size_t j;
+
+		json_array_foreach(json_object_get(incident, "slo"), j, objective) {
+			write_objective_card(out, incident, objective);
+			written++;
+		}
+	}
+}
+
+void report_summary(FILE *out, const struct digest *digest)
+{
+	fprintf(out, "<header>stalldx report%s%s", *digest->host ? " &middot; " : "",
+		HTML(digest->host));
+	if (digest->incident)
+		fprintf(out, " &middot; incident %ld", digest->incident);
+	fprintf(out,
+		" &middot; %s to %s %s &middot; %zu samples, %s of the time in a fault</header>\n",
+		LOCAL_TIME(digest->strip->since), LOCAL_TIME(digest->strip->until),
+		HTML(CLOCK("%Z", digest->strip->until)), digest->samples,
+		WITH_UNIT(digest->faulty_seconds / digest->seconds, "share"));
+	write_headline(out, digest);
+	for (size_t i = 0; i < digest->held_count; i++)
+		write_fault_card(out, digest, digest->held[i]);
+	write_objective_cards(out, digest->incidents);
+}

@@ -1,0 +1,70 @@
+/* The CPU, memory, disk and network panels. Sparklines span the same time as the timelines. */
+#include <curses.h>
+
+#include "tools/cli/top/screen.h"
+#include "tools/cli/view/resources.h"
+
+#define LABEL_WIDTH 9
+#define VALUE_WIDTH 12
+#define GUTTER 2
+
+static int panel_style(const struct resource_panel *panel, const struct verdict *verdict)
+{
+	int style = STYLE_PLAIN;
+
+	for (size_t i = 0; i < verdict->finding_count; i++) {
+		const struct finding *finding = &verdict->findings[i];
+		int own = STYLE_LOW + finding->severity;
+
+		if (finding->fault >= 0 &&
+		    panel->collectors & 1U << fault_infos[finding->fault].collector &&
+		    (style == STYLE_PLAIN || own > style))
+			style = own;
+	}
+	return style;
+}
+
+static void draw_sparkline(struct pen *pen, const struct player *player, enum feature feature)
+{
+	const struct strip *strip = player->strip;
+	double ceiling = chart_ceiling(strip__peak(strip, feature), feature_infos[feature].unit);
+	size_t width = pen->end > pen->column ? pen->end - pen->column : 0;
+	size_t cursor = player__cursor(player);
+
+	for (size_t bar = 0; bar < width; bar++) {
+		size_t first = bar * strip->slice_count / width;
+		size_t end = (bar + 1) * strip->slice_count / width;
+		float peak = strip->slices[first].peaks[feature];
+
+		for (size_t i = first; i < end; i++)
+			peak = fmaxf(peak, strip->slices[i].peaks[feature]);
+		pen__write(pen, cursor >= first && cursor < end ? STYLE_PLAIN : STYLE_CHART, "%s",
+			   glyph_for_height(peak / ceiling));
+	}
+}
+
+static void draw_gauge(struct pen pen, const struct player *player, const struct gauge *gauge)
+{
+	pen__write(&pen, STYLE_FAINT, "%-*s", LABEL_WIDTH, gauge->label);
+	pen__write(&pen, STYLE_PLAIN, "%*.*s ", VALUE_WIDTH, VALUE_WIDTH,
+		   WITH_UNIT(player->shown.sample.features[gauge->feature],
+			     gauge->unit ? gauge->unit : feature_infos[gauge->feature].unit));
+	draw_sparkline(&pen, player, gauge->feature);
+}
+
+void draw_panels(const struct player *player, int top, int rows)
+{
+	int height = rows / 2, width = (COLS - 2 - GUTTER) / 2;
+
+	for (int i = 0; i < RESOURCE_PANELS; i++) {
+		const struct resource_panel *panel = &resource_panels[i];
+		int left = 1 + i % 2 * (width + GUTTER);
+		struct pen pen = { top + i / 2 * height, left, left + width };
+
+		draw_heading(pen, panel_style(panel, &player->shown.verdict), panel->title);
+		for (int gauge = 0; gauge < height - 1; gauge++) {
+			pen.row++;
+			draw_gauge(pen, player, &panel->gauges[gauge]);
+		}
+	}
+}

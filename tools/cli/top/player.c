@@ -1,0 +1,256 @@
+#include "tools/cli/top/player.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/base/array.h"
+#include "model/base/error.h"
+#include "tools/cli/view/evidence.h"
+#include "tools/cli/view/period.h"
+
+#define SAME_TIME 0.002
+#define SEARCH_GROWTH 8
+/* An incident is entered this many samples in, by when its culprits are known. */
+#define SETTLING_SAMPLES 4
+
+static const int samples_per_slice[] = { 1, 5, 15, 60, 300 };
+
+struct search {
+	struct player *player;
+	bool wants_first, found;
+};
+
+/* To two digits, so that jitter does not move the slices. */
+static double nominal_interval(const struct sample *sample)
+{
+	double length = sample_length(sample), unit = pow(10, floor(log10(length * 1.01)) - 1);
+
+	return round(length / unit) * unit;
+}
+
+static int take_sample(void *context, const struct moment *moment)
+{
+	const struct observation *observation = moment->observation;
+	struct search *search = context;
+	struct observation *shown = &search->player->shown;
+
+	shown->sample.time = observation->sample.time;
+	shown->sample.elapsed = observation->sample.elapsed;
+	shown->tick_us = observation->tick_us;
+	memcpy(shown->sample.features, observation->sample.features,
+	       sizeof(shown->sample.features));
+	verdict__copy(&shown->verdict, &observation->verdict);
+	evidence_keep_units(shown->verdict.attributed, shown->verdict.attributed_count);
+	for (size_t i = 0; i < shown->verdict.finding_count; i++)
+		evidence_keep_units(shown->verdict.findings[i].evidence,
+				    shown->verdict.findings[i].evidence_count);
+	search->found = search->player->has_sample = true;
+	return search->wants_first;
+}
+
+/* Show the nearest sample on one side of `time`, looking ever further. Returns 1 if there is one.
+ */
+static int find(struct player *player, double time, int direction)
+{
+	struct search search = { player, .wants_first = direction > 0 };
+	double room = direction > 0 ? player->last - time : time - player->first;
+	double reach = player->interval ? 2 * player->interval : INTERVAL_DEFAULT;
+
+	while (room >= -SAME_TIME) {
+		struct span span = { time - (direction < 0 ? reach : 0),
+				     time + (direction > 0 ? reach : 0), false };
+		int err = feed__scan(player->feed, period_with_slack(span), take_sample, &search);
+
+		if (err < 0)
+			return err;
+		if (search.found || reach > room)
+			break;
+		reach *= SEARCH_GROWTH;
+	}
+	return search.found;
+}
+
+/* A late tick makes one sample long and the next short, so only two alike change the scale. */
+static void learn_interval(struct player *player)
+{
+	double interval = nominal_interval(&player->shown.sample);
+
+	if (!player->interval || interval == player->proposed_interval)
+		player->interval = interval;
+	player->proposed_interval = interval;
+}
+
+static int show_nearest(struct player *player, double time, int direction)
+{
+	int found = find(player, time, direction);
+
+	if (!found)
+		found = find(player, time, -direction);
+	if (found > 0)
+		learn_interval(player);
+	return found < 0 ? found : 0;
+}
+
+int player__seek(struct player *player, double time)
+{
+	if (isnan(player->last))
+		return 0;
+	return show_nearest(player, fmin(fmax(time, player->first), player->last), -1);
+}
+
+double player__slice_seconds(const struct player *player)
+{
+	return player->interval * samples_per_slice[player->zoom];
+}
+
+int player__step(struct player *player, int slices)
+{
+	int direction = slices > 0 ? 1 : -1;
+	double target = player->shown.sample.time + slices * player__slice_seconds(player) -
+			direction * player->interval / 2;
+
+	if (!player->has_sample)
+		return 0;
+	return show_nearest(player, fmin(fmax(target, player->first), player->last), direction);
+}
+
+int player__advance(struct player *player)
+{
+	double first = player->first, last = player->last;
+	int err = isnan(last) || feed__is_live(player->feed)
+			  ? feed__extent(player->feed, &first, &last)
+			  : 0;
+
+	if (err)
+		return err;
+	player->first = first;
+	player->last = last;
+	if (!player->playing)
+		return 0;
+	if (feed__is_live(player->feed))
+		return player->shown.sample.time != last ? player__seek(player, last) : 0;
+	err = player__step(player, 1);
+	player->playing = player->shown.sample.time < last - SAME_TIME;
+	return err;
+}
+
+static double landing_of(const struct player *player, const json_t *incident)
+{
+	double start = json_number_at(incident, "start");
+
+	return fmin(start + (SETTLING_SAMPLES + 0.5) * player->interval,
+		    (start + json_number_at(incident, "last")) / 2 + player->interval / 2);
+}
+
+int player__visit(struct player *player, const json_t *incident)
+{
+	double start = json_number_at(incident, "start"), last = json_number_at(incident, "last");
+
+	if (last < player->first - SAME_TIME)
+		return error_set(ENODATA, "the samples of incident %.0f are no longer kept",
+				 json_number_at(incident, "id"));
+	snprintf(player->notice, sizeof(player->notice), "incident %.0f: %s from %s",
+		 json_number_at(incident, "id"), PERIOD(last - start + player->interval),
+		 CLOCK("%T", start));
+	player->playing = false;
+	return player__seek(player, landing_of(player, incident));
+}
+
+/* From late in an incident, the previous one is its own beginning. */
+static bool lies_beyond(const struct player *player, const json_t *incident, int direction)
+{
+	double now = player->shown.sample.time;
+
+	return direction > 0 ? json_number_at(incident, "start") > now + SAME_TIME
+			     : landing_of(player, incident) < now - SAME_TIME;
+}
+
+int player__jump(struct player *player, int direction)
+{
+	json_t *incidents = feed__incidents(player->feed);
+	const json_t *incident, *nearest = NULL;
+	int err = incidents ? 0 : -EIO;
+	size_t i;
+
+	json_array_foreach(incidents, i, incident)
+		if (lies_beyond(player, incident, direction) && (direction < 0 || !nearest))
+			nearest = incident;
+	if (nearest)
+		err = player__visit(player, nearest);
+	else
+		snprintf(player->notice, sizeof(player->notice), "no %s incident",
+			 direction > 0 ? "later" : "earlier");
+	json_decref(incidents);
+	return err;
+}
+
+void player__zoom(struct player *player, int direction)
+{
+	if (player->zoom + direction < ARRAY_SIZE(samples_per_slice))
+		player->zoom += direction;
+}
+
+static double middle_of_shown(const struct player *player)
+{
+	return player->shown.sample.time -
+	       fmin(sample_length(&player->shown.sample), player->interval) / 2;
+}
+
+size_t player__cursor(const struct player *player)
+{
+	double position = strip__position(player->strip, middle_of_shown(player));
+
+	return fmin(fmax(position, 0), player->strip->slice_count - 1);
+}
+
+/* The strip stands still until the cursor leaves it, and never runs a slice past the last sample.
+ */
+static double strip_end(const struct player *player, size_t slice_count, bool same_scale)
+{
+	double slice = player__slice_seconds(player), middle = middle_of_shown(player);
+	const struct strip *strip = player->strip;
+	double end = player->shown.sample.time + floor(slice_count / 2.0) * slice;
+
+	if (same_scale && middle >= strip->since && middle < strip->until)
+		return strip->until;
+	if (same_scale && player->zoom && middle >= strip->until && middle < strip->until + slice)
+		return strip->until + slice;
+	end = fmax(end, player->first - player->interval + slice_count * slice);
+	return fmin(end, player->last);
+}
+
+static int add_to_strip(void *context, const struct moment *moment)
+{
+	struct player *player = context;
+
+	strip__add(player->strip, moment);
+	player->framed_until = moment->observation->sample.time;
+	return 0;
+}
+
+int player__frame(struct player *player, size_t slice_count)
+{
+	double length = slice_count * player__slice_seconds(player), end;
+	struct strip *strip = player->strip;
+	bool same_scale = strip && strip->slice_count == slice_count &&
+			  fabs(strip->until - strip->since - length) < SAME_TIME;
+
+	if (!player->has_sample)
+		return 0;
+	end = strip_end(player, slice_count, same_scale);
+	if (!same_scale || end != strip->until) {
+		strip = strip__new(end - length, end, slice_count);
+		if (!strip)
+			return -ENOMEM;
+		free(player->strip);
+		player->strip = strip;
+		player->framed_until = strip->since;
+	}
+	end += player->interval / 2;
+	if (player->framed_until + SAME_TIME >= fmin(strip->until, player->last))
+		return 0;
+	return feed__scan(player->feed,
+			  (struct span){ player->framed_until + SAME_TIME, end, false },
+			  add_to_strip, player);
+}

@@ -1,0 +1,41 @@
+/* Top's place in a feed: the sample that is shown, and the strip of time around it. */
+#pragma once
+
+#include "tools/cli/top/feed.h"
+#include "tools/cli/view/strip.h"
+
+struct player {
+	struct feed *feed;
+	double first, last; /* the feed's extent; NaN while it is empty */
+	double interval;    /* between samples, rounded */
+	double proposed_interval;
+	size_t zoom;  /* an index of the samples that a slice may hold */
+	bool playing; /* following a live feed, or running through a recording */
+	bool has_sample;
+	struct observation shown; /* without its lists */
+	struct strip *strip;
+	double framed_until; /* the time of the last sample in it */
+	char notice[256];    /* about the last action */
+};
+
+/* Learn of new samples. A playing player moves on. */
+int player__advance(struct player *player);
+
+/* Show the latest sample at or before `time`, or else the first. */
+int player__seek(struct player *player, double time);
+
+/* Move by a number of slices, across gaps too. */
+int player__step(struct player *player, int slices);
+
+/* Go to an incident, or to the next (1) or previous (-1) one. */
+int player__visit(struct player *player, const json_t *incident);
+int player__jump(struct player *player, int direction);
+
+void player__zoom(struct player *player, int direction);
+double player__slice_seconds(const struct player *player);
+
+/* Bring the strip up to date, with the shown sample in it. */
+int player__frame(struct player *player, size_t slice_count);
+
+/* The slice that holds the shown sample. */
+size_t player__cursor(const struct player *player);

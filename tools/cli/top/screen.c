@@ -1,0 +1,181 @@
+#include "tools/cli/top/screen.h"
+
+#include <curses.h>
+#include <string.h>
+
+#include "model/base/array.h"
+#include "model/base/duration.h"
+#include "tools/cli/source.h"
+#include "tools/cli/view/period.h"
+#include "tools/cli/view/resources.h"
+
+#define NARROWEST 40
+#define SHORTEST 12
+/* At 80x24 the verdict has 8 rows, the timelines 6 and the panels 8; more room is shared out. */
+#define VERDICT_ROWS 8
+#define VERDICT_ROWS_MAX 12
+#define TIMELINE_ROWS 6
+#define GAUGE_ROWS 3
+/* A live feed is late after this many intervals and seconds. */
+#define LATE_INTERVALS 2
+#define LATE_SECONDS 3
+
+static const char *const keys[][2] = {
+	{ "Left, Right, h, l", "step back or forward" },
+	{ "PgUp, PgDn", "step by half a screen" },
+	{ "p, n", "jump to the previous or next incident" },
+	{ "Home, End, g, G", "go to the oldest or the newest sample" },
+	{ "Space", "pause; follow the host again, or play a recording" },
+	{ "-, +", "zoom the timelines out or in; a column shows its worst sample" },
+	{ "Tab", "spell out the next of several faults" },
+	{ "f", "show the timeline of every fault" },
+	{ "?", "show or hide this help" },
+	{ "q", "quit" },
+};
+
+size_t screen_slices(void)
+{
+	return (COLS > NARROWEST ? COLS : NARROWEST) - TIMELINE_LEFT - TIMELINE_RIGHT;
+}
+
+void draw_heading(struct pen pen, int style, const char *heading)
+{
+	pen__write(&pen, style | STYLE_BOLD, "%s ", heading);
+	pen__fill(&pen, STYLE_FAINT, glyph(GLYPH_RULE));
+}
+
+/* An old sample must never pass for the present. */
+static int describe_motion(char *out, size_t size, const struct screen *screen,
+			   const struct player *player)
+{
+	double age = clock_seconds(CLOCK_REALTIME) - player->shown.sample.time;
+	bool late = player->has_sample && age > LATE_INTERVALS * player->interval + LATE_SECONDS;
+
+	if (!feed__is_live(player->feed)) {
+		snprintf(out, size, "%s", player->playing ? "playing" : "paused");
+		return STYLE_PLAIN;
+	}
+	if (player->playing && !late && !screen->trouble) {
+		snprintf(out, size, "live");
+		return STYLE_NORMAL;
+	}
+	snprintf(out, size, "%s, %s ago", player->playing ? "stale" : "paused",
+		 player->has_sample ? PERIOD(fmax(round(age), 1)) : "long");
+	return player->playing ? STYLE_HIGH : STYLE_LOW;
+}
+
+static void draw_title(const struct screen *screen, const struct player *player)
+{
+	const char *time = player->has_sample ? LOCAL_TIME(player->shown.sample.time) : "";
+	char motion[64];
+	int style = describe_motion(motion, sizeof(motion), screen, player);
+	int split = COLS - (int)(strlen(time) + strlen(motion)) - 4;
+	struct pen left = { 0, 0, split }, right = { 0, split > 0 ? split : 0, COLS };
+
+	pen__write(&left, STYLE_PLAIN | STYLE_INVERSE | STYLE_BOLD, " stalldx ");
+	pen__write(&left, STYLE_PLAIN | STYLE_INVERSE, " %s (%s)", feed__host(player->feed),
+		   feed__kind(player->feed));
+	pen__fill(&left, STYLE_PLAIN | STYLE_INVERSE, " ");
+	pen__write(&right, STYLE_PLAIN | STYLE_INVERSE, " %s ", time);
+	pen__write(&right, style | STYLE_INVERSE | STYLE_BOLD, " %s ", motion);
+}
+
+static void draw_footer(const struct screen *screen, const struct player *player)
+{
+	const char *const hints[][2] = {
+		{ "q", "quit" },       { glyph(GLYPH_ARROWS), "step" },
+		{ "p n", "incident" }, { "space", player->playing ? "pause" : "play" },
+		{ "- +", "zoom" },     { "f", "faults" },
+		{ "?", "help" },
+	};
+	struct pen pen = pen_at(LINES - 1, 1);
+
+	if (screen->trouble) {
+		pen__write(&pen, STYLE_HIGH | STYLE_BOLD, "%s", screen->trouble);
+		return;
+	}
+	if (*player->notice)
+		pen__write(&pen, STYLE_CHART | STYLE_BOLD, "%s  ", player->notice);
+	for (size_t i = 0; i < ARRAY_SIZE(hints); i++) {
+		if (pen.column + (int)(strlen(hints[i][0]) + strlen(hints[i][1])) >= pen.end)
+			break;
+		pen__write(&pen, STYLE_PLAIN | STYLE_BOLD, "%s", hints[i][0]);
+		pen__write(&pen, STYLE_FAINT, " %s  ", hints[i][1]);
+	}
+}
+
+static void draw_help(void)
+{
+	struct pen legend = pen_at(4 + ARRAY_SIZE(keys), 1);
+
+	draw_heading(pen_at(2, 1), STYLE_PLAIN, "Keys");
+	for (int i = 0; i < (int)ARRAY_SIZE(keys) && 3 + i < LINES - 1; i++) {
+		struct pen pen = pen_at(3 + i, 1);
+
+		pen__write(&pen, STYLE_PLAIN | STYLE_BOLD, "%-18s", keys[i][0]);
+		pen__write(&pen, STYLE_PLAIN, "%s", keys[i][1]);
+	}
+	if (legend.row >= LINES - 1)
+		return;
+	for (int severity = SEVERITY_HIGH; severity >= SEVERITY_LOW; severity--)
+		pen__write(&legend, STYLE_LOW + severity, "%s %s  ", glyph(GLYPH_LOW + severity),
+			   severity_name(severity));
+	pen__write(&legend, STYLE_FAINT, "%s does not hold  blank: not measured",
+		   glyph(GLYPH_CLEAR));
+}
+
+static int at_most(int value, int most)
+{
+	return value < most ? value : most;
+}
+
+/* The layout depends on the size alone, so that nothing moves while one steps through time. */
+static void draw_overview(const struct screen *screen, const struct player *player)
+{
+	int rows = LINES - 2, spare = rows - VERDICT_ROWS - TIMELINE_ROWS - 2 * (GAUGE_ROWS + 1);
+	int verdict = at_most(VERDICT_ROWS + (spare > 0 ? spare / 3 : 0), VERDICT_ROWS_MAX);
+	int gauges =
+		at_most(GAUGE_ROWS + (spare > 0 ? spare / 5 : (spare - 1) / 2), GAUGES_PER_PANEL);
+	int panels = gauges > 0 ? 2 * (gauges + 1) : 0, timelines;
+
+	verdict = at_most(verdict, rows - TIMELINE_ROWS + 2);
+	timelines = at_most(rows - verdict - panels, timelines_height(player->strip));
+	draw_verdict(&player->shown.verdict, screen->finding, 1, verdict);
+	draw_timelines(player, 1 + verdict, timelines);
+	if (panels)
+		draw_panels(player, 1 + verdict + timelines, panels);
+}
+
+static void draw_all_faults(const struct screen *screen, const struct player *player)
+{
+	int timelines = at_most(LINES - 3, timelines_height(player->strip));
+
+	draw_verdict(&player->shown.verdict, screen->finding, 1, LINES - 2 - timelines);
+	draw_timelines(player, LINES - 1 - timelines, timelines);
+}
+
+static void draw_body(const struct screen *screen, const struct player *player)
+{
+	if (screen->page == PAGE_HELP)
+		draw_help();
+	else if (!player->strip)
+		pen__wrap(pen_at(2, 1), STYLE_PLAIN, "Waiting for the first sample.", 1);
+	else if (screen->page == PAGE_ALL_FAULTS)
+		draw_all_faults(screen, player);
+	else
+		draw_overview(screen, player);
+}
+
+void screen__draw(const struct screen *screen, const struct player *player)
+{
+	erase();
+	if (COLS < NARROWEST || LINES < SHORTEST) {
+		pen__wrap(pen_at(0, 0), STYLE_PLAIN, "The window is too small: top needs 40x12.",
+			  LINES);
+	} else {
+		draw_title(screen, player);
+		draw_body(screen, player);
+		draw_footer(screen, player);
+	}
+	refresh();
+}

@@ -1,0 +1,36 @@
+/* What top draws, from the top of the screen down. */
+#pragma once
+
+#include "tools/cli/top/player.h"
+#include "tools/cli/top/terminal.h"
+
+/* The columns on either side of a timeline: its name, and its present value. */
+#define TIMELINE_LEFT 14
+#define TIMELINE_RIGHT 9
+
+enum screen_page {
+	PAGE_OVERVIEW,
+	PAGE_ALL_FAULTS,
+	PAGE_HELP
+};
+
+struct screen {
+	enum screen_page page;
+	size_t finding;	     /* which of several faults is spelt out; it wraps */
+	const char *trouble; /* why the feed cannot be read, or NULL */
+};
+
+/* How many slices a timeline has at the terminal's present size. */
+size_t screen_slices(void);
+void screen__draw(const struct screen *screen, const struct player *player);
+
+/* Each of these keeps to `rows` rows from `top`. */
+void draw_verdict(const struct verdict *verdict, size_t chosen, int top, int rows);
+void draw_timelines(const struct player *player, int top, int rows);
+void draw_panels(const struct player *player, int top, int rows);
+
+/* The rows that draw_timelines() needs to leave nothing out. */
+int timelines_height(const struct strip *strip);
+
+/* A heading on a rule that runs to the pen's end. */
+void draw_heading(struct pen pen, int style, const char *heading);

@@ -1,0 +1,175 @@
+#include "tools/cli/top/session.h"
+
+#include <curses.h>
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "model/base/array.h"
+#include "model/base/duration.h"
+#include "model/base/error.h"
+#include "model/base/text.h"
+#include "tools/cli/top/screen.h"
+
+/* A collector's thread may be the one that takes a signal, so we look this often. */
+#define WAKE_MS 250
+#define REFRESH_SECONDS 0.5
+#define PLAYBACK_SECONDS 0.2
+#define KEY_REDRAW ('L' & 0x1f)
+
+struct session {
+	struct player *player;
+	struct screen screen;
+	char trouble[ERROR_MESSAGE_MAX];
+};
+
+static volatile sig_atomic_t stopping;
+
+static void ask_to_stop(int signal)
+{
+	(void)signal;
+	stopping = true;
+}
+
+static void catch_stop_signals(void)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
+
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		sigaction(signals[i], &(struct sigaction){ .sa_handler = ask_to_stop }, NULL);
+}
+
+static int move_to(struct player *player, double time, bool playing)
+{
+	player->playing = playing;
+	return player__seek(player, time);
+}
+
+static int step(struct player *player, int slices)
+{
+	player->playing = false;
+	return player__step(player, slices);
+}
+
+static void toggle_page(struct screen *screen, enum screen_page page)
+{
+	screen->page = screen->page == page ? PAGE_OVERVIEW : page;
+}
+
+static int move_by_key(struct player *player, int key)
+{
+	int page = screen_slices() / 2;
+
+	switch (key) {
+	case KEY_LEFT:
+	case 'h':
+		return step(player, -1);
+	case KEY_RIGHT:
+	case 'l':
+		return step(player, 1);
+	case KEY_PPAGE:
+		return step(player, -page);
+	case KEY_NPAGE:
+		return step(player, page);
+	case KEY_HOME:
+	case 'g':
+		return move_to(player, player->first, false);
+	case KEY_END:
+	case 'G':
+		return move_to(player, player->last, feed__is_live(player->feed));
+	case 'p':
+	case 'N':
+		return player__jump(player, -1);
+	case 'n':
+		return player__jump(player, 1);
+	default:
+		return 0;
+	}
+}
+
+static int take_key(struct session *session, int key)
+{
+	struct player *player = session->player;
+
+	if (key != KEY_RESIZE)
+		*player->notice = '\0';
+	if (key == 'q' || key == 'Q')
+		stopping = true;
+	else if (key == ' ')
+		player->playing = !player->playing;
+	else if (key == '-' || key == '+' || key == '=')
+		player__zoom(player, key == '-' ? 1 : -1);
+	else if (key == '\t')
+		session->screen.finding++;
+	else if (key == 'f' || key == '?')
+		toggle_page(&session->screen, key == 'f' ? PAGE_ALL_FAULTS : PAGE_HELP);
+	else if (key == KEY_REDRAW)
+		clearok(stdscr, TRUE);
+	return move_by_key(player, key);
+}
+
+static bool take_keys(struct session *session)
+{
+	bool any = false;
+
+	for (int key; !stopping && (key = getch()) != ERR; any = true)
+		if (take_key(session, key))
+			text_copy(session->player->notice, sizeof(session->player->notice),
+				  error_message());
+	return any;
+}
+
+/* A feed that fails, such as an agent that is restarting, is shown as such and asked again. */
+static void redraw(struct session *session, bool advance)
+{
+	int err = advance ? player__advance(session->player) : 0;
+
+	if (!err)
+		err = player__frame(session->player, screen_slices());
+	if (err)
+		text_copy(session->trouble, sizeof(session->trouble), error_message());
+	if (err || advance)
+		session->screen.trouble = err ? session->trouble : NULL;
+	screen__draw(&session->screen, session->player);
+}
+
+static int loop(struct session *session)
+{
+	struct feed *feed = session->player->feed;
+	double due = 0;
+
+	redraw(session, false);
+	while (!stopping) {
+		struct pollfd waits[] = { { STDIN_FILENO, POLLIN, 0 },
+					  { feed__fd(feed), POLLIN, 0 } };
+		double wait_ms = (due - clock_seconds(CLOCK_MONOTONIC)) * 1000, now;
+		bool pressed, advance;
+
+		poll(waits, ARRAY_SIZE(waits), fmin(fmax(ceil(wait_ms), 0), WAKE_MS));
+		if (waits[0].revents & (POLLHUP | POLLERR | POLLNVAL))
+			break;
+		if (waits[1].revents && feed__collect(feed) && !stopping)
+			return -EIO;
+		pressed = take_keys(session);
+		now = clock_seconds(CLOCK_MONOTONIC);
+		advance = now >= due;
+		if (advance)
+			due = now + (feed__is_live(feed) ? REFRESH_SECONDS : PLAYBACK_SECONDS);
+		if (!stopping && (pressed || advance))
+			redraw(session, advance);
+	}
+	return 0;
+}
+
+int session_run(struct player *player)
+{
+	struct session session = { .player = player };
+	int err;
+
+	catch_stop_signals();
+	err = terminal_open();
+	if (!err)
+		err = loop(&session);
+	terminal_close();
+	return err;
+}

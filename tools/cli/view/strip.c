@@ -1,0 +1,228 @@
+#include "tools/cli/view/strip.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/base/error.h"
+#include "model/base/text.h"
+#include "tools/cli/view/period.h"
+
+#define THRESHOLD_SUFFIX "_threshold_ms"
+
+const char *const blame_names[BLAME_COUNT] = {
+	[BLAME_COMPLIANT] = "compliant",   [BLAME_CPU] = "cpu",
+	[BLAME_MEMORY] = "memory",	   [BLAME_DISK] = "disk",
+	[BLAME_NETWORK] = "network",	   [BLAME_UNEXPLAINED] = "no host metric",
+	[BLAME_NO_MODEL] = "no model yet",
+};
+
+struct reach {
+	struct slice *first, *end;
+};
+
+struct strip *strip__new(double since, double until, size_t slice_count)
+{
+	struct strip *strip = calloc(1, sizeof(*strip) + slice_count * sizeof(struct slice));
+
+	if (!strip) {
+		error_no_memory();
+		return NULL;
+	}
+	strip->since = since;
+	strip->until = until;
+	strip->slice_count = slice_count;
+	for (int fault = 0; fault < FAULT_COUNT; fault++)
+		strip__track(strip, fault_infos[fault].name);
+	for (struct slice *slice = strip->slices; slice < strip->slices + slice_count; slice++) {
+		slice->stall_probability = NAN;
+		for (int feature = 0; feature < MEASURED_FEATURE_COUNT; feature++)
+			slice->peaks[feature] = NAN;
+		for (int track = 0; track < TRACKS_MAX; track++)
+			slice->probabilities[track] = NAN;
+		for (int objective = 0; objective < STRIP_OBJECTIVES; objective++)
+			slice->responses[objective] =
+				(struct response){ NAN, NAN, BLAME_COMPLIANT };
+	}
+	return strip;
+}
+
+int strip__track(struct strip *strip, const char *name)
+{
+	for (size_t track = 0; track < strip->track_count; track++)
+		if (!strcmp(strip->tracks[track], name))
+			return track;
+	if (strip->track_count == TRACKS_MAX)
+		return -1;
+	text_copy(strip->tracks[strip->track_count], VERDICT_NAME_MAX, name);
+	return strip->track_count++;
+}
+
+double strip__position(const struct strip *strip, double time)
+{
+	return (time - strip->since) / (strip->until - strip->since) * strip->slice_count;
+}
+
+/* The slices that an interval mostly covers, or else the one that holds its middle. */
+static struct reach reach_of(struct strip *strip, double start, double end)
+{
+	double first = round(strip__position(strip, start)),
+	       last = round(strip__position(strip, end));
+
+	if (first >= last) {
+		first = floor(strip__position(strip, (start + end) / 2));
+		last = first + 1;
+	}
+	return (struct reach){ strip->slices + (size_t)fmin(fmax(first, 0), strip->slice_count),
+			       strip->slices + (size_t)fmin(fmax(last, 0), strip->slice_count) };
+}
+
+static void add_observation(struct strip *strip, struct slice *slice,
+			    const struct observation *observation)
+{
+	const struct verdict *verdict = &observation->verdict;
+
+	slice->samples++;
+	for (int feature = 0; feature < MEASURED_FEATURE_COUNT; feature++) {
+		float value = observation->sample.features[feature];
+
+		if (!isfinite(value))
+			continue;
+		slice->peaks[feature] = fmaxf(slice->peaks[feature], value);
+		slice->sums[feature] += value;
+		slice->counts[feature]++;
+	}
+	slice->stall_probability = fmaxf(slice->stall_probability, verdict->stall_probability);
+	for (int fault = 0; fault < FAULT_COUNT; fault++)
+		slice->probabilities[fault] =
+			fmaxf(slice->probabilities[fault], verdict->probabilities[fault]);
+	for (size_t i = 0; i < verdict->finding_count; i++) {
+		const struct finding *finding = &verdict->findings[i];
+		int track = strip__track(strip, finding->name);
+
+		if (track < 0)
+			continue;
+		slice->probabilities[track] =
+			fmaxf(slice->probabilities[track], finding->probability);
+		if (slice->levels[track] < LEVEL_OF(finding->severity))
+			slice->levels[track] = LEVEL_OF(finding->severity);
+	}
+}
+
+static double extra_of(const struct moment *moment, const char *objective, const char *infix,
+		       const char *suffix)
+{
+	char name[2 * EXTRA_NAME_MAX];
+
+	snprintf(name, sizeof(name), OBJECTIVE_PREFIX "%s_%s%s", objective, infix, suffix);
+	for (size_t i = 0; i < moment->extra_count; i++)
+		if (!strcmp(moment->extras[i].name, name))
+			return moment->extras[i].value;
+	return NAN;
+}
+
+static enum blame blame_of(const struct moment *moment, const char *objective)
+{
+	enum blame blame = BLAME_NO_MODEL;
+	double heaviest = 0;
+
+	if (!(extra_of(moment, objective, "", "violating") > 0))
+		return BLAME_COMPLIANT;
+	for (enum blame resource = BLAME_CPU; resource <= BLAME_NETWORK; resource++) {
+		double weight = extra_of(moment, objective, "weight_", blame_names[resource]);
+
+		if (weight > heaviest) {
+			heaviest = weight;
+			blame = resource;
+		} else if (!isnan(weight) && blame == BLAME_NO_MODEL) {
+			blame = BLAME_UNEXPLAINED;
+		}
+	}
+	return blame;
+}
+
+/* The objective whose threshold an extra is, which is added if it is new; or NULL. */
+static struct strip_objective *objective_of(struct strip *strip, const char *extra)
+{
+	int length = (int)strlen(extra) - (int)strlen(OBJECTIVE_PREFIX THRESHOLD_SUFFIX);
+	const char *start = extra + strlen(OBJECTIVE_PREFIX);
+	struct strip_objective named = { 0 };
+
+	if (length <= 0 || strncmp(extra, OBJECTIVE_PREFIX, strlen(OBJECTIVE_PREFIX)) != 0 ||
+	    strcmp(start + length, THRESHOLD_SUFFIX) != 0)
+		return NULL;
+	text_copy(named.name, length + 1, start);
+	for (size_t i = 0; i < strip->objective_count; i++)
+		if (!strcmp(strip->objectives[i].name, named.name))
+			return &strip->objectives[i];
+	if (strip->objective_count == STRIP_OBJECTIVES)
+		return NULL;
+	strip->objectives[strip->objective_count] = named;
+	return &strip->objectives[strip->objective_count++];
+}
+
+static bool is_worse(struct response response, struct response other)
+{
+	if (!response.blame != !other.blame)
+		return response.blame;
+	return isnan(other.ms) || response.ms > other.ms;
+}
+
+static void add_response(struct strip *strip, struct strip_objective *objective,
+			 const struct moment *moment, double threshold_ms)
+{
+	const struct sample *sample = &moment->observation->sample;
+	struct response response = { extra_of(moment, objective->name, "", "ms"), threshold_ms,
+				     blame_of(moment, objective->name) };
+	double length =
+		fmax(extra_of(moment, objective->name, "", "interval_s"), sample_length(sample));
+	size_t index = objective - strip->objectives;
+	struct reach reach;
+
+	objective->intervals[response.blame] += isfinite(response.ms) != 0;
+	reach = reach_of(strip, sample->time - length, sample->time);
+	for (struct slice *slice = reach.first; slice < reach.end; slice++)
+		if (is_worse(response, slice->responses[index]))
+			slice->responses[index] = response;
+}
+
+void strip__add(struct strip *strip, const struct moment *moment)
+{
+	const struct sample *sample = &moment->observation->sample;
+	struct reach reach = reach_of(strip, sample->time - sample_length(sample), sample->time);
+
+	for (struct slice *slice = reach.first; slice < reach.end; slice++)
+		add_observation(strip, slice, moment->observation);
+	for (size_t i = 0; i < moment->extra_count; i++) {
+		const struct extra *extra = &moment->extras[i];
+		struct strip_objective *objective =
+			isfinite(extra->value) ? objective_of(strip, extra->name) : NULL;
+
+		if (objective)
+			add_response(strip, objective, moment, extra->value);
+	}
+}
+
+float strip__peak(const struct strip *strip, enum feature feature)
+{
+	float peak = NAN;
+
+	for (size_t i = 0; i < strip->slice_count; i++)
+		peak = fmaxf(peak, strip->slices[i].peaks[feature]);
+	return peak;
+}
+
+int strip__level(const struct strip *strip, size_t track)
+{
+	int level = 0;
+
+	for (size_t i = 0; i < strip->slice_count; i++)
+		if (strip->slices[i].levels[track] > level)
+			level = strip->slices[i].levels[track];
+	return level;
+}
+
+float slice__mean(const struct slice *slice, enum feature feature)
+{
+	return slice->counts[feature] ? slice->sums[feature] / slice->counts[feature] : NAN;
+}

@@ -1,0 +1,73 @@
+/* A stretch of samples folded into equal slices of time. Each keeps its worst, so spikes survive.
+ */
+#pragma once
+
+#include "agent/history/moment.h"
+
+/* A track is a fault's timeline: ours by enum fault, then the labels of a site's own model. */
+#define TRACKS_MAX (2 * FAULT_COUNT)
+#define STRIP_OBJECTIVES 12
+#define OBJECTIVE_PREFIX "slo_"
+
+/* 0 while a fault does not hold, and else one more than its severity. */
+#define LEVEL_OF(severity) ((severity) + 1)
+
+/* What a service-level interval is put down to. */
+enum blame {
+	BLAME_COMPLIANT,
+	BLAME_CPU,
+	BLAME_MEMORY,
+	BLAME_DISK,
+	BLAME_NETWORK,
+	BLAME_UNEXPLAINED,
+	BLAME_NO_MODEL,
+	BLAME_COUNT
+};
+
+extern const char *const blame_names[BLAME_COUNT];
+
+struct response {
+	float ms, threshold_ms; /* NaN where nothing was measured */
+	enum blame blame;
+};
+
+struct slice {
+	size_t samples;
+	float peaks[MEASURED_FEATURE_COUNT], sums[MEASURED_FEATURE_COUNT];
+	uint32_t counts[MEASURED_FEATURE_COUNT];
+	float probabilities[TRACKS_MAX], stall_probability;
+	uint8_t levels[TRACKS_MAX];
+	struct response responses[STRIP_OBJECTIVES];
+};
+
+struct strip_objective {
+	char name[EXTRA_NAME_MAX];
+	size_t intervals[BLAME_COUNT];
+};
+
+struct strip {
+	double since, until;
+	size_t track_count, objective_count, slice_count;
+	char tracks[TRACKS_MAX][VERDICT_NAME_MAX];
+	struct strip_objective objectives[STRIP_OBJECTIVES];
+	struct slice slices[];
+};
+
+/* Release it with free(). */
+struct strip *strip__new(double since, double until, size_t slice_count);
+
+/* A sample goes into every slice that its interval covers. */
+void strip__add(struct strip *strip, const struct moment *moment);
+
+/* The track of that name, which is added if it is new; -1 if there is no room. */
+int strip__track(struct strip *strip, const char *name);
+
+/* Where a time lies, in slices from the start. */
+double strip__position(const struct strip *strip, double time);
+
+/* Over the whole strip: a feature's highest value or NaN, and a track's highest level. */
+float strip__peak(const struct strip *strip, enum feature feature);
+int strip__level(const struct strip *strip, size_t track);
+
+/* NaN if the feature was not measured in the slice. */
+float slice__mean(const struct slice *slice, enum feature feature);
