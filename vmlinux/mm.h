@@ -90,6 +90,7 @@ struct super_block {
 
 struct inode {
 	unsigned long i_ino;
+	u32 i_generation;
 	struct super_block *i_sb;
 } CO_RE;
 

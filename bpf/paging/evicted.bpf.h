@@ -9,6 +9,9 @@
 
 #define EVICTED_SLOTS 16384
 #define SAMPLED_ONE_IN 16
+/* A slot has a tag above the time in seconds. Thrashing reads a page back soon. */
+#define TIME_MASK 0xfffU
+#define REMEMBERED_SECONDS 8
 
 enum recollection {
 	NOT_SAMPLED,
@@ -23,18 +26,27 @@ struct {
 	__type(value, u32[EVICTED_SLOTS]);
 } evicted_pages SEC(".maps");
 
-/* By inode number, since the inode itself may be reclaimed. NULL for a page outside the sample. */
+static __always_inline u32 seconds_now(void)
+{
+	return bpf_ktime_get_ns() >> 30;
+}
+
+/*
+ * By inode number, since the inode itself may be reclaimed, and generation, since a new file takes
+ * a deleted one's number. NULL for a page outside the sample.
+ */
 static __always_inline u32 *evicted_slot(struct folio *folio, u32 *tag)
 {
 	struct inode *inode = folio_inode(folio);
 	u64 hash = BPF_CORE_READ(inode, i_ino) ^ (u64)BPF_CORE_READ(inode, i_sb);
 	u32 *slots = array_entry(&evicted_pages, 0);
 
+	hash ^= (u64)BPF_CORE_READ(inode, i_generation) << 24;
 	hash = hash * 0x9e3779b97f4a7c15ULL + folio_index(folio);
 	hash = (hash ^ hash >> 31) * 0xbf58476d1ce4e5b9ULL;
 	if (!slots || (hash >> 56) % SAMPLED_ONE_IN)
 		return NULL;
-	*tag = (u32)hash | 1;
+	*tag = (u32)hash & ~TIME_MASK;
 	return &slots[(hash >> 32) % EVICTED_SLOTS];
 }
 
@@ -44,7 +56,8 @@ static __always_inline enum recollection recall_eviction(struct folio *folio)
 
 	if (!slot)
 		return NOT_SAMPLED;
-	if (*slot != tag)
+	if ((*slot & ~TIME_MASK) != tag ||
+	    ((seconds_now() - *slot) & TIME_MASK) > REMEMBERED_SECONDS)
 		return NEVER_EVICTED;
 	*slot = 0;
 	return WAS_EVICTED;
@@ -61,6 +74,6 @@ int BPF_PROG(cache_evict, struct folio *folio)
 		return 0;
 	slot = evicted_slot(folio, &tag);
 	if (slot)
-		*slot = tag;
+		*slot = tag | (seconds_now() & TIME_MASK);
 	return 0;
 }

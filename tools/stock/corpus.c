@@ -9,7 +9,7 @@
 #include "model/table/table.h"
 
 struct label_columns {
-	const struct column *label, *borderline, *unjudged, *victim_slow;
+	const struct column *label, *injected, *borderline, *unjudged, *victim_slow;
 };
 
 /* Whether a cell of names joined by + has this one. A column with no names is not text. */
@@ -27,6 +27,7 @@ static bool lists(const struct column *column, size_t row, const char *name)
 	return false;
 }
 
+/* Where nothing was injected, work without a victim to time it is taken to be unharmed. */
 static void read_labels(const struct label_columns *columns, size_t row, struct corpus_row *out)
 {
 	bool settling = lists(columns->unjudged, row, "all");
@@ -41,20 +42,28 @@ static void read_labels(const struct label_columns *columns, size_t row, struct 
 		else
 			out->faults[fault] = lists(columns->label, row, name);
 	}
-	out->victim_slow = isnan(slow) ? UNJUDGED : slow > 0;
+	if (!isnan(slow))
+		out->victim_slow = slow > 0;
+	else
+		out->victim_slow = column__is_missing(columns->injected, row) &&
+						   column__is_missing(columns->unjudged, row)
+					   ? false
+					   : UNJUDGED;
 }
 
 static int add_rows(struct corpus *corpus, const struct recording *recording)
 {
 	const struct table *table = recording__table(recording);
 	struct label_columns columns = { table__require(table, "label"),
+					 table__require(table, "injected"),
 					 table__require(table, "borderline"),
 					 table__require(table, "unjudged"),
 					 table__require(table, "victim_slow") };
 	struct trailing trailing = { 0 };
 	struct sample sample = { 0 };
 
-	if (!columns.label || !columns.borderline || !columns.unjudged || !columns.victim_slow)
+	if (!columns.label || !columns.injected || !columns.borderline || !columns.unjudged ||
+	    !columns.victim_slow)
 		return -EINVAL;
 	if (array_reserve(&corpus->rows, &corpus->capacity, corpus->count + table->rows))
 		return error_no_memory();

@@ -16,14 +16,19 @@ static void prepare_steps(void)
 	steps = setting("steps", 1000000);
 }
 
-static void spin(void)
+void compute(long step_count)
 {
 	static volatile uint64_t result;
 	uint64_t value = result;
 
-	for (long i = 0; i < steps; i++)
+	for (long i = 0; i < step_count; i++)
 		value = value * 6364136223846793005ULL + 1;
 	result = value;
+}
+
+static void spin(void)
+{
+	compute(steps);
 }
 
 static void spin_in_child(void)

@@ -9,7 +9,8 @@ struct work {
 	void (*operate)(void);
 };
 
-extern const struct work cpu_works[], memory_works[], file_works[], net_works[]; /* each ends with { 0 } */
+extern const struct work cpu_works[], memory_works[], file_works[],
+	net_works[]; /* each ends with { 0 } */
 
 /* The value of a KEY=VALUE argument. */
 const char *setting_text(const char *key);
@@ -17,6 +18,9 @@ long setting(const char *key, long otherwise);
 
 /* The next of `count` items, in order or, with random=1, in none. */
 uint64_t next_item(uint64_t count);
+
+/* Arithmetic, at about a nanosecond a step. */
+void compute(long step_count);
 
 /* Exit with errno's text unless `succeeded`. */
 void require(int succeeded, const char *what);

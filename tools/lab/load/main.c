@@ -3,6 +3,7 @@
  *
  * rate=N       operations a second, each timed from when it was due; else back to back
  * batch=N      repetitions that make up one operation
+ * think=N      steps of arithmetic that end each operation
  * progress=F   a file of two 64-bit sums, operations and nanoseconds, shared between copies
  */
 #include <fcntl.h>
@@ -79,13 +80,19 @@ static const struct work *find_work(const char *name)
 
 static _Noreturn void repeat(const struct work *work, struct progress *progress)
 {
-	long rate = setting("rate", 0), batch = setting("batch", 1), due = now_ns();
+	long rate = setting("rate", 0), batch = setting("batch", 1), think = setting("think", 0);
+	long due = now_ns();
+
+	/* Copies with aligned=1 are all due at the same moments. */
+	if (rate && setting("aligned", 0))
+		due -= due % (NS_PER_SECOND / rate);
 
 	for (;;) {
 		long done;
 
 		for (long i = 0; i < batch; i++)
 			work->operate();
+		compute(think);
 		done = now_ns();
 		progress->operations++;
 		progress->nanoseconds += done - due;

@@ -3,7 +3,7 @@ from tools.lab.stage import combine
 
 combine("runqueue/pinned_spinners", "disk_full/preallocation")
 combine("cpu_throttle/spinner_under_quota", "io_throttle/reads_over_iops_limit")
-combine("net_out/upload_through_shaper", "disk_write/flush_storm")
+combine("net_out/shaper_on_router", "disk_write/flush_storm")
 combine("page_in/waking_from_swap", "net_loss/requests_over_lossy_path")
 combine("cache_thrash/lookups_in_small_cache", "net_in/slow_accept")
 

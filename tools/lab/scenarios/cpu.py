@@ -46,6 +46,17 @@ def system_calls(stage: Stage) -> Iterator[None]:
     yield
 
 
+@way("cpu_load")
+def a_sliver_of_idle(stage: Stage) -> Iterator[None]:
+    yield
+    for cpu in CPUS:
+        stage.spawn("stress-ng", "--cpu", 1, "--cpu-load", 95, "--cpu-load-slice", 20,
+                    "--cpu-method", "int64", "--keep-name", name="renderer", cpus=[cpu])
+    stage.expect("cpu_load", culprit="renderer")
+    yield
+    yield
+
+
 @way("cpu_load", set_aside=True)
 def hashing(stage: Stage) -> Iterator[None]:
     yield
@@ -103,6 +114,18 @@ def storm_of_switches(stage: Stage) -> Iterator[None]:
     stage.expect("runqueue", pipeline, "pipeline")
     for copies in 3, 8:
         pipeline.add(copies)
+        yield
+
+
+@way("runqueue")
+def bursts_of_jobs(stage: Stage) -> Iterator[None]:
+    """The CPU has time to spare, but the work comes all at once."""
+    jobs = Load(stage, "job", "spin", cpus=LAST, rate=20, steps=6_000_000, aligned=1)
+    stage.watch(jobs)
+    yield
+    stage.expect("runqueue", jobs, "job")
+    for copies in 3, 2:
+        jobs.add(copies)
         yield
 
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from tools.lab.cgroups import Cgroup
 from tools.lab.programs import sort_forever
-from tools.lab.sandbox import MIB
+from tools.lab.sandbox import MIB, Unavailable
 from tools.lab.stage import Stage, way
 from tools.lab.storage import add_swap, data_file
 from tools.lab.victims import Load, bytes_moved
@@ -115,6 +115,22 @@ def filling_tmpfs(stage: Stage) -> Iterator[None]:
     yield
     spooler.replace(rate=150, file=stage.scratch / "second")
     yield
+
+
+@way("page_out")
+def over_memory_high(stage: Stage) -> Iterator[None]:
+    """There is no swap to relieve it."""
+    group = Cgroup(stage, "heap", "memory")
+    if not group.on_v2:
+        raise Unavailable("memory.high needs cgroup v2")
+    group.file("memory", "memory.swap.max").write_text("0")
+    heap = Load(stage, "heap", "allocate", cgroup=group, size=16 * MIB, batch=50)
+    stage.watch(heap)
+    yield
+    stage.expect("page_out", heap, "heap")
+    for high in 15, 14, 13:
+        group.file("memory", "memory.high").write_text(str(high * MIB))
+        yield
 
 
 @way("page_out", set_aside=True)
