@@ -16,13 +16,22 @@
 #include "model/tan/tan.h"
 #include "tools/stock/corpus.h"
 
-/* The time that work loses to each resource, or the share of it that is lost. */
-static const enum feature stall_metrics[] = {
-	FEATURE_runq_waiters_worst, FEATURE_quota_throttled_worst, FEATURE_major_fault_stall,
-	FEATURE_swap_out_stall,	    FEATURE_cache_miss_stall,	   FEATURE_cache_refault_stall,
-	FEATURE_cache_dirty_stall,  FEATURE_disk_read_stall,	   FEATURE_disk_write_stall,
-	FEATURE_io_throttled_worst, FEATURE_net_overflow_duty,	   FEATURE_net_queue_busy,
-	FEATURE_tcp_loss_share,
+/*
+ * What the TAN reads. Each is taken as log(1 + value / scale), since a tenth of the time spent
+ * waiting for a CPU is nothing, and a tenth of all segments lost is ruin.
+ */
+static const struct {
+	enum feature feature;
+	float scale;
+} stall_metrics[] = {
+	{ FEATURE_runq_waiters_worst, 0.5F },	{ FEATURE_quota_throttled_worst, 0.2F },
+	{ FEATURE_major_fault_stall, 0.04F },	{ FEATURE_swap_out_stall, 0.02F },
+	{ FEATURE_memory_starved_stall, 0.1F }, { FEATURE_cache_miss_stall, 0.04F },
+	{ FEATURE_cache_refault_stall, 0.05F }, { FEATURE_cache_dirty_stall, 0.05F },
+	{ FEATURE_disk_read_stall, 0.4F },	{ FEATURE_disk_write_stall, 0.6F },
+	{ FEATURE_io_throttled_worst, 0.25F },	{ FEATURE_net_overflow_duty, 0.15F },
+	{ FEATURE_net_overflow_share, 0.2F },	{ FEATURE_net_queue_busy, 0.6F },
+	{ FEATURE_net_queue_drop_duty, 0.3F },	{ FEATURE_tcp_loss_share, 0.004F },
 };
 
 struct heads {
@@ -110,6 +119,14 @@ static struct gbdt *train_gbdt(const struct corpus *corpus, int withheld)
 	return gbdt;
 }
 
+/* Make a metric that was fitted to values over `scale` take the values themselves. */
+static void rescale(struct tan_metric *metric, float scale)
+{
+	metric->log_scale *= scale;
+	metric->low *= scale;
+	metric->high *= scale;
+}
+
 static struct tan *train_tan(const struct corpus *corpus)
 {
 	const char *names[ARRAY_SIZE(stall_metrics)];
@@ -117,7 +134,7 @@ static struct tan *train_tan(const struct corpus *corpus)
 	struct tan *tan = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		names[i] = feature_names[stall_metrics[i]];
+		names[i] = feature_names[stall_metrics[i].feature];
 	dataset = dataset__new(corpus->count, names, ARRAY_SIZE(names));
 	if (dataset && !dataset__add_states(dataset)) {
 		dataset->group_count = corpus->runs;
@@ -125,7 +142,9 @@ static struct tan *train_tan(const struct corpus *corpus)
 			const struct corpus_row *from = &corpus->rows[row];
 
 			for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-				dataset__column(dataset, i)[row] = from->features[stall_metrics[i]];
+				dataset__column(dataset, i)[row] =
+					from->features[stall_metrics[i].feature] /
+					stall_metrics[i].scale;
 			dataset->groups[row] = from->run;
 			if (from->victim_slow != UNJUDGED)
 				dataset->labels[row] =
@@ -134,9 +153,12 @@ static struct tan *train_tan(const struct corpus *corpus)
 		tan = tan__train(dataset, &(struct tan_opts){ .forced = names,
 							      .forced_count = ARRAY_SIZE(names),
 							      .transform = TAN_TRANSFORM_LOG,
-							      .log_scale = 0.1,
+							      .log_scale = 1,
 							      .min_deviation = 0.1 });
 	}
+	for (size_t i = 0; tan && i < tan->metric_count; i++)
+		rescale(&tan->metrics[i],
+			stall_metrics[dataset__find(dataset, tan->metrics[i].name)].scale);
 	dataset__free(dataset);
 	return tan;
 }
