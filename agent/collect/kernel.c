@@ -10,6 +10,9 @@
 
 #include "model/base/error.h"
 
+#define KERNEL_SYMBOLS_PATH "/proc/kallsyms"
+#define RUN_QUEUES "runqueues"
+
 struct kernel {
 	struct btf *btf;
 };
@@ -91,17 +94,54 @@ static int64_t percpu_offset(const struct btf *btf, const char *variable)
 		if (!strcmp(btf__name_by_offset(btf, type->name_off), variable))
 			return entry->offset;
 	}
-	return error_set(ENOENT, "the kernel's BTF does not list the per-CPU variable %s",
-			 variable);
+	return -ENOENT;
+}
+
+/* Zero if the symbol is absent, or its address is hidden from us. */
+static uint64_t symbol_address(const char *symbol)
+{
+	FILE *symbols = fopen(KERNEL_SYMBOLS_PATH, "re");
+	uint64_t address = 0;
+	char line[640];
+
+	while (symbols && fgets(line, sizeof(line), symbols)) {
+		const char *name = strrchr(line, ' ');
+
+		line[strcspn(line, "\n")] = '\0';
+		if (name && !strcmp(name + 1, symbol)) {
+			address = strtoull(line, NULL, 16);
+			break;
+		}
+	}
+	if (symbols)
+		fclose(symbols);
+	return address;
+}
+
+/* For kernels whose BTF was made without its per-CPU variables, as Debian 11's is. */
+static int symbol_distance(const char *variable, int64_t *distance)
+{
+	uint64_t from = symbol_address(RUN_QUEUES), to = from ? symbol_address(variable) : 0;
+
+	if (!to)
+		return error_set(ENOENT,
+				 "neither the kernel's BTF nor " KERNEL_SYMBOLS_PATH " locates %s; "
+				 "the second needs CAP_SYSLOG and kernel.kptr_restrict below 2",
+				 variable);
+	*distance = (int64_t)(to - from);
+	return 0;
 }
 
 int kernel__percpu_distance(const struct kernel *kernel, const char *variable, int64_t *distance)
 {
-	int64_t from = percpu_offset(kernel->btf, "runqueues");
+	int64_t from = percpu_offset(kernel->btf, RUN_QUEUES);
 	int64_t to = from < 0 ? from : percpu_offset(kernel->btf, variable);
 
+	if (from < 0)
+		return symbol_distance(variable, distance);
 	if (to < 0)
-		return to;
+		return error_set(ENOENT, "the kernel's BTF does not list the per-CPU variable %s",
+				 variable);
 	*distance = to - from;
 	return 0;
 }

@@ -154,8 +154,12 @@ static __always_inline void ledger_charge(const struct owner *owner, enum accoun
 		bpf_map_update_elem(&ledger, &key, &empty, BPF_NOEXIST);
 		entry = bpf_map_lookup_elem(&ledger, &key);
 		if (!entry) {
-			if (account < ACCOUNT_COUNT)
-				__sync_fetch_and_add(&control->overflow[account], amount);
+			u64 index = account;
+
+			/* Else clang may check one copy of it and use another. */
+			barrier_var(index);
+			if (index < ACCOUNT_COUNT)
+				__sync_fetch_and_add(&control->overflow[index], amount);
 			return;
 		}
 		__sync_fetch_and_add(&control->inserted, 1);

@@ -1,0 +1,75 @@
+"""Other kernels, in QEMU: python3 -m tools.guest run | test | record (docs/kernels.md)."""
+import argparse
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from tools.guest.machine import Machine
+from tools.guest.packages import RELEASES, kernel
+from tools.guest.root import Root
+from tools.lab.corpus import CORPUS
+from tools.lab.sandbox import Sandbox, Unavailable
+
+LONGEST_SECONDS = 3600
+
+
+def run_in_lab(machine: Machine, script: str, keep: dict[str, Path] | None = None) -> int:
+    """`keep` says where files from the guest's /results go."""
+    with Sandbox(LONGEST_SECONDS + 60) as sandbox:
+        root, results = Root(sandbox.directory / "root"), sandbox.directory / "results"
+        root.add_product()
+        root.add_lab(machine.kernel)
+        status = machine.run(root, script, results, LONGEST_SECONDS)
+        for name, path in (keep or {}).items():
+            if (results / name).exists():
+                shutil.copy(results / name, path)
+        return status
+
+
+def run_script(machine: Machine, options: argparse.Namespace) -> int:
+    return run_in_lab(machine, options.script)
+
+
+def run_tests(machine: Machine, options: argparse.Namespace) -> int:
+    return run_in_lab(machine, shlex.join(
+        ["python3", "-m", "pytest", "-q", "--color=no", "--tb=short", *options.arguments]))
+
+
+def record(machine: Machine, options: argparse.Namespace) -> int:
+    name = f"guest-{options.series}"
+    script = shlex.join(["python3", "-m", "tools.lab", "record", "--corpus", "/tmp", "--machine",
+                         name, "--intervals", options.intervals, options.part, *options.scenarios])
+    return run_in_lab(
+        machine, f"mkdir /tmp/{options.part}; {script}; status=$?\n"
+        f"cp /tmp/{options.part}/* /results; exit $status",
+        {f"{name}.csv.gz": CORPUS / options.part / f"{name}.csv.gz"})
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python3 -m tools.guest", description=__doc__)
+    parser.add_argument("--series", choices=RELEASES, default="6.12", help="which kernel")
+    parser.add_argument("--cpus", type=int, default=2)
+    parser.add_argument("--possible-cpus", type=int, default=0)
+    commands = parser.add_subparsers(required=True)
+    running = commands.add_parser("run", help="run a shell script in the guest")
+    running.add_argument("script")
+    running.set_defaults(run=run_script)
+    testing = commands.add_parser("test", help="run pytest in the guest")
+    testing.add_argument("arguments", nargs=argparse.REMAINDER)
+    testing.set_defaults(run=run_tests)
+    recording = commands.add_parser("record", help="replace this guest's part of the corpus")
+    recording.add_argument("--intervals", default="1s,250ms")
+    recording.add_argument("part", choices=["train", "holdout"])
+    recording.add_argument("scenarios", nargs="+")
+    recording.set_defaults(run=record)
+    options = parser.parse_args()
+    try:
+        return int(options.run(Machine(kernel(options.series), options.cpus,
+                                       options.possible_cpus), options))
+    except Unavailable as reason:
+        parser.exit(1, f"cannot run here: {reason}\n")
+
+
+if __name__ == "__main__":
+    sys.exit(main())

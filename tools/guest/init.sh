@@ -1,0 +1,27 @@
+#!/bin/busybox sh
+# shellcheck shell=dash
+# A guest's first process. It runs /job, then hands /results back on the second disk.
+/bin/busybox mkdir /fallback
+/bin/busybox --install -s /fallback
+export PATH=/usr/sbin:/usr/bin:/fallback STALLDX_GUEST=1 PYTHONUNBUFFERED=1
+
+busybox mount -t proc proc /proc
+busybox mount -t sysfs sysfs /sys
+busybox mount -t cgroup2 cgroup2 /sys/fs/cgroup
+[ -e /dev/null ] || busybox mount -t devtmpfs devtmpfs /dev
+mkdir /dev/shm
+busybox mount -t tmpfs tmpfs /dev/shm
+ln -s /proc/self/fd /dev/fd
+chmod 1777 /tmp /var/tmp
+echo '+cpu +io +memory' >/sys/fs/cgroup/cgroup.subtree_control
+ip link set lo up
+[ ! -d /lib/modules ] || modprobe -a loop dm-mod fuse
+
+cd /src && sh /job
+echo $? >/results/status
+# Disks are numbered in the order in which they happened to be found.
+for disk in /sys/block/nvme*; do
+	[ "$(cat "$disk/nsid")" != 2 ] || tar -cf "/dev/${disk##*/}" -C /results .
+done
+sync
+busybox poweroff -f

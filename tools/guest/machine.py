@@ -1,0 +1,58 @@
+"""Runs a shell script in a QEMU guest that has cgroup v2, NVMe disks and no network."""
+import subprocess
+import tarfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.guest.packages import Kernel
+from tools.guest.root import Root
+from tools.lab.sandbox import Word, program, run
+
+# The root, the results, and one that tests may use as they like.
+DISK_SIZES = "6G", "256M", "256M"
+EMULATORS = {
+    "amd64": (["qemu-system-x86_64", "-machine", "q35"], "ttyS0"),
+    "arm64": (["qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72"], "ttyAMA0"),
+}
+
+
+@dataclass(frozen=True)
+class Machine:
+    kernel: Kernel
+    cpus: int = 2
+    possible_cpus: int = 0
+
+    def _command(self, disks: list[Path]) -> list[Word]:
+        (emulator, *board), console = EMULATORS[self.kernel.architecture]
+        command: list[Word] = [
+            program(emulator), *board, "-accel", "tcg", "-m", "2G", "-nographic", "-nodefaults",
+            "-serial", "stdio", "-no-reboot", "-kernel", self.kernel.image,
+            "-smp", f"{self.cpus},maxcpus={self.possible_cpus or self.cpus}",
+            "-append", f"console={console} root=/dev/nvme0n1 rootwait rw init=/init quiet panic=-1 "
+                       "mitigations=off",
+            "-device", "nvme,serial=guest"]
+        for number, disk in enumerate(disks, 1):
+            command += ["-drive", f"file={disk},if=none,format=raw,cache=unsafe,id=disk{number}",
+                        "-device", f"nvme-ns,drive=disk{number},nsid={number}"]
+        return command
+
+    def run(self, root: Root, script: str, results: Path, seconds: int) -> int:
+        """Gives the script's exit status, and what it left in /results."""
+        (root.directory / "job").write_text(script)
+        disks = [root.directory.with_name(f"disk{number}") for number in range(len(DISK_SIZES))]
+        for disk, size in zip(disks, DISK_SIZES):
+            disk.unlink(missing_ok=True)
+            run("truncate", "-s", size, disk)
+        run(program("mkfs.ext4"), "-q", "-E", "assume_storage_prezeroed=1", "-d", root.directory,
+            disks[0])
+        subprocess.run([str(word) for word in self._command(disks)], stdin=subprocess.DEVNULL,
+                       timeout=seconds, check=True)
+        results.mkdir(parents=True, exist_ok=True)
+        with tarfile.open(disks[1]) as archive:
+            for member in filter(tarfile.TarInfo.isfile, archive):
+                file = archive.extractfile(member)
+                assert file
+                (results / Path(member.name).name).write_bytes(file.read())
+        if not (results / "status").exists():
+            raise RuntimeError("the guest stopped before its script ended")
+        return int((results / "status").read_text())
