@@ -3,6 +3,7 @@
 EMBED_MODEL ?= $(BUILD)/embed-model
 STOCK_MODEL := $(wildcard model/stock/stock.json)
 
+TEST_PROGRAMS += $(EMBED_MODEL)
 GENERATED_HEADERS += $(BUILD)/gbdt_scorer_source.inc $(BUILD)/tan_scorer_source.inc
 GENERATED_SOURCES += $(if $(STOCK_MODEL),$(BUILD)/stock_model.c) $(BUILD)/own_model.c
 
@@ -33,7 +34,7 @@ SCORING := $(BUILD)/bench/scoring
 gbdt-bench-deps:
 	$(Q)tools/setup/install-packages.sh python3-xgboost python3-sklearn libxgboost-dev time
 
-# make bench-learning DATA=/dir [PARTS='accuracy preset speed growth']
+# make bench-learning DATA=/dir [PARTS='dbsherlock hpas hpas-peers preset speed growth']
 bench-learning: $(BUILD)/stalldx gbdt-bench-deps
 	$(if $(DATA),,$(error give DATA, the folder that holds dbsherlock.csv.gz and hpas-ldms.csv.gz))
 	$(Q)$(PYTHON) -m tools.bench.learning $< '$(DATA)' $(PARTS)
