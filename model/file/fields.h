@@ -3,7 +3,7 @@
 
 #include "model/gbdt/gbdt.h"
 
-#define MODEL_MAX_BYTES ((size_t)256 << 20) /* of JSON, once unpacked */
+#define MODEL_MAX_BYTES ((size_t)128 << 20) /* of JSON, once unpacked */
 
 /* The object in a file, gzipped or not. */
 json_t *model_json_read(const char *path);

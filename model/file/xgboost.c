@@ -72,6 +72,22 @@ static json_t *choose_names(const json_t *given, size_t count, const char *stem,
 	return names;
 }
 
+/* A binary model has one head, for class 1. A name for class 0 is its label when that does not
+ * hold. */
+static struct gbdt *new_binary(struct gbdt_shape shape, const json_t *inputs, const json_t *classes)
+{
+	const char *negative = json_string_value(json_array_get(classes, 0));
+	json_t *heads = json_pack("[O]", json_array_get(classes, 1));
+	struct gbdt *gbdt = gbdt__new_from_json_names(shape, inputs, heads);
+
+	json_decref(heads);
+	if (gbdt && negative && gbdt__set_otherwise(gbdt, negative)) {
+		gbdt__free(gbdt);
+		return NULL;
+	}
+	return gbdt;
+}
+
 static struct gbdt *new_model(const json_t *learner, struct gbdt_shape shape,
 			      struct xgboost_names names)
 {
@@ -84,6 +100,8 @@ static struct gbdt *new_model(const json_t *learner, struct gbdt_shape shape,
 	if (json_array_size(inputs) != shape.input_count)
 		error_set(EINVAL, "%zu names were given for its %zu features",
 			  json_array_size(inputs), shape.input_count);
+	else if (shape.head_count == 1 && json_array_size(heads) == 2)
+		gbdt = new_binary(shape, inputs, heads);
 	else if (json_array_size(heads) != shape.head_count)
 		error_set(EINVAL, "%zu labels were given for its %zu outputs",
 			  json_array_size(heads), shape.head_count);

@@ -69,6 +69,13 @@ def test_an_import_takes_names_and_binds_by_them(stalldx, tmp_path):
         "model", "import", "xgboost", XGBOOST / "multilabel.json", "out", model, "labels", "a,b,c")
 
 
+def test_both_classes_of_a_binary_model_can_be_named(stalldx, tmp_path):
+    model = imported(stalldx, XGBOOST / "binary.json", tmp_path, "labels", "normal,cpu_load")
+    rows = stalldx.json("model", "predict", "file", model, "data", ROWS)
+    assert [row["labels"] for row in rows] == [
+        ["cpu_load" if score > 0.5 else "normal"] for score, in XGBOOST_SCORES["binary"]]
+
+
 @pytest.mark.parametrize("name, keys, value, reason", [
     ("linear", None, None, "gblinear"),
     ("regression", None, None, "reg:squarederror"),
@@ -93,7 +100,7 @@ def test_version_1_still_opens_and_scores_the_same(stalldx):
     assert scores(stalldx, VERSION_1) == pytest.approx(
         sum(XGBOOST_SCORES["multilabel"], []), abs=1e-6)
     first = stalldx.json("model", "predict", "file", VERSION_1, "data", ROWS, "kind", "tan")[0]
-    assert first["scores"]["violating"] == pytest.approx(TAN_FIRST, abs=1e-6)
+    assert first["scores"]["violating"] == pytest.approx(0.5916391, abs=1e-6)
 
 
 def test_a_gzipped_model_is_the_same_model(stalldx, tmp_path):
@@ -124,7 +131,8 @@ def test_a_model_cut_anywhere_is_called_truncated(stalldx, tmp_path, pack):
     (("gbdt", "link"), "probit", "probit"),
 ])
 def test_a_damaged_model_is_refused_with_the_reason(stalldx, tmp_path, keys, value, reason):
-    assert reason in stalldx.error("model", "show", "file", edited(VERSION_1, tmp_path, keys, value))
+    damaged = edited(VERSION_1, tmp_path, keys, value)
+    assert reason in stalldx.error("model", "show", "file", damaged)
 
 
 def test_other_files_are_told_apart(stalldx, tmp_path):
@@ -176,7 +184,7 @@ def test_make_builds_one_kind_in_and_keeps_the_other(stalldx, tmp_path):
     assert run_c(tmp_path, """
         #include "model/stock/stock.c"
         int main(void) { printf("%s, %s", stock_gbdt()->head_names[0], stock_tan_inputs()[0]); }
-        """, f"-I{ROOT}", "-O0", "d.c", "own_model.c") == "own, TAN_INPUT"
+        """, f"-I{ROOT}", "-O0", "d.c", "own_model.c") == "own, disk wait"
     assert "default prefix" in make_own_model(stalldx, tmp_path, tmp_path / "d.c").stderr
     assert make_own_model(stalldx, tmp_path, "").returncode == 0
     assert (tmp_path / "own_model.c").read_text() == ""

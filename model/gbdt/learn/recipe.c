@@ -51,11 +51,7 @@ json_t *gbdt_options__to_json(const struct gbdt_options *options)
 
 struct gbdt_recipe gbdt_recipe__default(void)
 {
-	struct gbdt_recipe recipe = { .options = gbdt_options__default(), .max_missing_share = 1 };
-
-	recipe.options.patience = 0;
-	recipe.options.min_columns = 8;
-	return recipe;
+	return (struct gbdt_recipe){ .options = gbdt_options__default(), .max_missing_share = 1 };
 }
 
 struct gbdt_recipe gbdt_recipe__published(void)

@@ -28,15 +28,15 @@ struct gbdt_options gbdt_options__default(void)
 {
 	return (struct gbdt_options){
 		.link = GBDT_LOGISTIC,
-		.rounds = 100,
-		.depth = 4,
+		.rounds = 150,
+		.depth = 3,
 		.rate = 0.15,
 		.l2 = 1,
 		.min_leaf_weight = 1,
-		.row_share = 0.8,
-		.column_share = 0.3,
+		.row_share = 0.6,
+		.column_share = 0.25,
+		.min_columns = 8,
 		.class_weight = 1,
-		.patience = 10,
 	};
 }
 
@@ -149,8 +149,7 @@ static int run_rounds(struct booster *booster)
 	double least_loss = INFINITY;
 
 	loss__update(&booster->loss);
-	while (booster->round < options->rounds &&
-	       booster->round <= best_rounds + options->patience - may_stop) {
+	while (booster->round < options->rounds) {
 		double held_out = 0;
 		int err = run_round(booster);
 
@@ -163,6 +162,8 @@ static int run_rounds(struct booster *booster)
 			least_loss = held_out;
 			best_rounds = booster->round;
 			best_nodes = gbdt->node_count;
+		} else if (booster->round - best_rounds >= options->patience) {
+			break;
 		}
 	}
 	gbdt->tree_count = best_rounds * gbdt->head_count;

@@ -111,11 +111,6 @@ json_t *gbdt_cli_summary(const struct model *model)
 			 "importance", rank_inputs(gbdt, shares, "share", NULL));
 }
 
-static const char *text_of(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
-
 void gbdt_cli_print_summary(const json_t *summary)
 {
 	const json_t *importance = json_object_get(summary, "importance");
@@ -123,7 +118,7 @@ void gbdt_cli_print_summary(const json_t *summary)
 	json_t *item;
 	size_t i;
 
-	printf("gbdt  %s", text_of(summary, "link"));
+	printf("gbdt  %s", json_text_at(summary, "link"));
 	json_object_foreach((json_t *)summary, key, item)
 		if (json_is_integer(item))
 			printf("  %s %lld", key, json_integer_value(item));
@@ -133,9 +128,8 @@ void gbdt_cli_print_summary(const json_t *summary)
 	printf("\nimportance (share of the loss that splits removed)\n");
 	json_array_foreach(importance, i, item)
 		if (i < FEATURES_PRINTED)
-			printf("\t%5.1f%%  %s\n",
-			       100 * json_number_value(json_object_get(item, "share")),
-			       PRINTABLE(text_of(item, "feature")));
+			printf("\t%5.1f%%  %s\n", 100 * json_number_at(item, "share"),
+			       PRINTABLE(json_text_at(item, "feature")));
 	if (json_array_size(importance) > FEATURES_PRINTED)
 		printf("\tand %zu more; -j lists them all\n",
 		       json_array_size(importance) - FEATURES_PRINTED);

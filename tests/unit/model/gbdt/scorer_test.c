@@ -23,12 +23,14 @@ static float random_value(const struct forest *forest)
 	return (float)random_below(&random_state, forest->levels) - forest->levels / 2.0F;
 }
 
-static uint32_t grow_at_random(const struct forest *forest, struct gbdt_node *nodes, size_t *count, size_t depth)
+static uint32_t grow_at_random(const struct forest *forest, struct gbdt_node *nodes, size_t *count,
+			       size_t depth)
 {
 	size_t index = (*count)++;
 	struct gbdt_node *node = &nodes[index];
 
-	*node = (struct gbdt_node){ .input = GBDT_LEAF, .value = (random_unit(&random_state) - 0.5) / 4 };
+	*node = (struct gbdt_node){ .input = GBDT_LEAF,
+				    .value = (random_unit(&random_state) - 0.5) / 4 };
 	if (!depth || !random_below(&random_state, 8))
 		return index;
 	node->input = random_below(&random_state, forest->inputs);
@@ -50,7 +52,8 @@ static struct gbdt *plant(const struct forest *forest)
 		snprintf(texts[i], sizeof(texts[i]), "%zu", i);
 		names[i] = texts[i];
 	}
-	gbdt = gbdt__new(&(struct gbdt_shape){ forest->link, forest->inputs, HEADS, forest->voters, names, names });
+	gbdt = gbdt__new(&(struct gbdt_shape){ forest->link, forest->inputs, HEADS, forest->voters,
+					       names, names });
 	for (size_t i = 0; i < HEADS * forest->voters; i++)
 		gbdt->bases[i] = random_unit(&random_state);
 	for (size_t i = 0; i < forest->trees; i++) {
@@ -67,7 +70,8 @@ static void random_row(const struct forest *forest, float *row)
 	static const float odd[] = { NAN, NAN, INFINITY, -INFINITY };
 
 	for (size_t i = 0; i < forest->inputs; i++)
-		row[i] = random_below(&random_state, 8) ? random_value(forest) : odd[random_below(&random_state, 4)];
+		row[i] = random_below(&random_state, 8) ? random_value(forest)
+							: odd[random_below(&random_state, 4)];
 }
 
 /* The reference, which shares no code with the scorer. */
@@ -83,7 +87,10 @@ static double walked_odds(const struct gbdt *gbdt, const float *row, size_t outp
 		while (node->input != GBDT_LEAF) {
 			float value = row[node->input];
 
-			node = root + (value < node->threshold || (isnan(value) && node->missing_left) ? node->left : node->right);
+			node = root +
+			       (value < node->threshold || (isnan(value) && node->missing_left)
+					? node->left
+					: node->right);
 		}
 		odds += node->value;
 	}
@@ -144,7 +151,8 @@ Test(gbdt_scorer, an_input_may_have_more_thresholds_than_a_slot_holds)
 
 Test(gbdt_scorer, a_model_may_have_more_inputs_than_a_page_holds)
 {
-	cr_assert_gt(check_every_path((struct forest){ GBDT_SOFTMAX, MAX_INPUTS, 1, 300, 4, 50 }), 1);
+	cr_assert_gt(check_every_path((struct forest){ GBDT_SOFTMAX, MAX_INPUTS, 1, 300, 4, 50 }),
+		     1);
 }
 
 Test(gbdt_scorer, voters_are_averaged)

@@ -15,7 +15,12 @@ static const char *const names[] = { "a", "b", "c" };
 
 /* One unshrunk, unsampled stump, small enough to work out on paper. */
 static const struct gbdt_options stump = {
-	.rounds = 1, .depth = 1, .rate = 1, .l2 = 1, .row_share = 1, .column_share = 1,
+	.rounds = 1,
+	.depth = 1,
+	.rate = 1,
+	.l2 = 1,
+	.row_share = 1,
+	.column_share = 1,
 };
 
 static struct gbdt *train(struct gbdt_data data, const struct gbdt_options *options)
@@ -35,7 +40,8 @@ static struct gbdt *train_column(const float *values, const int8_t *targets, siz
 {
 	struct gbdt_head head = { .name = "y", .targets = targets, .uses = &use };
 
-	return train((struct gbdt_data){ .row_count = rows, .values = values, .heads = &head }, options);
+	return train((struct gbdt_data){ .row_count = rows, .values = values, .heads = &head },
+		     options);
 }
 
 static float probability(const struct gbdt *gbdt, const float *row)
@@ -78,11 +84,14 @@ static void make_noisy(void)
 
 		for (size_t i = 0; i < NOISY_INPUTS; i++)
 			values[i] = random_unit(&random);
-		noisy.targets[row] = random_unit(&random) < 0.3 + 0.3 * sin(9 * values[0]) + 0.4 * values[1];
+		noisy.targets[row] =
+			random_unit(&random) < 0.3 + 0.3 * sin(9 * values[0]) + 0.4 * values[1];
 	}
 	noisy.head = (struct gbdt_head){ .name = "y", .targets = noisy.targets };
-	noisy.data = (struct gbdt_data){ .row_count = NOISY_ROWS, .input_count = NOISY_INPUTS,
-					 .values = noisy.values[0], .heads = &noisy.head };
+	noisy.data = (struct gbdt_data){ .row_count = NOISY_ROWS,
+					 .input_count = NOISY_INPUTS,
+					 .values = noisy.values[0],
+					 .heads = &noisy.head };
 }
 
 TestSuite(gbdt_train, .init = make_noisy);
@@ -90,7 +99,8 @@ TestSuite(gbdt_train, .init = make_noisy);
 /* At p = 1/2 each side has G = -+1 and H = 1/2: the step is 1 / (1/2 + 1), the gain 1 / (3/2). */
 Test(gbdt_train, a_stump_takes_the_newton_step_midway_between_values)
 {
-	struct gbdt *gbdt = train_column((float[]){ 1, 2, 10, 11 }, (int8_t[]){ 0, 0, 1, 1 }, 4, GBDT_FREE, &stump);
+	struct gbdt *gbdt = train_column((float[]){ 1, 2, 10, 11 }, (int8_t[]){ 0, 0, 1, 1 }, 4,
+					 GBDT_FREE, &stump);
 
 	cr_assert_eq(gbdt->node_count, 3);
 	cr_assert_eq(gbdt->bases[0], 0);
@@ -109,8 +119,10 @@ Test(gbdt_train, the_second_tree_fits_what_the_first_left)
 
 	options.rounds = 2;
 	options.rate = 0.5;
-	gbdt = train_column((float[]){ 1, 2, 10, 11 }, (int8_t[]){ 0, 0, 1, 1 }, 4, GBDT_FREE, &options);
-	cr_assert_float_eq(gbdt->nodes[5].value, 0.5 * 2 * miss / (2 * miss * (1 - miss) + 1), 1e-6);
+	gbdt = train_column((float[]){ 1, 2, 10, 11 }, (int8_t[]){ 0, 0, 1, 1 }, 4, GBDT_FREE,
+			    &options);
+	cr_assert_float_eq(gbdt->nodes[5].value, 0.5 * 2 * miss / (2 * miss * (1 - miss) + 1),
+			   1e-6);
 	gbdt__free(gbdt);
 }
 
@@ -124,7 +136,11 @@ Test(gbdt_train, softmax_takes_friedmans_step)
 	struct gbdt *gbdt;
 
 	options.link = GBDT_SOFTMAX;
-	gbdt = train((struct gbdt_data){ .row_count = 3, .head_count = 3, .values = (float[]){ 1, 2, 3 }, .heads = heads }, &options);
+	gbdt = train((struct gbdt_data){ .row_count = 3,
+					 .head_count = 3,
+					 .values = (float[]){ 1, 2, 3 },
+					 .heads = heads },
+		     &options);
 	cr_assert_float_eq(gbdt->nodes[1].value, 0.5, 1e-6);
 	cr_assert_float_eq(gbdt->nodes[2].value, -0.4, 1e-6);
 	gbdt__free(gbdt);
@@ -135,7 +151,8 @@ Test(gbdt_train, neighbouring_floats_and_infinities_are_parted)
 	const float pairs[][2] = { { 1, nextafterf(1, 2) }, { 1, INFINITY }, { -INFINITY, 1 } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
-		struct gbdt *gbdt = train_column(pairs[i], (int8_t[]){ 0, 1 }, 2, GBDT_FREE, &stump);
+		struct gbdt *gbdt =
+			train_column(pairs[i], (int8_t[]){ 0, 1 }, 2, GBDT_FREE, &stump);
 
 		cr_assert_lt(probability(gbdt, &pairs[i][0]), 0.5);
 		cr_assert_gt(probability(gbdt, &pairs[i][1]), 0.5);
@@ -162,7 +179,9 @@ Test(gbdt_train, a_gap_between_classes_is_found_among_more_values_than_bins)
 Test(gbdt_train, missing_values_take_the_branch_that_fits)
 {
 	const float values[] = { 1, 2, 8, 9, NAN, NAN };
-	const int8_t targets[][6] = { { 0, 0, 1, 1, 1, 1 }, { 0, 0, 1, 1, 0, 0 }, { 0, 0, 0, 0, 1, 1 } };
+	const int8_t targets[][6] = { { 0, 0, 1, 1, 1, 1 },
+				      { 0, 0, 1, 1, 0, 0 },
+				      { 0, 0, 0, 0, 1, 1 } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(targets); i++) {
 		struct gbdt *gbdt = train_column(values, targets[i], 6, GBDT_FREE, &stump);
@@ -226,8 +245,10 @@ Test(gbdt_train, monotone_constraints_hold_against_the_data)
 
 Test(gbdt_train, each_head_sees_only_its_own_inputs)
 {
-	const enum gbdt_use uses[][NOISY_INPUTS] = { { GBDT_FREE }, { GBDT_UNUSED, GBDT_RISING, GBDT_FREE } };
-	struct gbdt_head heads[] = { { "x", noisy.targets, uses[0], NULL }, { "y", noisy.targets, uses[1], NULL } };
+	const enum gbdt_use uses[][NOISY_INPUTS] = { { GBDT_FREE },
+						     { GBDT_UNUSED, GBDT_RISING, GBDT_FREE } };
+	struct gbdt_head heads[] = { { "x", noisy.targets, uses[0], NULL },
+				     { "y", noisy.targets, uses[1], NULL } };
 	struct gbdt_data data = noisy.data;
 	struct gbdt_scorer *scorer;
 	bool used[NOISY_INPUTS];
@@ -258,13 +279,17 @@ Test(gbdt_train, a_row_with_an_unknown_target_is_as_if_absent)
 Test(gbdt_train, a_weight_counts_as_copies_of_the_row)
 {
 	struct gbdt_head head = { .name = "y", .targets = (int8_t[]){ 0, 1, 1 } };
-	struct gbdt_data weighted = { .row_count = 3, .values = (float[]){ 1, 5, 0 }, .heads = &head,
+	struct gbdt_data weighted = { .row_count = 3,
+				      .values = (float[]){ 1, 5, 0 },
+				      .heads = &head,
 				      .weights = (float[]){ 1, 3, 0 } };
 	struct gbdt *a = train(weighted, &stump);
-	struct gbdt *b = train_column((float[]){ 1, 5, 5, 5 }, (int8_t[]){ 0, 1, 1, 1 }, 4, GBDT_FREE, &stump);
+	struct gbdt *b = train_column((float[]){ 1, 5, 5, 5 }, (int8_t[]){ 0, 1, 1, 1 }, 4,
+				      GBDT_FREE, &stump);
 
 	for (size_t row = 0; row < 3; row++)
-		cr_assert_float_eq(probability(a, &weighted.values[row]), probability(b, &weighted.values[row]), 1e-6);
+		cr_assert_float_eq(probability(a, &weighted.values[row]),
+				   probability(b, &weighted.values[row]), 1e-6);
 	gbdt__free(a);
 	gbdt__free(b);
 }
@@ -275,7 +300,8 @@ Test(gbdt_train, full_class_weights_even_out_the_prior)
 	struct gbdt *gbdt;
 
 	options.class_weight = 1;
-	gbdt = train_column((float[]){ 1, 1, 1, 1, 1 }, (int8_t[]){ 0, 0, 0, 0, 1 }, 5, GBDT_FREE, &options);
+	gbdt = train_column((float[]){ 1, 1, 1, 1, 1 }, (int8_t[]){ 0, 0, 0, 0, 1 }, 5, GBDT_FREE,
+			    &options);
 	cr_assert_float_eq(probability(gbdt, (float[]){ 1 }), 0.5, 1e-6);
 	gbdt__free(gbdt);
 }
@@ -307,6 +333,7 @@ Test(gbdt_train, early_stopping_keeps_the_best_round)
 		held_out[row] = row % 3 == 0;
 	noisy.data.held_out = held_out;
 	options.rounds = 2000;
+	options.patience = 10;
 	stopped = train(noisy.data, &options);
 	cr_assert(stopped->tree_count > 5 && stopped->tree_count < 500);
 	options.rounds = stopped->tree_count;
@@ -317,14 +344,22 @@ Test(gbdt_train, early_stopping_keeps_the_best_round)
 /* Large enough for the threads to share single nodes, as they do when heads are few. */
 Test(gbdt_train, the_seed_decides_the_model_and_the_threads_do_not)
 {
-	enum { ROWS = 12000, INPUTS = 50 };
+	enum {
+		ROWS = 12000,
+		INPUTS = 50
+	};
 	static float values[ROWS * INPUTS];
 	static int8_t targets[ROWS + 1];
 	static char texts[INPUTS][8];
 	const char *inputs[INPUTS];
-	struct gbdt_head heads[] = { { .name = "x", .targets = targets }, { .name = "y", .targets = targets + 1 } };
-	struct gbdt_data data = { .row_count = ROWS, .input_count = INPUTS, .head_count = 2,
-				  .input_names = inputs, .values = values, .heads = heads };
+	struct gbdt_head heads[] = { { .name = "x", .targets = targets },
+				     { .name = "y", .targets = targets + 1 } };
+	struct gbdt_data data = { .row_count = ROWS,
+				  .input_count = INPUTS,
+				  .head_count = 2,
+				  .input_names = inputs,
+				  .values = values,
+				  .heads = heads };
 	struct gbdt_options one = gbdt_options__default(), other;
 	uint64_t random = 2;
 
