@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/base/array.h"
 #include "model/base/error.h"
 #include "model/base/whole_file.h"
 
@@ -13,10 +14,12 @@ static bool is_ubjson(const struct whole_file *file)
 }
 
 /*
- * XGBoost writes NaN, which JSON lacks, as the threshold of a categorical split. As an empty list
- * it parses, so the model is refused for what it holds and not for its syntax.
+ * XGBoost writes two words that JSON lacks. NaN is the threshold of a categorical split: as an
+ * empty list it parses, so the model is refused for what it holds and not for its syntax.
  */
-static void blank_out_nans(char *text)
+static const char *const stand_ins[][2] = { { "NaN", "[ ]" }, { "Infinity", "3.402e38" } };
+
+static void replace_non_numbers(char *text)
 {
 	bool quoted = false;
 
@@ -25,9 +28,20 @@ static void blank_out_nans(char *text)
 			at++;
 		else if (*at == '"')
 			quoted = !quoted;
-		else if (!quoted && *at == 'N' && !strncmp(at, "NaN", 3))
-			at[0] = '[', at[1] = ' ', at[2] = ']';
+		for (size_t i = 0; !quoted && i < ARRAY_SIZE(stand_ins); i++) {
+			const char *word = stand_ins[i][0];
+
+			if (*at == *word && !strncmp(at, word, strlen(word)))
+				memcpy(at, stand_ins[i][1], strlen(word));
+		}
 	}
+}
+
+/* A cut inside a number or a word shows as a bad last token, where a whole file has a brace. */
+static bool ends_early(const struct whole_file *file, const json_error_t *problem)
+{
+	return json_error_code(problem) == json_error_premature_end_of_input ||
+	       ((size_t)problem->position >= file->size && file->data[file->size - 1] != '}');
 }
 
 static json_t *parse(struct whole_file *file, const char *name)
@@ -45,7 +59,7 @@ static json_t *parse(struct whole_file *file, const char *name)
 		error_set(errno, "%s; a model must be JSON", error_message());
 		return NULL;
 	}
-	blank_out_nans(file->data);
+	replace_non_numbers(file->data);
 	json = json_loadb(file->data, file->size, JSON_REJECT_DUPLICATES, &problem);
 	if (json_is_object(json) && !file->cut_short)
 		return json;
@@ -56,7 +70,7 @@ static json_t *parse(struct whole_file *file, const char *name)
 			  "%s is not a model: it does not hold a JSON object (XGBoost writes one "
 			  "with save_model(), not dump_model())",
 			  name);
-	else if (file->cut_short || (size_t)problem.position >= file->size)
+	else if (file->cut_short || ends_early(file, &problem))
 		error_set(EINVAL, "%s is truncated: it ends in the middle of the model", name);
 	else
 		error_set(EINVAL, "%s:%d:%d: not valid JSON: %s", name, problem.line,

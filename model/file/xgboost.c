@@ -59,15 +59,27 @@ static int read_shape(const json_t *learner, struct gbdt_shape *shape)
 	return gbdt_shape__check(shape);
 }
 
-/* A new reference to `given`, or to numbered names if there are none. */
+/* pandas keeps the spaces around a header's names, and our table reader does not. */
+static json_t *trimmed(const json_t *name)
+{
+	const char *start = json_string_value(name), *end;
+
+	if (!start)
+		return json_null();
+	start += strspn(start, " ");
+	for (end = start + strlen(start); end > start && end[-1] == ' ';)
+		end--;
+	return json_stringn(start, end - start);
+}
+
+/* A new array of the `given` names, or of numbered ones if there are none. */
 static json_t *choose_names(const json_t *given, size_t count, const char *stem, size_t first)
 {
-	json_t *names;
+	json_t *names = json_array();
 
-	if (json_array_size(given))
-		return json_incref((json_t *)given);
-	names = json_array();
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < json_array_size(given); i++)
+		json_array_append_new(names, trimmed(json_array_get(given, i)));
+	for (size_t i = 0; !json_array_size(given) && i < count; i++)
 		json_array_append_new(names, json_sprintf("%s%zu", stem, first + i));
 	return names;
 }

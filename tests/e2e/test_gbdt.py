@@ -86,7 +86,7 @@ def test_a_dozen_rows_are_enough_for_a_plain_rule(stalldx, tmp_path):
 
 def test_importance_and_explanations_name_the_telling_columns(stalldx, single):
     model = train(stalldx, single)
-    importance = stalldx.json("model", "show", "file", model)["importance"]
+    importance = stalldx.json("model", "show", "file", model)["gbdt"]["importance"]
     assert {item["feature"] for item in importance[:2]} == {"busy", "queue"}
     assert sum(item["share"] for item in importance) == pytest.approx(1, abs=1e-4)
     assert "%  queue" in stalldx.run("model", "show", "file", model).stdout
@@ -97,7 +97,7 @@ def test_importance_and_explanations_name_the_telling_columns(stalldx, single):
 def test_the_published_preset_votes_over_balanced_subsets(stalldx, tmp_path):
     data = faults_table(tmp_path / "gaps.csv", {"normal": 1500, "cpu": 500, "disk": 40}, gaps=0.01)
     model = train(stalldx, data, "preset", "published")
-    shown = stalldx.json("model", "show", "file", model)
+    shown = stalldx.json("model", "show", "file", model)["gbdt"]
     assert shown["voters"] >= 3 and shown["trees"] == shown["voters"] * 20 * 3
     assert (settings(model)["rate"], settings(model)["min-leaf"]) == (0.05, 95)
     recall = {balance: stalldx.json("model", "eval", *task(data), "preset", "published", "balance",
@@ -118,7 +118,7 @@ def test_early_stopping_cuts_the_rounds_short(stalldx, tmp_path):
     model = train(stalldx, data, "rounds", "1000", "patience", "5")
     rounds = settings(model)["rounds"]
     assert rounds < 50
-    assert stalldx.json("model", "show", "file", model)["trees"] == 2 * rounds
+    assert stalldx.json("model", "show", "file", model)["gbdt"]["trees"] == 2 * rounds
 
 
 @pytest.mark.parametrize("words", [(), ("preset", "published")])

@@ -62,11 +62,27 @@ def test_an_import_takes_names_and_binds_by_them(stalldx, tmp_path):
     _, *rows = csv.reader(ROWS.open())
     data = tmp_path / "reversed.csv"
     data.write_text("c,b,a\n" + "".join(",".join(reversed(row)) + "\n" for row in rows))
-    assert stalldx.json("model", "show", "file", model)["labels"] == ["cpu_load", "disk_read"]
+    shown = stalldx.json("model", "show", "file", model)["gbdt"]
+    assert shown["labels"] == ["cpu_load", "disk_read"]
     assert scores(stalldx, model, data=data) == pytest.approx(
         sum(XGBOOST_SCORES["multilabel"], []), abs=1e-6)
     assert "3 labels were given for its 2" in stalldx.error(
         "model", "import", "xgboost", XGBOOST / "multilabel.json", "out", model, "labels", "a,b,c")
+
+
+def test_an_infinite_threshold_parts_missing_values_from_the_rest(stalldx, tmp_path):
+    found = []
+    for threshold in (float("-inf"), -1000):
+        source = edited(XGBOOST / "binary.json", tmp_path, (*TREE_0, "split_conditions", 0),
+                        threshold)
+        found.append(scores(stalldx, imported(stalldx, source, tmp_path)))
+    assert found[0] == found[1]
+
+
+def test_a_name_that_kept_its_spaces_in_pandas_still_binds(stalldx, tmp_path):
+    source = edited(XGBOOST / "binary.json", tmp_path, ("learner", "feature_names", 0), " cpu ")
+    assert scores(stalldx, imported(stalldx, source, tmp_path)) == pytest.approx(
+        sum(XGBOOST_SCORES["binary"], []), abs=1e-6)
 
 
 def test_both_classes_of_a_binary_model_can_be_named(stalldx, tmp_path):
@@ -138,6 +154,8 @@ def test_a_damaged_model_is_refused_with_the_reason(stalldx, tmp_path, keys, val
 def test_other_files_are_told_apart(stalldx, tmp_path):
     assert "model import" in stalldx.error("model", "show", "file", XGBOOST / "binary.json")
     assert "not a model" in stalldx.error("model", "show", "file", ROWS)
+    (tmp_path / "comma.json").write_text('{"version": 1,}')
+    assert "1:15: not valid JSON" in stalldx.error("model", "show", "file", tmp_path / "comma.json")
     (tmp_path / "m.ubj").write_bytes(b"{L\0\0\0\0\0\0\0\7learner")
     assert "UBJSON" in stalldx.error("model", "import", "xgboost", tmp_path / "m.ubj", "out", "-")
 

@@ -40,18 +40,16 @@ int model_compile_run(const struct cli_args *args)
 	return err ? err : finish(out);
 }
 
-/* The names in a list with commas, less the spaces around them; NULL if there is no list. */
+/* The names in a list with commas; NULL if there is no list. */
 static json_t *split_names(const char *list)
 {
 	json_t *names = list ? json_array() : NULL;
 
 	while (list) {
-		const char *start = list + strspn(list, " "), *end = strchrnul(start, ',');
+		const char *end = strchrnul(list, ',');
 
+		json_array_append_new(names, json_stringn(list, end - list));
 		list = *end ? end + 1 : NULL;
-		while (end > start && end[-1] == ' ')
-			end--;
-		json_array_append_new(names, json_stringn(start, end - start));
 	}
 	return names;
 }

@@ -104,7 +104,7 @@ json_t *gbdt_cli_summary(const struct model *model)
 	for (size_t i = 0; i < gbdt->tree_count; i++)
 		depth = gbdt->trees[i].depth > depth ? gbdt->trees[i].depth : depth;
 	gbdt__importance(gbdt, shares);
-	return json_pack("{s:s, s:s, s:o, s:i, s:i, s:i, s:i, s:i, s:o}", "kind", "gbdt", "link",
+	return json_pack("{s:s, s:o, s:i, s:i, s:i, s:i, s:i, s:o}", "link",
 			 gbdt_link__name(gbdt->link), "labels", labels, "inputs",
 			 (int)gbdt->input_count, "voters", (int)gbdt->voter_count, "trees",
 			 (int)gbdt->tree_count, "nodes", (int)gbdt->node_count, "depth", (int)depth,
