@@ -4,8 +4,6 @@
 /* The log odds at which a row counts as three quarters right. */
 #define SMOOTHING 1.0f
 
-typedef int32_t lane_bits __attribute__((vector_size(sizeof(tan_lanes))));
-
 /* offset + z0^2 - z1^2, where each z is gain * value + pull * parent + shift. */
 struct term {
 	tan_lanes offset, gain[TAN_STATES], pull[TAN_STATES], shift[TAN_STATES];
@@ -81,9 +79,7 @@ static inline tan_lanes evaluate(const struct term *term, tan_lanes value, tan_l
 
 static inline tan_lanes unless_missing(tan_lanes first, tan_lanes otherwise)
 {
-	lane_bits present = first >= -INFINITY;
-
-	return (tan_lanes)((present & (lane_bits)first) | (~present & (lane_bits)otherwise));
+	return tan_either(first >= -INFINITY, first, otherwise);
 }
 
 static inline tan_lanes log_odds_at(const struct lane_step *steps, size_t count, size_t place)
@@ -108,16 +104,16 @@ static inline tan_lanes log_odds_at(const struct lane_step *steps, size_t count,
 static struct tan_merit count_alarms(const struct lane_step *steps, size_t count,
 				     struct tan_run run)
 {
-	const lane_bits lane = { 0, 1, 2, 3 };
+	const tan_lane_bits lane = { 0, 1, 2, 3 };
 	struct tan_merit alarms = { .smoothed = 0.5 * run.count };
 	tan_lanes leaning = { 0 };
-	lane_bits raised = { 0 };
+	tan_lane_bits raised = { 0 };
 
 	for (size_t i = 0; i < run.count; i += TAN_LANES) {
-		lane_bits real = lane < (int32_t)(run.count - i);
+		tan_lane_bits real = lane < (int32_t)(run.count - i);
 		tan_lanes log_odds =
-			(tan_lanes)(real & (lane_bits)log_odds_at(steps, count, run.start + i));
-		tan_lanes size = (tan_lanes)((lane_bits)log_odds & INT32_MAX);
+			(tan_lanes)(real & (tan_lane_bits)log_odds_at(steps, count, run.start + i));
+		tan_lanes size = (tan_lanes)((tan_lane_bits)log_odds & INT32_MAX);
 
 		raised -= log_odds > 0;
 		leaning += log_odds / (size + SMOOTHING);

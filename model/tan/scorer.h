@@ -1,15 +1,20 @@
 /*
  * Scores a tree-augmented naive Bayes model with Gaussian metrics, without allocating.
- * Compiled models carry a copy of this text, so it needs only the C library and -lm.
+ * Compiled models carry a copy of this text, so it needs only GCC or Clang, and -lm.
  */
 #ifndef STALLDX_TAN_SCORER
 #define STALLDX_TAN_SCORER
 
 #include <math.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #define TAN_MAX_METRICS 16
 #define TAN_NONE (-1)
+#define TAN_LANES 4
+
+typedef float tan_lanes __attribute__((vector_size(TAN_LANES * sizeof(float)), aligned(4)));
+typedef int32_t tan_lane_bits __attribute__((vector_size(sizeof(tan_lanes))));
 
 /* A transformed metric, given its parent p and the state, has the mean intercept + slope * p. */
 struct tan_gaussian {
@@ -32,9 +37,60 @@ struct tan_scorer {
 	struct tan_step steps[TAN_MAX_METRICS];
 };
 
+static inline tan_lanes tan_either(tan_lane_bits choice, tan_lanes yes, tan_lanes no)
+{
+	return (tan_lanes)((choice & (tan_lane_bits)yes) | (~choice & (tan_lane_bits)no));
+}
+
+/*
+ * sign(x) * log(1 + |x| * gain) where the gain is positive, to a float's precision. It is faster
+ * than logf() on each lane, and gives the same bits with every C library.
+ */
+static inline tan_lanes tan_transform_lanes(tan_lanes values, tan_lanes gains)
+{
+	const int32_t root_of_half = 0x3f3504f3, fraction = 0x7fffff;
+	tan_lanes whole = 1 + (tan_lanes)((tan_lane_bits)values & INT32_MAX) * gains;
+	/* whole = near_one * 2^exponent, and log(near_one) = 2 atanh(s). */
+	tan_lane_bits bits = ((tan_lane_bits)whole & INT32_MAX) - root_of_half;
+	tan_lanes exponent = __builtin_convertvector(bits >> 23, tan_lanes);
+	tan_lanes near_one = (tan_lanes)((bits & fraction) + root_of_half);
+	tan_lanes s = (near_one - 1) / (near_one + 1), s2 = s * s;
+	tan_lanes series = 2 + s2 * (2.0f / 3) + s2 * s2 * (2.0f / 5 + s2 * (2.0f / 7));
+	tan_lane_bits size = (tan_lane_bits)(exponent * 0.69314718f + s * series);
+
+	/* The second comparison keeps a missing value missing. */
+	return tan_either((gains > 0) & (whole > 0),
+			  (tan_lanes)(size | ((tan_lane_bits)values & INT32_MIN)), values);
+}
+
 static inline float tan_transform(float value, float log_gain)
 {
-	return log_gain > 0 ? copysignf(logf(1 + fabsf(value) * log_gain), value) : value;
+	return tan_transform_lanes((tan_lanes){ value }, (tan_lanes){ log_gain })[0];
+}
+
+static inline float tan_held_value(const struct tan_step *step, const float *features)
+{
+	float value = step->input < 0 ? NAN : features[step->input];
+
+	value = step->low > value ? step->low : value;
+	return step->high < value ? step->high : value;
+}
+
+/* Transform the values of TAN_LANES steps. Steps past the last are zero, and harmless. */
+static inline void tan_read_values(const struct tan_step *steps, const float *features,
+				   double *values)
+{
+	tan_lanes held = { tan_held_value(&steps[0], features), tan_held_value(&steps[1], features),
+			   tan_held_value(&steps[2], features),
+			   tan_held_value(&steps[3], features) };
+	tan_lanes gains = { steps[0].log_gain, steps[1].log_gain, steps[2].log_gain,
+			    steps[3].log_gain };
+	tan_lanes transformed = tan_transform_lanes(held, gains);
+
+	values[0] = transformed[0];
+	values[1] = transformed[1];
+	values[2] = transformed[2];
+	values[3] = transformed[3];
 }
 
 /*
@@ -109,14 +165,8 @@ static inline double tan_scorer__score(const struct tan_scorer *scorer, const fl
 
 	if (scorer->count <= 0)
 		return log_odds;
-	for (int i = 0; i < scorer->count; i++) {
-		const struct tan_step *step = &scorer->steps[i];
-		float value = step->input < 0 ? NAN : features[step->input];
-
-		value = step->low > value ? step->low : value;
-		value = step->high < value ? step->high : value;
-		values[i] = tan_transform(value, step->log_gain);
-	}
+	for (int i = 0; i < scorer->count; i += TAN_LANES)
+		tan_read_values(&scorer->steps[i], features, &values[i]);
 	for (int i = 0; i < scorer->count; i++) {
 		const struct tan_step *step = &scorer->steps[i];
 		double parent = step->parent < 0 ? 0 : values[step->parent];

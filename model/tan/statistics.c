@@ -99,8 +99,13 @@ static void standardise(struct tan_column *column, const struct tan_layout *layo
 	float gain = column->log_scale ? 1 / column->log_scale : 0;
 	double origin = tan_transform(column->low, gain), n = 0, sum = 0, squares = 0, inverse;
 
+	for (size_t place = 0; gain && place < layout->length; place += TAN_LANES) {
+		tan_lanes *values = (tan_lanes *)&column->values[place];
+
+		*values = tan_transform_lanes(*values, (tan_lanes){ 0 } + gain);
+	}
 	for (size_t place = 0; place < layout->length; place++) {
-		double value = column->values[place] = tan_transform(column->values[place], gain);
+		double value = column->values[place];
 
 		if (isnan(value))
 			continue;

@@ -7,8 +7,6 @@
 #include "model/tan/tan.h"
 
 #define TAN_PADDING SIZE_MAX
-#define TAN_LANES 4
-typedef float tan_lanes __attribute__((vector_size(TAN_LANES * sizeof(float)), aligned(4)));
 
 /* The rows of one fold and state. Each run starts at a multiple of TAN_LANES. */
 struct tan_run {

@@ -245,3 +245,9 @@ def test_progress_appears_only_on_a_terminal(stalldx, table):
     assert b"folds" in os.read(screen, 4096) and json.loads(output)["folds"] == 5
     os.close(screen)
     os.close(terminal)
+
+
+def test_eval_writes_a_page(stalldx, table, tmp_path):
+    stalldx.run("model", "eval", "data", table, *SLO, "sweep", "60-62", "report", tmp_path / "p")
+    page = (tmp_path / "p").read_text()
+    assert "<svg" in page and "violating" in page

@@ -5,6 +5,7 @@
 #include "model/learn/timeline.h"
 #include "tools/cli/model/evaluation.h"
 #include "tools/cli/model/verbs.h"
+#include "tools/cli/report/evaluation.h"
 
 /* So that another tool can be measured on the same folds. */
 static json_t *fold_of_each_group(const struct task *task, const struct folds *folds)
@@ -90,6 +91,7 @@ static int evaluate(const struct task *task, json_t *evaluation)
 
 int model_eval(const struct cli_args *args)
 {
+	const char *page = cli_text(args, "report");
 	json_t *evaluation = json_object();
 	struct task task;
 	int err = task__open(&task, args, KIND_GBDT, NULL);
@@ -101,6 +103,8 @@ int model_eval(const struct cli_args *args)
 	if (!err && cli_text(args, "sweep"))
 		err = sweep_thresholds(&task, args, evaluation);
 	task__release(&task);
+	if (!err && page)
+		err = report_evaluation(page, evaluation);
 	if (!err && cli_options.json)
 		return cli_print_json(evaluation);
 	if (!err)

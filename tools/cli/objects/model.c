@@ -20,6 +20,7 @@ static const struct cli_keyword eval_keywords[] = {
 	KIND_KEYWORD,
 	TASK_KEYWORDS,
 	{ "folds", "N", "how many (5)", false },
+	{ "report", "FILE.html", "also write the result as a page", false },
 	{ "sweep", "FROM-TO", "tan: repeat at each of these percentiles, such as 60-90", false },
 	{ "baseline", "COL", "tan: the sweep's single metric; by default the best one", false },
 	TAN_KEYWORDS,

@@ -353,3 +353,17 @@ Test(tan, explains_what_it_cannot_learn)
 	dataset__free(blank);
 	dataset__free(tiny);
 }
+
+Test(tan, its_logarithm_agrees_with_the_c_librarys)
+{
+	for (int step = -2000; step < 7000; step++) {
+		float value = exp(step / 100.0);
+		double exact = log1p(value * 3.0);
+
+		cr_assert_float_eq(tan_transform(value, 3), exact, 2e-7 * (1 + exact));
+		cr_assert_eq(tan_transform(-value, 3), -tan_transform(value, 3));
+		cr_assert_eq(tan_transform(value, 0), value);
+	}
+	cr_assert_eq(tan_transform(0, 3), 0);
+	cr_assert(isnan(tan_transform(NAN, 3)) && isnan(tan_transform(-NAN, 3)));
+}
