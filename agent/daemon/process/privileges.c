@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
+#include <link.h>
 #include <stdio.h>
 #include <sys/capability.h>
 #include <sys/mman.h>
@@ -30,6 +31,29 @@ static uint64_t permitted(void)
 	return bits;
 }
 
+/*
+ * Our own code stays whole, since a first fault may come when reading it back would take seconds.
+ * Most of the libraries' served only to load the collectors; what is used again comes back locked.
+ */
+static int sort_code_pages(struct dl_phdr_info *object, size_t size, void *unused)
+{
+	(void)size, (void)unused;
+	for (int i = 0; i < object->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+		uintptr_t address = object->dlpi_addr + segment->p_vaddr;
+		size_t offset = address % getpagesize();
+		void *start = (void *)(address - offset);
+
+		if (segment->p_type != PT_LOAD || segment->p_flags & PF_W)
+			continue;
+		if (*object->dlpi_name)
+			madvise(start, offset + segment->p_memsz, MADV_DONTNEED);
+		else if (segment->p_flags & PF_X)
+			mlock(start, offset + segment->p_memsz);
+	}
+	return 0;
+}
+
 /* Under a limit, locking future mappings would make them fail once the limit is reached. */
 bool privileges_lock_memory(struct needs *needs)
 {
@@ -40,6 +64,7 @@ bool privileges_lock_memory(struct needs *needs)
 		log_warning("memory is not locked: that needs CAP_IPC_LOCK or no memlock limit");
 		return false;
 	}
+	dl_iterate_phdr(sort_code_pages, NULL);
 	if (mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT)) {
 		log_warning("cannot lock memory: %m");
 		return false;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "agent/daemon/log.h"
+#include "agent/daemon/tasks/errand.h"
 #include "agent/daemon/tasks/keeper.h"
 #include "agent/daemon/worker.h"
 #include "agent/server/server.h"
@@ -19,7 +20,6 @@
 #define RETRY_SECONDS 3
 /* A write that takes this long is reported, and the start and the end wait no longer. */
 #define PATIENCE_SECONDS 3
-#define REQUESTS_MAX 16
 
 /* While it is with the worker, the loop only reads its batch. */
 struct write {
@@ -245,90 +245,15 @@ json_t *archive__pending_incidents(const struct archive *archive)
 	return records;
 }
 
-/* A client's request, on its way to the disk and back. */
-struct errand {
-	struct job job;
-	struct archive *archive;
-	struct evhttp_request *request;
-	store_reader read;
-	struct store_query query;
-	json_t *annotation;
-	struct bytes answer;
-	int err;
-	char failure[ERROR_MESSAGE_MAX];
-};
-
-static int annotate(struct store *store, const json_t *annotation)
-{
-	return store__annotate(store, json_integer_value(json_object_get(annotation, "id")),
-			       json_string_value(json_object_get(annotation, "label")),
-			       json_string_value(json_object_get(annotation, "note")));
-}
-
-static void run_errand(struct job *job)
-{
-	struct errand *errand = (struct errand *)job;
-	struct store *store =
-		store__open(errand->archive->keeper.path, errand->read ? STORE_READ : STORE_AMEND);
-
-	if (!store)
-		errand->err = -errno;
-	else if (errand->read)
-		errand->err = errand->read(store, errand->query, &errand->answer);
-	else
-		errand->err = annotate(store, errand->annotation);
-	text_copy(errand->failure, sizeof(errand->failure), error_message());
-	store__close(store);
-}
-
-static void finish_errand(struct job *job)
-{
-	struct errand *errand = (struct errand *)job;
-
-	errand->archive->suspect |= errand->err == -ECORRUPT;
-	if (errand->err) {
-		error_set(-errand->err, "%s", errand->failure);
-		reply_error(errand->request, HTTP_SERVUNAVAIL);
-	} else if (errand->read) {
-		reply(errand->request, HTTP_OK,
-		      errand->read == store__read_chunks ? "application/octet-stream"
-							 : "application/json",
-		      errand->answer.data, errand->answer.size);
-	} else {
-		reply_json(errand->request, json_null());
-	}
-	bytes__release(&errand->answer);
-	json_decref(errand->annotation);
-	free(errand);
-}
-
-static void send_errand(struct worker *worker, const struct errand *model)
-{
-	struct errand *errand = malloc(sizeof(*errand));
-	int err = errand ? 0 : error_no_memory();
-
-	if (!err && worker__backlog(worker) >= REQUESTS_MAX)
-		err = error_set(EBUSY, "too many requests are waiting for the disk");
-	if (!err) {
-		*errand = *model;
-		errand->job = (struct job){ run_errand, finish_errand, NULL };
-		err = worker__submit(worker, &errand->job);
-	}
-	if (!err)
-		return;
-	reply_error(model->request, HTTP_SERVUNAVAIL);
-	json_decref(model->annotation);
-	free(errand);
-}
-
 void archive__read(struct archive *archive, struct evhttp_request *request, store_reader read,
 		   const json_t *parameters)
 {
-	send_errand(archive->reader,
-		    &(struct errand){ .archive = archive,
-				      .request = request,
-				      .read = read,
-				      .query = store_query_from_json(parameters) });
+	errand__send(&(struct errand){ .request = request,
+				       .keeper = &archive->keeper,
+				       .met_damage = &archive->suspect,
+				       .read = read,
+				       .query = store_query_from_json(parameters) },
+		     archive->reader);
 }
 
 /* It queues behind the write that brings its incident. */
@@ -341,7 +266,9 @@ void archive__annotate(struct archive *archive, struct evhttp_request *request, 
 		reply_error(request, HTTP_SERVUNAVAIL);
 		return;
 	}
-	send_errand(archive->writer, &(struct errand){ .archive = archive,
-						       .request = request,
-						       .annotation = json_incref(parameters) });
+	errand__send(&(struct errand){ .request = request,
+				       .keeper = &archive->keeper,
+				       .met_damage = &archive->suspect,
+				       .annotation = json_incref(parameters) },
+		     archive->writer);
 }

@@ -1,5 +1,6 @@
 #include "agent/daemon/tasks/keeper.h"
 
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "agent/daemon/log.h"
@@ -11,29 +12,66 @@
 #define PRUNING_SECONDS 60
 #define PRUNING_BYTES (64 << 10)
 
+/*
+ * Opening a store waits for a frozen disk, and reading one that is open does not. So a reader is
+ * opened along with the writer, and lent out.
+ */
+struct store *keeper__lend_reader(struct keeper *keeper)
+{
+	struct store *reader = atomic_exchange(&keeper->reader, NULL);
+
+	if (reader && !store__has_moved(reader))
+		return reader;
+	store__close(reader);
+	return store__open(keeper->path, STORE_READ);
+}
+
+void keeper__return_reader(struct keeper *keeper, struct store *reader)
+{
+	if (reader && store__rest(reader))
+		reader = atomic_exchange(&keeper->reader, reader);
+	store__close(reader);
+}
+
 void keeper__close(struct keeper *keeper)
 {
+	store__close(atomic_exchange(&keeper->reader, NULL));
 	store__close(keeper->store);
 	keeper->store = NULL;
 }
 
-static int open_store(struct keeper *keeper)
+/* Before anything is written, so that a damaged store is set aside as it was found. */
+static int check_at_start(struct keeper *keeper)
 {
-	bool check = !keeper->checked && store_file_bytes(keeper->path) <= CHECKED_AT_START_BYTES;
-	long last;
+	struct store *store;
 	int err;
 
+	if (keeper->checked || store_file_bytes(keeper->path) > CHECKED_AT_START_BYTES)
+		return 0;
+	store = store__open(keeper->path, STORE_AMEND);
+	err = store ? store__check(store) : -errno;
+	store__close(store);
+	keeper->checked = !err;
+	return err == -ECORRUPT ? err : 0;
+}
+
+static int open_store(struct keeper *keeper)
+{
+	int err = check_at_start(keeper);
+	long last;
+
+	if (err)
+		return err;
 	mkdir(keeper->directory, 0750);
 	keeper->store = store__open(keeper->path, STORE_RECORD);
-	if (!keeper->store)
-		return -errno;
-	err = check ? store__check(keeper->store) : 0;
-	keeper->checked = !err;
-	last = err ?: store__last_incident(keeper->store);
+	last = keeper->store ? store__last_incident(keeper->store) : error_known_negative(-errno);
 	if (last < 0)
 		return last;
 	keeper->last_incident = last;
-	return store__sign(keeper->store, keeper->socket);
+	err = store__sign(keeper->store, keeper->socket);
+	if (!err)
+		keeper__return_reader(keeper, store__open(keeper->path, STORE_READ));
+	return err;
 }
 
 static int prune_if_due(struct keeper *keeper, struct retention retention)

@@ -10,7 +10,8 @@
 struct keeper {
 	char directory[PATH_MAX - 64], path[PATH_MAX - 48], socket[PATH_MAX];
 	struct store *store;
-	bool checked;	    /* since the agent started, and since a reader last met damage */
+	_Atomic(struct store *) reader;
+	bool checked;	    /* since the agent started */
 	bool just_replaced; /* so a store that is bad from birth is not set aside again and again */
 	char set_aside[PATH_MAX];
 	double pruned_at;
@@ -23,3 +24,7 @@ struct keeper {
 int keeper__write(struct keeper *keeper, const struct batch *batch, struct retention retention,
 		  bool suspect);
 void keeper__close(struct keeper *keeper);
+
+/* These two may be called on another thread. */
+struct store *keeper__lend_reader(struct keeper *keeper);
+void keeper__return_reader(struct keeper *keeper, struct store *reader);

@@ -8,9 +8,13 @@
 #include "model/base/text.h"
 #include "model/table/table.h"
 
+/* A verdict depends on the samples before it, but on no more than these. */
+#define LEAD_IN_ROWS 32
+
 struct replayed {
 	struct source source;
 	struct recording *recording;
+	const double *times;
 	struct judge *judge;
 	const struct column *extra_columns[EXTRAS_MAX];
 	size_t extra_column_count;
@@ -21,12 +25,10 @@ struct replayed {
 static int extent(struct source *source, double *first, double *last)
 {
 	struct replayed *replayed = (struct replayed *)source;
-	struct sample *sample = &replayed->observation.sample;
 
 	for (size_t row = 0; row < recording__rows(replayed->recording); row++) {
-		recording__sample(replayed->recording, row, sample);
-		*first = fmin(*first, sample->time);
-		*last = fmax(*last, sample->time);
+		*first = fmin(*first, replayed->times[row]);
+		*last = fmax(*last, replayed->times[row]);
 	}
 	return 0;
 }
@@ -46,22 +48,33 @@ static size_t read_extras(struct replayed *replayed, size_t row)
 	return count;
 }
 
-/* A verdict depends on the samples before it, so each scan starts from the top. */
+static bool is_within(const struct replayed *replayed, size_t row, struct span span)
+{
+	return replayed->times[row] >= span.since && replayed->times[row] <= span.until;
+}
+
 static int scan(struct source *source, struct span span, moment_visitor visit, void *context)
 {
 	struct replayed *replayed = (struct replayed *)source;
 	struct observation *observation = &replayed->observation;
-	struct sample *sample = &observation->sample;
+	size_t judged = 0;
 	int result = 0;
 
+	judge__reset(replayed->judge);
 	for (size_t row = 0; !result && row < recording__rows(replayed->recording); row++) {
-		if (recording__sample(replayed->recording, row, sample))
+		if (!is_within(replayed, row, span))
+			continue;
+		if (row > judged + LEAD_IN_ROWS) {
 			judge__reset(replayed->judge);
-		judge__assess(replayed->judge, sample, &observation->verdict);
-		if (sample->time >= span.since && sample->time <= span.until)
-			result = visit(context,
-				       &(struct moment){ observation, replayed->extras,
-							 read_extras(replayed, row), NULL });
+			judged = row - LEAD_IN_ROWS;
+		}
+		for (; judged <= row; judged++) {
+			if (recording__sample(replayed->recording, judged, &observation->sample))
+				judge__reset(replayed->judge);
+			judge__assess(replayed->judge, &observation->sample, &observation->verdict);
+		}
+		result = visit(context, &(struct moment){ observation, replayed->extras,
+							  read_extras(replayed, row), NULL });
 	}
 	return result;
 }
@@ -152,6 +165,7 @@ struct source *table_source__open(const char *path)
 		source__close(&replayed->source);
 		return NULL;
 	}
+	replayed->times = table__time(recording__table(replayed->recording))->numbers;
 	find_extra_columns(replayed);
 	return &replayed->source;
 }

@@ -11,6 +11,7 @@ struct store {
 	sqlite3 *database;
 	char *path;
 	enum store_mode mode;
+	bool unlocked;
 	bool failed; /* at any time */
 	struct {
 		const char *sql;

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +12,7 @@
 #include "model/base/array.h"
 #include "model/base/error.h"
 
-#define APPLICATION_ID 1937011820 /* "stdl" */
+#define APPLICATION_ID 1937011820
 #define BUSY_MILLISECONDS 2000
 #define QUOTED(number) QUOTED_DIGITS(number)
 #define QUOTED_DIGITS(number) #number
@@ -100,6 +101,7 @@ static int connect_without_locks(struct store *store)
 	char name[3 * PATH_MAX + 32];
 	size_t length;
 
+	store->unlocked = true;
 	snprintf(name, sizeof(name), "%s-wal", store->path);
 	if (!access(name, F_OK))
 		return connect_to(store, store->path, SQLITE_OPEN_READONLY, "unix-none");
@@ -110,6 +112,15 @@ static int connect_without_locks(struct store *store)
 	return connect_to(store, name, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL);
 }
 
+/* When SQLite cannot create a file it tries to read it, and reports that it does not exist. */
+static int blame_directory(const char *path, int err)
+{
+	char copy[PATH_MAX];
+
+	snprintf(copy, sizeof(copy), "%s", path);
+	return eaccess(dirname(copy), W_OK) ? error_from_errno("cannot write %s", path) : err;
+}
+
 static int open_database(struct store *store)
 {
 	const char *path = store->path;
@@ -117,7 +128,8 @@ static int open_database(struct store *store)
 
 	if (store->mode == STORE_RECORD) {
 		err = connect_to(store, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, NULL);
-		return err ?: execute(store, recording_settings);
+		err = err ?: execute(store, recording_settings);
+		return err == -EACCES ? blame_directory(path, err) : err;
 	}
 	if (faccessat(AT_FDCWD, path, R_OK, AT_EACCESS))
 		return error_from_errno("cannot read %s", path);
@@ -170,13 +182,21 @@ void store__close(struct store *store)
 int store__check(struct store *store)
 {
 	int64_t sound;
-	int err = store__ask(store, &sound, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)",
-			     "");
+	int err;
 
+	/* Cached pages would hide what has happened to the file. */
+	sqlite3_db_release_memory(store->database);
+	err = store__ask(store, &sound, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)", "");
 	if (err || sound)
 		return err;
 	store->failed = true;
 	return error_set(ECORRUPT, "%s is damaged", store->path);
+}
+
+bool store__rest(struct store *store)
+{
+	sqlite3_db_release_memory(store->database);
+	return !store->failed && !store->unlocked;
 }
 
 bool store__has_moved(struct store *store)

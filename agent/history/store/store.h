@@ -25,6 +25,9 @@ void store__close(struct store *store);
 /* Read every page, looking for damage. */
 int store__check(struct store *store);
 
+/* Free its cache. False if it should be closed instead: it has failed, or reads without locks. */
+bool store__rest(struct store *store);
+
 /* Whether the file was deleted or renamed since it was opened. */
 bool store__has_moved(struct store *store);
 

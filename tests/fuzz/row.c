@@ -1,0 +1,19 @@
+/* Stored rows once inflated: zlib's checksum would keep a fuzzer from reaching them in a chunk. */
+#include "agent/history/encoding/row.h"
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static struct decoded_row row;
+	static struct layout layout;
+	struct cursor in = { data, size, false };
+	struct row_base base = { 0 };
+
+	layout__read(&layout, &in);
+	while (in.left && !in.failed) {
+		row_read_values(&in, &layout, &base, &row);
+		row_read_details(&in, &layout, &row.observation.sample);
+		json_decref(moment__to_json(&row.moment));
+	}
+	return 0;
+}

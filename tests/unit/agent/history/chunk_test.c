@@ -1,0 +1,154 @@
+#include <criterion/criterion.h>
+#include <string.h>
+
+#include "tests/unit/agent/history/example.h"
+
+static struct bytes frames;
+
+static void release_frames(void)
+{
+	bytes__release(&frames);
+}
+
+TestSuite(chunk, .fini = release_frames);
+
+/* Four samples, of which the last two are faulty. */
+static struct chunk example_chunk(void)
+{
+	struct extra extra = { "rt_ms", 12.345678912 };
+	struct chunk_builder builder = { 0 };
+	struct chunk chunk;
+
+	for (int second = 0; second < 4; second++)
+		chunk_builder__add(&builder,
+				   &(struct moment){ example_observation(second, second > 1),
+						     &extra, 1, "{\"a\":1}" });
+	cr_assert_eq(chunk_builder__frame(&builder, &frames), 0);
+	chunk_builder__release(&builder);
+	cr_assert(frames_take(&(struct cursor){ frames.data, frames.size, false }, &chunk));
+	return chunk;
+}
+
+static bool read_chunk(const struct chunk *chunk, moment_visitor visit, void *context)
+{
+	struct chunk_reader *reader = chunk_reader__new();
+	bool damaged;
+
+	chunk_reader__visit(reader, chunk, (struct span){ -INFINITY, INFINITY, true }, visit,
+			    context, &damaged);
+	chunk_reader__free(reader);
+	return !damaged;
+}
+
+static void assert_same_json(json_t *a, json_t *b)
+{
+	cr_assert(json_equal(a, b));
+	json_decref(a);
+	json_decref(b);
+}
+
+static int compare_with_original(void *count, const struct moment *moment)
+{
+	int second = (*(int *)count)++;
+	const struct observation *read = moment->observation;
+	const struct observation *original = example_observation(second, second > 1);
+
+	cr_assert_eq(read->sample.time, original->sample.time);
+	cr_assert_arr_eq(read->sample.features, original->sample.features,
+			 MEASURED_FEATURE_COUNT * sizeof(float));
+	cr_assert_eq(read->sample.features[FEATURE_MEAN(FEATURE_cpu_switches)], second / 2.0F);
+	cr_assert_eq(read->sample.worst_places[FEATURE_runq_waiters_worst], 0);
+	assert_same_json(verdict__to_json(&read->verdict), verdict__to_json(&original->verdict));
+	assert_same_json(sample__detail_to_json(&read->sample),
+			 sample__detail_to_json(&original->sample));
+	cr_assert_arr_eq(read->sample.histograms->buckets, original->sample.histograms->buckets,
+			 sizeof(read->sample.histograms->buckets));
+	cr_assert(moment->extra_count == 1 && moment->extras->value == 12.345678912);
+	cr_assert_str_eq(moment->remarks, "{\"a\":1}");
+	return 0;
+}
+
+Test(chunk, gives_back_what_was_put_in)
+{
+	struct chunk chunk = example_chunk();
+	int count = 0;
+
+	cr_assert(read_chunk(&chunk, compare_with_original, &count));
+	cr_assert_eq(count, 4);
+}
+
+static int expect_renamed(void *count, const struct moment *moment)
+{
+	const struct observation *read = moment->observation;
+
+	++*(int *)count;
+	cr_assert(isnan(read->sample.features[FEATURE_cpu_busy]));
+	cr_assert_eq(read->sample.features[FEATURE_cpu_steal], 0.5F);
+	cr_assert(isnan(read->verdict.probabilities[FAULT_DISK_FULL]));
+	cr_assert_eq(read->verdict.probabilities[FAULT_DISK_READ], 0);
+	return 0;
+}
+
+/* As if the writer had cpu_steal where we have cpu_busy, and a feature and a fault that we lack. */
+Test(chunk, binds_features_and_faults_by_name)
+{
+	struct chunk chunk = example_chunk();
+	struct bytes layout = { 0 };
+	int count = 0;
+
+	bytes__put_count(&layout, MEASURED_FEATURE_COUNT);
+	for (int i = 0; i < MEASURED_FEATURE_COUNT; i++)
+		bytes__put_text(&layout, i == FEATURE_cpu_busy	  ? "cpu_steal"
+					 : i == FEATURE_cpu_steal ? "retired"
+								  : feature_names[i]);
+	bytes__put_count(&layout, FAULT_COUNT);
+	for (int i = 0; i < FAULT_COUNT; i++)
+		bytes__put_text(&layout, i == FAULT_DISK_FULL ? "retired" : fault_infos[i].name);
+	chunk.layout = (struct blob){ layout.data, layout.size };
+	cr_assert(read_chunk(&chunk, expect_renamed, &count));
+	cr_assert_eq(count, 4);
+	bytes__release(&layout);
+}
+
+static int ignore(void *context, const struct moment *moment)
+{
+	(void)context, (void)moment;
+	return 0;
+}
+
+Test(chunk, reports_every_truncation_and_a_changed_byte)
+{
+	struct chunk whole = example_chunk(), cut = whole;
+
+	for (cut.values.size = 0; cut.values.size < whole.values.size; cut.values.size++)
+		cr_assert_not(read_chunk(&cut, ignore, NULL));
+	cut = whole;
+	for (cut.layout.size = 0; cut.layout.size < whole.layout.size; cut.layout.size++)
+		cr_assert_not(read_chunk(&cut, ignore, NULL));
+	((uint8_t *)whole.details.data)[whole.details.size - 1] ^= 1;
+	cr_assert_not(read_chunk(&whole, ignore, NULL));
+}
+
+Test(chunk, ends_at_a_gap_and_before_ten_seconds_could_be_lost)
+{
+	struct chunk_builder builder = { 0 };
+	struct sample *sample = &example_observation(0, false)->sample;
+	int second = 0;
+
+	while (!chunk_builder__is_due(&builder, 1))
+		chunk_builder__add(&builder, &(struct moment){ .observation = example_observation(
+								       second++, false) });
+	cr_assert_eq(second, 8);
+	example_observation(3, false);
+	cr_assert_not(chunk_builder__accepts(&builder, sample));
+	example_observation(8, false);
+	cr_assert(chunk_builder__accepts(&builder, sample));
+	sample->gap = true;
+	cr_assert_not(chunk_builder__accepts(&builder, sample));
+
+	chunk_builder__clear(&builder);
+	chunk_builder__add(&builder,
+			   &(struct moment){ .observation = example_observation(0, false) });
+	cr_assert(chunk_builder__is_due(&builder, 15));
+	chunk_builder__release(&builder);
+}

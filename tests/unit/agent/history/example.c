@@ -1,0 +1,77 @@
+#include "tests/unit/agent/history/example.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static char directory[] = "/tmp/stalldx-test-XXXXXX";
+
+static void add_fault(struct verdict *verdict, float waiters)
+{
+	verdict->probabilities[FAULT_RUNQUEUE] = verdict->stall_probability = 0.99F;
+	verdict->findings[verdict->finding_count++] = (struct finding){
+		.fault = FAULT_RUNQUEUE,
+		.name = "runqueue",
+		.probability = 0.99F,
+		.severity = SEVERITY_HIGH,
+		.caused_by = -1,
+		.where = "cpu 1",
+		.summary = "Tasks waited behind " HOSTILE_NAME ".",
+		.advice = "check the affinity",
+		.evidence_count = 1,
+		.evidence = { { "runq_waiters_worst", "tasks", waiters, 2.5F } },
+		.culprit_count = 1,
+		.culprits = { { 4411, 5, HOSTILE_NAME, "/" HOSTILE_NAME, 0.75F, NAN } },
+		.victim_count = 1,
+		.victims = { { 812, 1, "web", "/web.slice", 1, 0.5F } },
+	};
+}
+
+struct observation *example_observation(int second, bool faulty)
+{
+	static struct observation observation;
+	struct verdict *verdict = &observation.verdict;
+	struct sample *sample = &observation.sample;
+	float waiters = faulty ? 4 : 0.125F;
+	int cpu;
+
+	sample__clear(sample);
+	sample->time = EXAMPLE_START + second;
+	sample->features[FEATURE_sample_length] = sample->elapsed = 1;
+	sample->features[FEATURE_cpu_busy] = 0.5F;
+	sample->features[FEATURE_cpu_switches] = second;
+	cpu = sample__add_place(sample, PLACE_CPU, 2, "1");
+	sample__note_worst(sample, cpu, FEATURE_runq_waiters_worst, waiters);
+	sample__add_histogram(
+		sample, &(struct histogram){
+				"runqueue", NO_PLACE, 1 << 20, { [3] = 7, [25] = 1ULL << 40 } });
+	sample__add_tally(sample, "drops", cpu, "NO_SOCKET", 3);
+	observation.tick_us = 100;
+	memset(verdict, 0, offsetof(struct verdict, findings));
+	verdict->probabilities[FAULT_NET_IN] = NAN;
+	strcpy(verdict->not_assessed[FAULT_NET_IN], "no tracepoint");
+	if (faulty)
+		add_fault(verdict, waiters);
+	return &observation;
+}
+
+const char *example_path(void)
+{
+	static char path[64];
+
+	if (!*path)
+		snprintf(path, sizeof(path), "%s/" STORE_NAME, mkdtemp(directory));
+	return path;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+	(void)status, (void)kind, (void)walk;
+	return remove(path);
+}
+
+void example_remove(void)
+{
+	nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
