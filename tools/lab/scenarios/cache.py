@@ -148,7 +148,8 @@ class Volume:
         # Writing to a page that is already dirty is never throttled.
         run("sync", "--file-system", self.mount)
         self._stage.expect("cache_write", victim, culprit)
-        self._stage.may_cause("disk_write")
+        # Writeback through a loop device runs in kernel threads, beside the writer.
+        self._stage.may_cause("disk_write", "runqueue")
 
 
 @way("cache_write")

@@ -50,7 +50,7 @@ def system_calls(stage: Stage) -> Iterator[None]:
 def a_sliver_of_idle(stage: Stage) -> Iterator[None]:
     yield
     for cpu in CPUS:
-        stage.spawn("stress-ng", "--cpu", 1, "--cpu-load", 95, "--cpu-load-slice", 20,
+        stage.spawn("stress-ng", "--cpu", 1, "--cpu-load", 90, "--cpu-load-slice", 20,
                     "--cpu-method", "int64", "--keep-name", name="renderer", cpus=[cpu])
     stage.expect("cpu_load", culprit="renderer")
     yield
@@ -126,6 +126,19 @@ def bursts_of_jobs(stage: Stage) -> Iterator[None]:
     stage.expect("runqueue", jobs, "job")
     for copies in 3, 2:
         jobs.add(copies)
+        yield
+
+
+@way("runqueue")
+def part_time_rival(stage: Stage) -> Iterator[None]:
+    worker = Load(stage, "worker", "spin", cpus=LAST)
+    stage.watch(worker)
+    yield
+    one_core_is_the_host(stage)
+    stage.expect("runqueue", worker)
+    rival = Load(stage, "rival", "spin", cpus=LAST, rate=20, steps=1)
+    for steps in 5_000_000, 14_000_000, 16_000_000, 18_000_000:
+        rival.replace(steps=steps)
         yield
 
 
