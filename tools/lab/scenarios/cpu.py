@@ -120,11 +120,11 @@ def storm_of_switches(stage: Stage) -> Iterator[None]:
 @way("runqueue")
 def bursts_of_jobs(stage: Stage) -> Iterator[None]:
     """The CPU has time to spare, but the work comes all at once."""
-    jobs = Load(stage, "job", "spin", cpus=LAST, rate=20, steps=6_000_000, aligned=1)
+    jobs = Load(stage, "job", "spin", cpus=LAST, rate=10, steps=6_000_000, aligned=1)
     stage.watch(jobs)
     yield
     stage.expect("runqueue", jobs, "job")
-    for copies in 3, 2:
+    for copies in 5, 2, 3:
         jobs.add(copies)
         yield
 
