@@ -84,6 +84,13 @@ def test_a_dozen_rows_are_enough_for_a_plain_rule(stalldx, tmp_path):
     assert [row["labels"] for row in rows] == [["normal"], ["cpu"], ["disk"]]
 
 
+def test_a_model_that_learned_nothing_says_so(stalldx, tmp_path):
+    data = faults_table(tmp_path / "few.csv", {"normal": 50, "cpu": 50})
+    words = "model", "train", *task(data), "out", tmp_path / "model.json"
+    assert "no tree has a split" in stalldx.run(*words, "preset", "published").stderr
+    assert "no tree has a split" not in stalldx.run(*words).stderr
+
+
 def test_importance_and_explanations_name_the_telling_columns(stalldx, single):
     model = train(stalldx, single)
     importance = stalldx.json("model", "show", "file", model)["gbdt"]["importance"]

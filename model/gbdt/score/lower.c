@@ -178,7 +178,7 @@ static int add_page(struct lowering *low, const struct open_page *page,
 
 static int add_pages(struct lowering *low, const struct gbdt_tree *trees, size_t count)
 {
-	struct open_page *page = malloc(sizeof(*page));
+	struct open_page *page = calloc(1, sizeof(*page));
 	int err = page ? 0 : error_no_memory();
 
 	for (size_t first = 0, end = 0; first < count && !err; first = end) {

@@ -83,9 +83,11 @@ static void cut_bins(struct input_bins *bins, const float *sorted, size_t count)
 
 	for (size_t start = 0, end; start < count; start = end) {
 		size_t free_bins = BIN_MISSING - bins->count;
-		size_t share = distinct <= free_bins ? 1 : (count - start) / free_bins;
 
-		end = free_bins == 1 ? count : bin_end(sorted, count, start, share);
+		end = count;
+		if (free_bins > 1)
+			end = bin_end(sorted, count, start,
+				      distinct <= free_bins ? 1 : (count - start) / free_bins);
 		distinct -= count_distinct(sorted + start, end - start);
 		bins->lowest[bins->count] = sorted[start];
 		bins->highest[bins->count++] = sorted[end - 1];

@@ -21,10 +21,10 @@ struct grower {
 
 struct open_node {
 	struct node_state state;
-	uint32_t *rows;
-	unsigned depth;
-	struct histogram *histograms;
 	struct split split;
+	uint32_t *rows;
+	struct histogram *histograms;
+	unsigned depth;
 	uint32_t input;
 };
 

@@ -80,6 +80,10 @@ int gbdt_cli_train(struct model *model, const struct dataset *dataset,
 	model->gbdt = gbdt__learn(dataset, recipe, &chosen);
 	if (!model->gbdt)
 		return error_known_negative(-errno);
+	if (model->gbdt->node_count == model->gbdt->tree_count)
+		cli_warn("no tree has a split, so every row gets the same scores: the columns do "
+			 "not vary, "
+			 "or the rows are too few for min-weight, min-leaf or min-split");
 	if (json_object_set_new(model->training, "settings", gbdt_options__to_json(&chosen)))
 		return error_no_memory();
 	return 0;
