@@ -131,7 +131,7 @@ static void deal_blocks(struct folds *folds, const struct keyed_row *rows, size_
 
 static int deal_rows(struct folds *folds, const struct dataset *dataset, uint64_t seed)
 {
-	struct keyed_row *rows = calloc(dataset->rows, sizeof(*rows));
+	struct keyed_row *rows = calloc(dataset->rows + 1, sizeof(*rows));
 	bool random = folds->method == FOLD_RANDOM;
 
 	if (!rows)

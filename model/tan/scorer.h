@@ -63,11 +63,6 @@ static inline tan_lanes tan_transform_lanes(tan_lanes values, tan_lanes gains)
 			  (tan_lanes)(size | ((tan_lane_bits)values & INT32_MIN)), values);
 }
 
-static inline float tan_transform(float value, float log_gain)
-{
-	return tan_transform_lanes((tan_lanes){ value }, (tan_lanes){ log_gain })[0];
-}
-
 static inline float tan_held_value(const struct tan_step *step, const float *features)
 {
 	float value = step->input < 0 ? NAN : features[step->input];

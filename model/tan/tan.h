@@ -32,6 +32,11 @@ struct tan {
 	struct tan_metric metrics[TAN_MAX_METRICS];
 };
 
+static inline float tan_transform(float value, float log_gain)
+{
+	return tan_transform_lanes((tan_lanes){ value }, (tan_lanes){ log_gain })[0];
+}
+
 enum tan_transform {
 	TAN_TRANSFORM_AUTO, /* whichever cross-validates better */
 	TAN_TRANSFORM_NONE,

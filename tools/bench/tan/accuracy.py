@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 # The table, the violating condition, further keywords, and the target.
-TASKS = [
+TASKS: list[tuple[str, str, list[str], float]] = [
     ("kth-vod.csv.gz", "video_fps < 18", [], 0.92),
     ("dbsherlock.csv.gz", "avg_latency > 10 or avg_latency == 0",
      ["ignore", "dbmsCumFlushedPages"], 0.93),

@@ -14,7 +14,7 @@ static const char *deal(const char *classes, const char *groups, struct fold_opt
 
 	dataset->group_count = 10;
 	for (size_t row = 0; row < dataset->rows; row++) {
-		dataset->labels[row] = LABEL(classes[row] - '0');
+		dataset->labels[row] = LABEL(classes[row] == '1');
 		dataset->groups[row] = groups ? groups[row] - '0' : 0;
 	}
 	folds = folds__deal(dataset, &opts);
