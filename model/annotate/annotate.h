@@ -42,8 +42,9 @@ int annotator__add_span(struct annotator *annotator, double start, double end, c
 struct timestamp_opts annotator__time_style(const struct annotator *annotator,
 					    const struct grid *grid, size_t column);
 
-/* A date and time, or a count since the epoch. */
-int annotator__parse_time(const char *cell, const struct timestamp_opts *style, double *seconds);
+/* A date and time, a count since the epoch, or a spreadsheet's day number. */
+int annotator__parse_time(const struct annotator *annotator, const char *cell,
+			  const struct timestamp_opts *style, double *seconds);
 
 /* The place in `row` of the first cell that is one of the space-separated `names`, or -1. */
 int header_place(const struct grid_row *row, const char *names);

@@ -10,6 +10,7 @@
 
 /* A time that does not parse counts as a thousand years away. */
 #define UNREADABLE_DISTANCE 3e10
+#define YEAR_2000 946684800
 
 int annotator__init(struct annotator *annotator, struct table *table,
 		    const struct timestamp_opts *times)
@@ -78,25 +79,32 @@ int annotator__add_span(struct annotator *annotator, double start, double end, c
 	return 0;
 }
 
-int annotator__parse_time(const char *cell, const struct timestamp_opts *style, double *seconds)
+int annotator__parse_time(const struct annotator *annotator, const char *cell,
+			  const struct timestamp_opts *style, double *seconds)
 {
 	struct quantity count;
 
 	if (!cell_quantity(cell, '.', &count) && !cell_quantity(cell, ',', &count))
 		return timestamp_parse(cell, style, seconds);
 	*seconds = count.unit ? count.value * count.unit->scale : timestamp_from_epoch(count.value);
+	/* Beside a table of real dates, such a small count cannot be seconds. */
+	if (timeline__at(&annotator->timeline, 0) > YEAR_2000 &&
+	    !isnan(timestamp_from_serial(*seconds)))
+		*seconds = timestamp_from_serial(*seconds) - style->utc_offset;
 	return 0;
 }
 
-static double distance_from_table(const struct timeline *timeline, const struct grid *grid,
+static double distance_from_table(const struct annotator *annotator, const struct grid *grid,
 				  size_t column, const struct timestamp_opts *style)
 {
+	const struct timeline *timeline = &annotator->timeline;
 	double first = timeline__at(timeline, 0),
 	       last = timeline__at(timeline, timeline->count - 1);
 	double sum = 0, time;
 
 	for (size_t row = 0; row < grid->row_count; row++) {
-		if (annotator__parse_time(grid_row__cell(&grid->rows[row], column), style, &time))
+		if (annotator__parse_time(annotator, grid_row__cell(&grid->rows[row], column),
+					  style, &time))
 			sum += UNREADABLE_DISTANCE;
 		else
 			sum += fmax(0, fmax(first - time, time - last));
@@ -113,8 +121,8 @@ struct timestamp_opts annotator__time_style(const struct annotator *annotator,
 		return annotator->times;
 	by_month.order = DATE_MONTH_FIRST;
 	by_day.order = DATE_DAY_FIRST;
-	if (distance_from_table(&annotator->timeline, grid, column, &by_day) <
-	    distance_from_table(&annotator->timeline, grid, column, &by_month))
+	if (distance_from_table(annotator, grid, column, &by_day) <
+	    distance_from_table(annotator, grid, column, &by_month))
 		return by_day;
 	return by_month;
 }

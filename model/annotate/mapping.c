@@ -18,10 +18,13 @@ static const struct {
 
 int mapping_check(const struct grid *map)
 {
-	for (const struct grid_row *row = map->rows; row < map->rows + map->row_count; row++)
+	for (size_t i = 0; i < map->row_count; i++) {
+		const struct grid_row *row = &map->rows[i];
+
 		if (row->cells[0] != '#' && (!row->cells[0] || grid_row__extent(row) != 2))
 			return error_set(EINVAL, "%s: line %u is not component,label", map->source,
 					 row->line);
+	}
 	return 0;
 }
 

@@ -38,9 +38,9 @@ static int read_span(struct annotator *annotator, const struct grid *grid,
 	const char *until = grid_row__cell(row, places->end);
 	double start, end = INFINITY;
 
-	if (annotator__parse_time(grid_row__cell(row, places->start), style, &start))
+	if (annotator__parse_time(annotator, grid_row__cell(row, places->start), style, &start))
 		return refuse(grid, row, places->start, error_message());
-	if (*until && annotator__parse_time(until, style, &end))
+	if (*until && annotator__parse_time(annotator, until, style, &end))
 		return refuse(grid, row, places->end, error_message());
 	if (end < start)
 		return refuse(grid, row, places->end, "the span ends before it starts");

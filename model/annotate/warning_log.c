@@ -96,7 +96,8 @@ static int read_warnings(struct log_reader *reader)
 	for (size_t i = first; !err && i < log->row_count; i++) {
 		const struct grid_row *row = &log->rows[i];
 
-		if (!annotator__parse_time(grid_row__cell(row, reader->places.time), &style, &time))
+		if (!annotator__parse_time(annotator, grid_row__cell(row, reader->places.time),
+					   &style, &time))
 			err = read_warning(reader, row, time);
 		else if (row->cells[0] != '#' && !annotator->set_aside++)
 			first_malformed = row->line;

@@ -13,6 +13,11 @@
 #define FIRST_YEAR 1900
 #define LAST_EPOCH_SECOND 1e11 /* the year 5138; as milliseconds, 1973 */
 
+/* Spreadsheets count days from 1899-12-30. These are 1970, 2000 and 2050. */
+#define SERIAL_EPOCH 25569
+#define SERIAL_FIRST 36526
+#define SERIAL_LAST 54789
+
 static const char *const months[] = { "january",   "february", "march",	   "april",
 				      "may",	   "june",     "july",	   "august",
 				      "september", "october",  "november", "december" };
@@ -187,6 +192,41 @@ static bool take_date(const char **text, struct date *date)
 	return true;
 }
 
+static void take_optional_zone(const char **text, struct timestamp_opts *style)
+{
+	take_any(text, " ");
+	if (take_zone(text, &style->utc_offset))
+		style->local = false;
+	take_any(text, " ");
+}
+
+static bool take_moment(const char **text, struct date *date, double *clock,
+			struct timestamp_opts *style)
+{
+	if (!take_date(text, date) ||
+	    (take_any(text, "Tt ,:_@") && **text && !take_clock(text, clock)))
+		return false;
+	take_optional_zone(text, style);
+	return true;
+}
+
+/* `Mar  4 17:06:00 UTC 2024`, with the year last. */
+static bool take_ctime(const char **text, struct date *date, double *clock,
+		       struct timestamp_opts *style)
+{
+	const char *at = *text;
+
+	*date = (struct date){ .month = take_name(&at, months, ARRAY_SIZE(months)) };
+	if (!date->month || !take_any(&at, " ") || !take_digits(&at, 2, &date->day) ||
+	    !take_any(&at, " ") || !take_clock(&at, clock))
+		return false;
+	take_optional_zone(&at, style);
+	if (take_digits(&at, 4, &date->year) != 4)
+		return false;
+	*text = at;
+	return true;
+}
+
 static bool date_exists(const struct date *date)
 {
 	static const int lengths[] = { 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31 };
@@ -229,14 +269,8 @@ int timestamp_parse(const char *text, const struct timestamp_opts *opts, double 
 	take_any(&at, " ");
 	if (take_name(&at, weekdays, ARRAY_SIZE(weekdays)))
 		take_any(&at, ", ");
-	if (!take_date(&at, &date))
+	if (!take_ctime(&at, &date, &clock, &style) && !take_moment(&at, &date, &clock, &style))
 		return not_a_time(text);
-	if (take_any(&at, "Tt ,:_@") && *at && !take_clock(&at, &clock))
-		return not_a_time(text);
-	take_any(&at, " ");
-	if (take_zone(&at, &style.utc_offset))
-		style.local = false;
-	take_any(&at, " ");
 	err = *at ? not_a_time(text) : settle_order(&date, style.order, text);
 	if (err)
 		return err;
@@ -276,6 +310,13 @@ double timestamp_from_epoch(double count)
 	for (int step = 0; step < 3 && fabs(count) >= LAST_EPOCH_SECOND; step++)
 		count /= 1000;
 	return count;
+}
+
+double timestamp_from_serial(double days)
+{
+	if (days < SERIAL_FIRST || days >= SERIAL_LAST)
+		return NAN;
+	return round((days - SERIAL_EPOCH) * SECONDS_PER_DAY * 100) / 100;
 }
 
 char *timestamp_format(char out[static TIMESTAMP_TEXT_MAX], double seconds)

@@ -24,7 +24,8 @@ struct timestamp_opts {
 /*
  * Parse a date with an optional time and zone into seconds since the epoch: ISO 8601,
  * `2024/03/04 5:06 PM`, `04.03.2024`, `3/4/24`, `Mon, 4 Mar 2024 17:06:00 GMT`, `Mar 4, 2024`,
- * `04/Mar/2024:17:06:00 +0100`. `opts` may be NULL. A bare number is not accepted.
+ * `04/Mar/2024:17:06:00 +0100`, or as date(1) prints it. `opts` may be NULL. A bare number is not
+ * accepted.
  */
 int timestamp_parse(const char *text, const struct timestamp_opts *opts, double *seconds);
 
@@ -36,6 +37,9 @@ int timestamp_parse_zone(const char *text, int *utc_offset);
 
 /* Seconds from an epoch count in seconds, milli-, micro- or nanoseconds, told apart by size. */
 double timestamp_from_epoch(double count);
+
+/* Seconds from a spreadsheet's day number, taken as UTC; NaN unless it is in 2000 to 2049. */
+double timestamp_from_serial(double days);
 
 /* `2024-03-04T17:06:00Z`, with milliseconds if there are any. Returns `out`. */
 char *timestamp_format(char out[static TIMESTAMP_TEXT_MAX], double seconds);

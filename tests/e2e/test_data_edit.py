@@ -124,7 +124,8 @@ class TestAnnotate:
         f"{NOON + 1},{NOON + 3},b\n{NOON + 2},{NOON + 2},a\n{NOON + 6}000,,a + b\n",
         "Outages\nLabel;Start;End\nb;23.12.2017 12:00:01;23.12.2017 12:00:03\n"
         "a;23.12.2017 12:00:02;23.12.2017 12:00:03\nB+a;23.12.2017 12:00:06;24.12.2017\n",
-    ], ids=["epoch", "spreadsheet"])
+        "43092.50001157,43092.50003472,b\n43092.50002315,43092.50003472,a\n43092.50006944,,a+b\n",
+    ], ids=["epoch", "spreadsheet", "day numbers"])
     def test_spans(self, stalldx, annotate, spans):
         stalldx.run(*annotate("spans", spans))
         assert cells("label") == ["normal", "b", "a+b", "normal", "normal", "normal", "a+b", "a+b"]

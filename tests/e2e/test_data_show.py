@@ -152,6 +152,8 @@ def test_what_is_ambiguous_is_said(show):
     assert "day first or month first" in show(dates)["warnings"][0]
     told = show(dates, "dates", "day-first", "zone", "+02:00")
     assert not told["warnings"] and told["columns"][0]["min"] == 1712138400
+    assert "taken for the header" in show("host,web1\nlabel,x\na,1\nb,2\n")["warnings"][0]
+    assert "read as text" in show("time,x\nteatime,1\n")["warnings"][0]
     assert "decimals or thousands" in show("x;y\n1,234;1\n")["warnings"][0]
 
 

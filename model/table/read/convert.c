@@ -144,6 +144,9 @@ int converter__add(struct converter *converter, const struct raw_column *raw)
 	if (found)
 		return found < 0 ? found : 0;
 
+	if (raw->is_time || is_time_name(raw->name))
+		table__warn(converter->table, "column '%s' is read as text; write times like %s",
+			    raw->name, "2024-03-04 17:06:00");
 	table__remove_column(converter->table, column);
 	return add_text(converter->table, raw);
 }

@@ -28,7 +28,7 @@ static bool is_remark(const struct grid_row *row, size_t width)
 	const char *first = row->cells;
 
 	if (*first == '#')
-		return !cell_is_no_number(first) && (row->count != width || first[1] == ' ');
+		return !cell_is_no_number(first) && (row->count < width || first[1] == ' ');
 	return row->count == 1 && !strncmp(first, "```", 3);
 }
 
@@ -38,6 +38,10 @@ static int keep_data_rows(struct grid *grid, const struct header *found, struct 
 	const struct grid_row header = grid->rows[found->row];
 	size_t width = grid_row__extent(&header), kept = 0;
 
+	if (found->has_rival)
+		table__warn(table,
+			    "line %u is taken for the header, and the lines above it for notes",
+			    header.line);
 	if (found->has_units_row)
 		table__warn(table, "line %u is taken for units and left out",
 			    grid->rows[found->row + 1].line);

@@ -94,6 +94,7 @@ static int choose_row(struct header *header, const struct grid *grid, const stru
 			continue;
 		/* Of equals the last wins, as notes come first. With only text, rows look alike. */
 		if (score > best || (score == best && body->value_columns)) {
+			header->has_rival = score == best;
 			best = score;
 			header->row = row;
 		}

@@ -5,6 +5,7 @@
 
 struct header {
 	size_t row;
+	bool has_rival;	    /* a row above looks as much like a header */
 	bool has_units_row; /* directly below */
 };
 

@@ -60,7 +60,7 @@ bool sadf_recognises(const struct grid *grid)
 	return false;
 }
 
-static struct series *add_series(struct pivot *pivot, const char *name)
+static struct series *add_series(struct pivot *pivot, const char *name, const char *section)
 {
 	size_t rows = json_object_size(pivot->row_of_time);
 	struct series *series;
@@ -74,6 +74,7 @@ static struct series *add_series(struct pivot *pivot, const char *name)
 		return NULL;
 	series = &pivot->series[pivot->count];
 	series->name = strdup(name);
+	series->section = section;
 	series->cells = calloc(rows + 1, sizeof(*series->cells));
 	series->lines = calloc(rows + 1, sizeof(*series->lines));
 	if (json_object_set_new_nocheck(pivot->series_of_name, name,
@@ -92,19 +93,13 @@ static struct series *find_series(struct pivot *pivot, const char *name, const c
 {
 	json_t *known = json_object_get(pivot->series_of_name, name);
 	char qualified[2 * NAME_MAX_BYTES];
-	struct series *series;
 
 	if (known && strcmp(pivot->series[json_integer_value(known)].section, section) != 0) {
 		snprintf(qualified, sizeof(qualified), "%.200s.%s", section, name);
 		name = qualified;
 		known = json_object_get(pivot->series_of_name, name);
 	}
-	if (known)
-		return &pivot->series[json_integer_value(known)];
-	series = add_series(pivot, name);
-	if (series)
-		series->section = section;
-	return series;
+	return known ? &pivot->series[json_integer_value(known)] : add_series(pivot, name, section);
 }
 
 /* `sda.` or `cpu3.`, and nothing for the sum over all of them. Returns whether there is a key. */
@@ -211,7 +206,7 @@ static int note_time(struct pivot *pivot, const struct grid_row *header,
 static int fill_pivot(struct pivot *pivot)
 {
 	int err = each_sample(pivot, note_time);
-	struct series *times = err ? NULL : find_series(pivot, "timestamp", "");
+	struct series *times = err ? NULL : add_series(pivot, "timestamp", "");
 
 	if (!times)
 		return error_known_negative(-errno);

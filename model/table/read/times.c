@@ -11,11 +11,6 @@
 #define TIME_UNITS "(s) [s] (ms) [ms] (utc) [utc]"
 #define PROBED_ROWS 20
 
-/* Spreadsheets count days from 1899-12-30. These are 1970, 2000 and 2050. */
-#define SERIAL_EPOCH 25569
-#define SERIAL_FIRST 36526
-#define SERIAL_LAST 54789
-
 /* What came of reading a column with one order of day and month. */
 struct attempt {
 	size_t times, others, first_other;
@@ -43,7 +38,7 @@ static bool holds_serial_days(const struct column *column, size_t rows)
 	for (size_t row = 0; row < rows; row++) {
 		double value = column->numbers[row];
 
-		if (value < SERIAL_FIRST || value > SERIAL_LAST)
+		if (!isnan(value) && isnan(timestamp_from_serial(value)))
 			return false;
 		telling |= fabs(value * 1000 - round(value * 1000)) > 1e-4;
 	}
@@ -61,8 +56,7 @@ void converter__scale_epoch(struct converter *converter, struct column *column)
 			    column->name);
 	for (double *value = column->numbers; value < column->numbers + rows; value++) {
 		if (serial)
-			*value = round((*value - SERIAL_EPOCH) * SECONDS_PER_DAY * 100) / 100 -
-				 converter->times.utc_offset;
+			*value = timestamp_from_serial(*value) - converter->times.utc_offset;
 		else
 			*value = timestamp_from_epoch(*value);
 	}
