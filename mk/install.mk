@@ -3,12 +3,13 @@
 PREFIX ?= /usr/local
 PACKAGING := tools/packaging
 MANUAL := $(BUILD)/manual
+STATIC_OBJECTS := $(call objects,$(PACKAGING)/static_names.c)
 TEST_PACKAGES += dpkg-dev systemd groff-base prometheus python3-yaml
 TEST_PROGRAMS += $(MANUAL)/stalldx.bash $(BUILD)/stalldx-static
 
 # Linking depends on this linker script, which holds only a comment, so that a change of STATIC
 # links again.
-$(BUILD)/stalldx: $(BUILD)/link-mode.ld
+$(BUILD)/stalldx: $(BUILD)/link-mode.ld $(if $(STATIC),$(STATIC_OBJECTS))
 $(BUILD)/link-mode.ld: FORCE
 	@mkdir -p $(@D)
 	@echo '/* STATIC=$(STATIC) */' | cmp -s - $@ || echo '/* STATIC=$(STATIC) */' > $@
@@ -17,7 +18,7 @@ $(BUILD)/link-mode.ld: FORCE
 .SECONDEXPANSION:
 $(BUILD)/stalldx $(BUILD)/stalldx-static: private LDFLAGS += $(if $(STATIC),-static)
 $(BUILD)/stalldx-static: private STATIC := 1
-$(BUILD)/stalldx-static: $(CLI_OBJECTS) $$(LIBRARY_OBJECTS)
+$(BUILD)/stalldx-static: $(STATIC_OBJECTS) $(CLI_OBJECTS) $$(LIBRARY_OBJECTS)
 	$(link)
 
 # The man pages and the completion come from the parser's own tables.

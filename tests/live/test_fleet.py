@@ -1,4 +1,4 @@
-"""Two packaged agents, with only the rights that the unit gives, under a real Prometheus."""
+"""A packaged and a static agent, with only the unit's rights, under a real Prometheus."""
 import json
 import os
 import re
@@ -61,21 +61,22 @@ class Fleet:
     def __init__(self, stack, folder):
         self.stack, self.folder = stack, folder
         root = unpack_deb(folder)
-        self.binary, self.shipped = root / "usr/bin/stalldx", root / "usr/share/stalldx"
+        self.binaries = root / "usr/bin/stalldx", shutil.copy(BUILD / "stalldx-static", folder)
+        self.shipped, self.config = root / "usr/share/stalldx", root / "etc/stalldx/stalldx.conf"
         self.prometheus, *self.agents = free_addresses(3)
-        for number, address in enumerate(self.agents):
-            self.start_agent(folder / f"agent{number}", address, root / "etc/stalldx/stalldx.conf")
+        for binary, address in zip(self.binaries, self.agents):
+            self.start_agent(binary, folder / address, address)
         self.start_prometheus()
 
     def start(self, command):
         process = self.stack.enter_context(subprocess.Popen(command, cwd="/"))
         self.stack.callback(process.kill)
 
-    def start_agent(self, state, address, config):
+    def start_agent(self, binary, state, address):
         state.mkdir()
         os.chown(state, NOBODY, NOBODY)
-        self.start(as_the_unit_runs(self.binary, "--socket", state / "socket", "agent", "run",
-                                    "config", config, "state", state, "interval", "250ms",
+        self.start(as_the_unit_runs(binary, "--socket", state / "socket", "agent", "run",
+                                    "config", self.config, "state", state, "interval", "250ms",
                                     "listen", address))
 
     def start_prometheus(self):
@@ -148,8 +149,8 @@ def test_the_rules_name_only_metrics_that_exist(fleet):
 
 
 def test_the_packaged_and_the_static_binary_diagnose_outside_the_checkout(fleet):
-    assert_diagnoses(*as_the_unit_runs(fleet.binary))
-    assert_diagnoses(shutil.copy(BUILD / "stalldx-static", fleet.folder))
+    for binary in fleet.binaries:
+        assert_diagnoses(*as_the_unit_runs(binary))
 
 
 @pytest.mark.skipif("FRESH_CLONE" not in os.environ, reason="builds everything; set FRESH_CLONE=1")
