@@ -157,27 +157,3 @@ label_set dataset__label_ahead(const struct dataset *dataset, size_t row, size_t
 		return 0;
 	return dataset->labels[later];
 }
-
-struct dataset *dataset__ahead(const struct dataset *dataset, size_t horizon)
-{
-	label_set *future = calloc(dataset->rows + 1, sizeof(*future));
-	size_t *kept = calloc(dataset->rows + 1, sizeof(*kept));
-	struct dataset shifted = *dataset, *result;
-	size_t count = 0;
-
-	if (future && kept) {
-		for (size_t row = 0; row < dataset->rows; row++) {
-			future[row] = dataset__label_ahead(dataset, row, horizon);
-			if (future[row])
-				kept[count++] = row;
-		}
-		shifted.labels = future;
-		shifted.current = horizon ? dataset->labels : NULL;
-		result = dataset__select(&shifted, kept, count);
-	} else {
-		result = out_of_memory(NULL);
-	}
-	free(future);
-	free(kept);
-	return result;
-}

@@ -65,9 +65,3 @@ struct dataset *dataset__select(const struct dataset *dataset, const size_t *row
 
 /* The label of the row `horizon` places later in the same group; 0 if there is none. */
 label_set dataset__label_ahead(const struct dataset *dataset, size_t row, size_t horizon);
-
-/*
- * A copy in which each row has that later label, and its own in `current`. Rows whose new label is
- * not known are left out, which is all that 0 does.
- */
-struct dataset *dataset__ahead(const struct dataset *dataset, size_t horizon);
