@@ -14,19 +14,22 @@
 #define LINE_WIDTH 80
 #define TAB_WIDTH 8
 
-/* The tracepoints of a collector's programs, as "hooks" that attached and those that did not. */
+/* A tracepoint can have a program for each kernel, and is in use if any of them loaded. */
 static void add_hooks(json_t *collector, const struct bpf_object *object)
 {
-	json_t *hooks = json_array(), *unused = json_array();
+	json_t *hooks = json_array(), *unused = json_array(), *in_use = json_object(), *used;
+	const char *hook;
 
 	for (struct bpf_program *program = NULL;
 	     object && (program = bpf_object__next_program(object, program));) {
 		const char *slash = strchr(bpf_program__section_name(program), '/');
 
-		if (slash)
-			json_array_append_new(bpf_program__fd(program) < 0 ? unused : hooks,
-					      json_string(slash + 1));
+		if (slash && !json_is_true(json_object_get(in_use, slash + 1)))
+			json_object_set_new(in_use, slash + 1, json_boolean(bpf_program__fd(program) >= 0));
 	}
+	json_object_foreach(in_use, hook, used)
+		json_array_append_new(json_is_true(used) ? hooks : unused, json_string(hook));
+	json_decref(in_use);
 	json_object_set_new(collector, "hooks", hooks);
 	json_object_set_new(collector, "unused_hooks", unused);
 }

@@ -52,17 +52,17 @@ static void draw_gauge(struct pen pen, const struct player *player, const struct
 	draw_sparkline(&pen, player, gauge->feature);
 }
 
-void draw_panels(const struct player *player, int top, int rows)
+void draw_panels(const struct player *player, int top, int gauges, bool airy)
 {
-	int height = rows / 2, width = (COLS - 2 - GUTTER) / 2;
+	int height = airy + 1 + gauges, width = (COLS - 2 - GUTTER) / 2;
 
 	for (int i = 0; i < RESOURCE_PANELS; i++) {
 		const struct resource_panel *panel = &resource_panels[i];
 		int left = 1 + i % 2 * (width + GUTTER);
-		struct pen pen = { top + i / 2 * height, left, left + width };
+		struct pen pen = { top + airy + i / 2 * height, left, left + width };
 
 		draw_heading(pen, panel_style(panel, &player->shown.verdict), panel->title);
-		for (int gauge = 0; gauge < height - 1; gauge++) {
+		for (int gauge = 0; gauge < gauges; gauge++) {
 			pen.row++;
 			draw_gauge(pen, player, &panel->gauges[gauge]);
 		}

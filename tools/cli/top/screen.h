@@ -27,7 +27,9 @@ void screen__draw(const struct screen *screen, const struct player *player);
 /* Each of these keeps to `rows` rows from `top`. */
 void draw_verdict(const struct verdict *verdict, size_t chosen, int top, int rows);
 void draw_timelines(const struct player *player, int top, int rows);
-void draw_panels(const struct player *player, int top, int rows);
+
+/* Two rows of panels, each of a heading and `gauges` rows; an `airy` one has a blank row above. */
+void draw_panels(const struct player *player, int top, int gauges, bool airy);
 
 /* The rows that draw_timelines() needs to leave nothing out. */
 int timelines_height(const struct strip *strip);

@@ -111,7 +111,7 @@ static void draw_objective(const struct player *player, size_t objective, int ro
 	pen__write(&pen, now.blame ? STYLE_HIGH : STYLE_PLAIN, " %7s", WITH_UNIT(now.ms, "ms"));
 }
 
-static void draw_timeline_heading(const struct player *player, int row)
+static void draw_timeline_heading(const struct player *player, int row, int rows)
 {
 	const struct strip *strip = player->strip;
 	struct pen pen = pen_at(row, 1);
@@ -126,6 +126,8 @@ static void draw_timeline_heading(const struct player *player, int row)
 				   " %s misses its %s objective (%s) ", strip->objectives[i].name,
 				   WITH_UNIT(now.threshold_ms, "ms"), blame_names[now.blame]);
 	}
+	if (rows < timelines_height(strip))
+		pen__write(&pen, STYLE_FAINT, " (f shows every fault) ");
 	pen__fill(&pen, STYLE_FAINT, glyph(GLYPH_RULE));
 }
 
@@ -181,7 +183,7 @@ void draw_timelines(const struct player *player, int top, int rows)
 	int row = top, axis = top + rows - 1;
 	bool chosen[TRACKS_MAX] = { 0 };
 
-	draw_timeline_heading(player, row++);
+	draw_timeline_heading(player, row++, rows);
 	for (size_t i = 0; i < strip->objective_count && row + 2 < axis; i++)
 		draw_objective(player, i, row++);
 	choose_tracks(player, axis - row - 1, chosen);
