@@ -123,9 +123,9 @@ def browse(path):
 
 IDLE = {"sample_length": 1, "cpu_busy": 0.05, "cpu_busy_worst": 0.08, "runq_waiters": 0.001,
         "runq_waiters_worst": 0.002, "runq_wait_p99": 0.05, "quota_throttled_worst": 0,
-        "memory_used": 0.25, "disk_read_bytes": 0}
+        "runq_long_waiters_worst": 0, "memory_used": 0.25, "disk_read_bytes": 0}
 QUEUED = {"cpu_busy": 0.5, "cpu_busy_worst": 1, "runq_waiters": 3, "runq_waiters_worst": 6,
-          "runq_wait_p99": 40}
+          "runq_long_waiters_worst": 6, "runq_wait_p99": 40}
 THROTTLED = {"quota_throttled_worst": 0.9}
 
 

@@ -32,7 +32,7 @@ def test_a_recording_is_summed_up_first_and_drawn_to_scale(stalldx, tmp_path, ta
     page = tmp_path / "report.html"
     stalldx.run("report", "file", page, "data", table, env=UTC)
     seen = browse(page)
-    assert seen["headings"][0].startswith("runqueue for 4")
+    assert seen["headings"][0].startswith("runqueue on host for 4")
     assert seen["headings"][0].endswith("and 1 other fault")
     assert seen["headings"][1:] == ["Timeline", "Service level", "Evidence", "Culprits and victims",
                                     "Ruled out", "Not assessed", "The host", "Incidents"]

@@ -27,7 +27,7 @@ def test_everything_fits_80x24_and_the_verdict_comes_first(top):
         rows = terminal.shows(*FIRST_INCIDENT).splitlines()
         assert "recording" in rows[0] and "2026-03-01 03:01:0" in rows[0]
         assert "runqueue" in rows[1] and "waited 6 s for every second" in rows[2]
-        terminal.shows("^ evidence +waiters on the worst CPU", "^ next +\\w", "^ runqueue +·+▇+",
+        terminal.shows("^ evidence +waiters on the worst CPU", "^ next +\\w", "^ runqueue +·+.?▇+",
                        "^ CPU ─+ +Memory", "^ Disk ─+ +Network", "^ busy +50% ▁+▄+",
                        "received +- *$", "q quit")
         assert "\x1b[31m" in terminal.screen("-e")
@@ -49,7 +49,7 @@ def test_keys_step_through_time_and_jump_between_incidents(top):
                 (["h"] * 99, "03:03:20 +paused"),
                 (["Left"], "03:01:59 +paused"),
                 (["Right"], "03:03:20 +paused"),
-                (["-"], "Timeline 4 min 45 s", "^ runqueue +·+▇+·+ {10,}·"),
+                (["-"], "Timeline 4 min 45 s", "^ runqueue +·+.?▇+·+ {10,}·"),
                 (["+", "End", "Left", "Left", "Space"], "03:04:59 +paused"),
                 (["f"], "^ page_out", "^ net_loss", "^ unknown"),
                 (["?"], "jump to the previous or next incident")]:
@@ -65,7 +65,7 @@ def test_it_follows_the_size_of_the_window(top):
         terminal.resize(20, 5)
         terminal.shows("too")
         terminal.resize(40, 12)
-        terminal.shows("HIGH +runqueue", "^ runqueue +·*▇")
+        terminal.shows("HIGH +runqueue", "^ runqueue +·*.?▇")
         terminal.resize(80, 24)
         terminal.shows("HIGH +runqueue", "^ Disk ─+ +Network")
 
@@ -73,7 +73,7 @@ def test_it_follows_the_size_of_the_window(top):
 @pytest.mark.parametrize("plain", [{"NO_COLOR": "1"}, {"TERM": "vt100"}])
 def test_it_needs_neither_colour_nor_utf8(top, plain):
     with top(LC_ALL="C", **plain) as terminal:
-        assert terminal.shows("HIGH +runqueue", r"^ runqueue +\.+H+", r"^ busy +50% _+=+").isascii()
+        assert terminal.shows("HIGH +runqueue", r"^ runqueue +\.+.?H+", r"^ busy +50% _+=+").isascii()
         assert not re.search(r"\x1b\[[0-9;]*\b3[0-8]\b", terminal.screen("-e"))
 
 

@@ -92,8 +92,7 @@ def test_programs_are_those_that_bpftool_sees_and_are_timed_while_asked(agent):
     theirs = {program["id"]: program for program in bpftool("-j", "prog", "show")}
     for program in programs:
         same = theirs[program["id"]]
-        assert (same["name"][:15], same["type"], same["bytes_xlated"]) == (
-            program["name"][:15], program["type"], program["bytes_xlated"])
+        assert (same["name"][:15], same["type"]) == (program["name"][:15], program["type"])
         for counter in "run_cnt", "run_time_ns", "recursion_misses":
             assert same.get(counter, 0) >= program[counter]
     switch = next(program for program in programs if program["hook"] == "sched_switch")

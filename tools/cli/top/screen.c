@@ -98,7 +98,7 @@ static void draw_footer(const struct screen *screen, const struct player *player
 	if (*player->notice)
 		pen__write(&pen, STYLE_CHART | STYLE_BOLD, "%s  ", player->notice);
 	for (size_t i = 0; i < ARRAY_SIZE(hints); i++) {
-		if (pen.column + (int)(strlen(hints[i][0]) + strlen(hints[i][1])) >= pen.end)
+		if (pen.column + (int)(strlen(hints[i][0]) + strlen(hints[i][1])) + 3 > pen.end)
 			break;
 		pen__write(&pen, STYLE_PLAIN | STYLE_BOLD, "%s", hints[i][0]);
 		pen__write(&pen, STYLE_FAINT, " %s  ", hints[i][1]);
