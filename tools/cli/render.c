@@ -78,6 +78,17 @@ size_t render_parties_shown(const json_t *parties)
 	return count;
 }
 
+const json_t *render_main_victim(const json_t *fault)
+{
+	const json_t *culprit = json_array_get(json_object_get(fault, "culprits"), 0);
+	const json_t *victims = json_object_get(fault, "victims");
+	const json_t *first = json_array_get(victims, 0);
+	bool same = !strcmp(json_text_at(first, "comm"), json_text_at(culprit, "comm")) &&
+		    !strcmp(json_text_at(first, "cgroup"), json_text_at(culprit, "cgroup"));
+
+	return same && render_parties_shown(victims) > 1 ? json_array_get(victims, 1) : first;
+}
+
 static void render_parties(FILE *out, const char *heading, const json_t *parties, bool waits)
 {
 	for (size_t i = 0; i < render_parties_shown(parties); i++) {

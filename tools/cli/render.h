@@ -29,3 +29,6 @@ char *render_party_amount(char *out, size_t size, const json_t *party, bool wait
 
 /* How many of a ranked list of parties are large enough to name. */
 size_t render_parties_shown(const json_t *parties);
+
+/* The victim to name if there is room for one: a culprit also waits, but that is no news. */
+const json_t *render_main_victim(const json_t *fault);

@@ -156,7 +156,7 @@ static void draw_objective(FILE *out, const struct strip *strip, size_t index)
 			page_key(out, class, meaning);
 	}
 	fputs("</p>\n", out);
-	plot = plot_wide(out, OBJECTIVE_HEIGHT, chart_ceiling(peak, "ms"));
+	plot = plot_wide(out, OBJECTIVE_HEIGHT, chart_ceiling(peak, ""));
 	plot__open(&plot, "response time against its threshold");
 	plot__value_axis(&plot, "ms");
 	for (enum blame blame = 0; blame < BLAME_COUNT; blame++) {

@@ -36,6 +36,7 @@ static void roster__add(struct roster *roster, const struct party *parties, size
 	for (const struct party *party = parties; party < parties + count; party++) {
 		struct party *total = roster__place(roster, party);
 
+		total->pid = party->pid;
 		total->share += party->share * seconds;
 		total->stalled += party->stalled * seconds;
 		if (party->processes > total->processes)

@@ -45,7 +45,7 @@ static void write_percentiles(FILE *out, const char *class, const struct latency
 
 	if (!latency->count)
 		return;
-	snprintf(words, sizeof(words), "p50 %s, p99 %s, of %s",
+	snprintf(words, sizeof(words), "p50 %s, p99 %s, %s waits",
 		 LATENCY(histogram_quantile(latency->buckets, 0.5)),
 		 LATENCY(histogram_quantile(latency->buckets, 0.99)),
 		 WITH_UNIT(latency->count, ""));

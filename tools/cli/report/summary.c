@@ -49,14 +49,13 @@ static void write_evidence(FILE *out, const char *term, const json_t *list)
 			HTML(render_evidence(words, sizeof(words), evidence)));
 }
 
-static void write_first_party(FILE *out, const char *term, const json_t *parties, bool waits)
+static void write_party(FILE *out, const char *term, const json_t *party, bool waits)
 {
-	const json_t *party = json_array_get(parties, 0);
+	const char *cgroup = json_text_at(party, "cgroup");
 
 	if (party)
-		fprintf(out, "<dt>%s<dd><b>%s</b> <small>%s</small> %s\n", term,
-			HTML(PARTY_NAME(party)), HTML(json_text_at(party, "cgroup")),
-			PARTY_AMOUNT(party, waits));
+		fprintf(out, "<dt>%s<dd><b>%s</b>, %s <small>%s%s</small>\n", term, HTML(PARTY_NAME(party)),
+			PARTY_AMOUNT(party, waits), *cgroup ? "cgroup " : "", HTML(cgroup));
 }
 
 static void write_fault_card(FILE *out, const struct digest *digest, const struct course *course)
@@ -80,8 +79,8 @@ static void write_fault_card(FILE *out, const struct digest *digest, const struc
 	if (worst->caused_by >= 0)
 		fprintf(out, "<dt>cause<dd>%s\n", fault_infos[worst->caused_by].name);
 	write_evidence(out, "evidence", json_object_get(fault, "evidence"));
-	write_first_party(out, "culprit", json_object_get(fault, "culprits"), false);
-	write_first_party(out, "victim", json_object_get(fault, "victims"), true);
+	write_party(out, "culprit", json_array_get(json_object_get(fault, "culprits"), 0), false);
+	write_party(out, "victim", render_main_victim(fault), true);
 	fprintf(out, "<dt>next<dd>%s</dl></section>\n", HTML(worst->advice));
 	json_decref(fault);
 }

@@ -50,17 +50,19 @@ static void write_evidence(struct block *block, const json_t *list, int reserved
 	write_term(block, "evidence", line, reserved);
 }
 
-static void write_parties(struct block *block, const json_t *parties, bool waits, int reserved)
+static void write_parties(struct block *block, const json_t *fault, bool waits, int reserved)
 {
+	const json_t *parties = json_object_get(fault, waits ? "victims" : "culprits");
 	int rows = rows_for(block, render_parties_shown(parties), reserved);
 
 	for (int i = 0; i < rows && i < (int)json_array_size(parties); i++, block->row++) {
-		const json_t *party = json_array_get(parties, i);
+		const json_t *party = waits && rows == 1 ? render_main_victim(fault) : json_array_get(parties, i);
+		const char *cgroup = json_text_at(party, "cgroup");
 		struct pen pen = begin_term(block, i ? "" : waits ? "victim" : "culprit");
 
 		pen__write(&pen, STYLE_PLAIN | STYLE_BOLD, "%s", PARTY_NAME(party));
 		pen__write(&pen, STYLE_PLAIN, "  %s", PARTY_AMOUNT(party, waits));
-		pen__write(&pen, STYLE_FAINT, "  %s", json_text_at(party, "cgroup"));
+		pen__write(&pen, STYLE_FAINT, "  %s%s", *cgroup ? "cgroup " : "", cgroup);
 	}
 }
 
@@ -97,8 +99,8 @@ static void write_finding(struct block *block, const struct verdict *verdict,
 				rows_for(block, LONG_TEXT_ROWS + 1, 2 + culprits + victims));
 	write_evidence(block, json_object_get(fault, "evidence"),
 		       LONG_TEXT_ROWS + culprits + victims);
-	write_parties(block, json_object_get(fault, "culprits"), false, LONG_TEXT_ROWS + victims);
-	write_parties(block, json_object_get(fault, "victims"), true, LONG_TEXT_ROWS);
+	write_parties(block, fault, false, LONG_TEXT_ROWS + victims);
+	write_parties(block, fault, true, LONG_TEXT_ROWS);
 	write_term(block, "next", finding->advice, 0);
 	json_decref(fault);
 }
