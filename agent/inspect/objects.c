@@ -42,8 +42,8 @@ static int add_programs(json_t *list, struct collector_status collector)
 			return -errno;
 		json_array_append_new(
 			list,
-			json_pack("{sI ss? ss ss ss sI sI sI}", "id", (json_int_t)info.id,
-				  "type", libbpf_bpf_prog_type_str(info.type), "name",
+			json_pack("{sI ss? ss ss ss sI sI sI}", "id", (json_int_t)info.id, "type",
+				  libbpf_bpf_prog_type_str(info.type), "name",
 				  bpf_program__name(program), "collector", collector.name, "hook",
 				  hook_of(program), "run_cnt", (json_int_t)info.run_cnt,
 				  "run_time_ns", (json_int_t)info.run_time_ns, "recursion_misses",

@@ -73,7 +73,8 @@ def test_it_follows_the_size_of_the_window(top):
 @pytest.mark.parametrize("plain", [{"NO_COLOR": "1"}, {"TERM": "vt100"}])
 def test_it_needs_neither_colour_nor_utf8(top, plain):
     with top(LC_ALL="C", **plain) as terminal:
-        assert terminal.shows("HIGH +runqueue", r"^ runqueue +\.+.?H+", r"^ busy +50% _+=+").isascii()
+        screen = terminal.shows("HIGH +runqueue", r"^ runqueue +\.+.?H+", r"^ busy +50% _+=+")
+        assert screen.isascii()
         assert not re.search(r"\x1b\[[0-9;]*\b3[0-8]\b", terminal.screen("-e"))
 
 

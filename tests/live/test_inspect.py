@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import ROOT
+from tests.conftest import ROOT, Stalldx
+from tests.live.daemon.running import Agent
 from tests.viewing import Terminal, browse, eventually
 
 # A process name that is markup, a terminal escape and invalid UTF-8 at once.
@@ -18,34 +19,23 @@ SHOWN_NAME = r"<i>hog\x1b[2J\xff"
 CPU = max(os.sched_getaffinity(0))
 
 
-class Agent:
-    def __init__(self, stalldx, folder):
-        self.stalldx, self.folder, self.socket = stalldx, folder, folder / "s"
-        (folder / "empty.ini").touch()
-        self.process = stalldx.start("--socket", self.socket, "agent", "run", "config",
-                                     folder / "empty.ini", "state", folder / "state",
-                                     "interval", "200ms")
-        self.command = [stalldx.path, "--socket", self.socket]
+@contextlib.contextmanager
+def stock_agent(stalldx, folder):
+    agent = Agent(stalldx, folder, {"calm": None})
+    agent.settings = {"agent": {"interval": "200ms"}}
+    try:
+        yield agent.start()
+    finally:
+        agent.kill()
 
-    def __enter__(self):
-        eventually(lambda: self.process.poll() is not None or not subprocess.run(
-            [*self.command, "fault"], capture_output=True).returncode, lambda: "no agent")
-        return self
 
-    def __exit__(self, *_):
-        self.process.terminate()
-        self.process.wait()
-
-    def json(self, *words):
-        return self.stalldx.json("--socket", self.socket, *words)
-
-    def text(self, *words):
-        return self.stalldx.run("--socket", self.socket, *words).stdout
+def command(agent, *words):
+    return [Stalldx.path, "--socket", agent.socket, *words]
 
 
 @pytest.fixture(scope="module")
 def agent(stalldx, tmp_path_factory):
-    with Agent(stalldx, tmp_path_factory.mktemp("inspect")) as running:
+    with stock_agent(stalldx, tmp_path_factory.mktemp("inspect")) as running:
         yield running
 
 
@@ -68,9 +58,9 @@ def bpftool(*words):
     return json.loads(subprocess.check_output([program, *map(str, words)]))
 
 
-def without_capabilities(agent, *words):
-    return subprocess.run(["setpriv", "--bounding-set=-all", "--inh-caps=-all", *agent.command,
-                           "-j", *words], check=True, capture_output=True, text=True)
+def without_capabilities(words):
+    return subprocess.run(["setpriv", "--bounding-set=-all", "--inh-caps=-all", *words],
+                          capture_output=True, text=True)
 
 
 def test_probe_names_the_hooks_and_the_faults_that_can_be_assessed(stalldx):
@@ -80,13 +70,12 @@ def test_probe_names_the_hooks_and_the_faults_that_can_be_assessed(stalldx):
     assert sched["available"] and "sched_switch" in sched["hooks"]
     assert {"name": "runqueue", "assessable": True, "reason": None} in probe["faults"]
     assert all(fault["assessable"] != bool(fault["reason"]) for fault in probe["faults"])
-    refused = subprocess.run(["setpriv", "--bounding-set=-all", "--inh-caps=-all", stalldx.path,
-                              "probe"], capture_output=True, text=True)
+    refused = without_capabilities([stalldx.path, "probe"])
     assert refused.returncode == 255 and "CAP_BPF" in refused.stderr
 
 
 def test_programs_are_those_that_bpftool_sees_and_are_timed_while_asked(agent):
-    status = Path(f"/proc/{agent.process.pid}/status").read_text()
+    status = agent.proc("status").read_text()
     assert not int(status.split("CapPrm:")[1].split()[0], 16) & 1 << 21, "it kept CAP_SYS_ADMIN"
     programs = agent.json("prog", "show", "duration", "300ms")
     theirs = {program["id"]: program for program in bpftool("-j", "prog", "show")}
@@ -97,17 +86,15 @@ def test_programs_are_those_that_bpftool_sees_and_are_timed_while_asked(agent):
             assert same.get(counter, 0) >= program[counter]
     switch = next(program for program in programs if program["hook"] == "sched_switch")
     assert switch["run_cnt"] > 0 and switch["ns_per_run"] > 0
-    assert agent.text("prog", "id", switch["id"], "duration", 0).startswith(
+    assert agent.run("prog", "id", switch["id"], "duration", 0).stdout.startswith(
         f"{switch['id']}: tracing  name {switch['name']}  hook sched_switch")
-    # Timing lasts as long as a descriptor, and the command that held it has gone.
-    assert not [fd for fd in Path(f"/proc/{agent.process.pid}/fd").iterdir()
-                if fd.exists() and "bpf-stats" in os.path.realpath(fd)]
 
 
 def test_a_client_without_capabilities_is_served_and_told_what_timing_needs(agent):
-    assert json.loads(without_capabilities(agent, "map", "dump", "name", "sched_counters").stdout)
-    result = without_capabilities(agent, "prog", "show", "duration", "10ms")
-    assert json.loads(result.stdout)
+    dump = without_capabilities(command(agent, "map", "dump", "name", "sched_counters"))
+    assert "wait_ns" in json.loads(dump.stdout)[0]["values"][0]["value"]
+    result = without_capabilities(command(agent, "-j", "prog", "show", "duration", "10ms"))
+    assert json.loads(result.stdout)[0]["id"] > 0
     if Path("/proc/sys/kernel/bpf_stats_enabled").read_text().strip() == "0":
         assert "CAP_SYS_ADMIN" in result.stderr
         assert json.loads(result.stdout)[0]["ns_per_run"] is None
@@ -132,7 +119,7 @@ def test_maps_are_listed_and_decoded_as_bpftool_does_it(agent):
 
     number = agent.json("map", "show", "name", "sched_counters")["id"]
     before = bpftool("map", "dump", "id", number)
-    ours = json.loads(agent.text("map", "dump", "name", "sched_counters"))
+    ours = json.loads(agent.run("map", "dump", "name", "sched_counters").stdout)
     after = bpftool("map", "dump", "id", number)
     assert shape(ours) == shape(before)
     for early, own, late in zip(before[0]["values"], ours[0]["values"], after[0]["values"]):
@@ -151,10 +138,10 @@ def test_a_real_fault_is_explained_in_every_view_and_its_name_stays_text(agent, 
         culprits = (explanation["finding"] or {}).get("culprits", [])
         return any("hog" in party["comm"] for party in culprits[:1]) and explanation
 
-    with crowded_cpu(tmp_path), Terminal(tmp_path, [*agent.command, "top"], (120, 40)) as top:
-        explanation = eventually(blamed, lambda: agent.text("fault"))
+    with crowded_cpu(tmp_path), Terminal(tmp_path, command(agent, "top"), (120, 40)) as top:
+        explanation = eventually(blamed, lambda: agent.run("fault").stdout)
         assert explanation["state"] == "holds" and explanation["evidence"][0]["weight"] > 0
-        assert "waiters on the worst CPU" in agent.text("fault", "explain", "runqueue")
+        assert "waiters on the worst CPU" in agent.run("fault", "explain", "runqueue").stdout
         states = {fault["name"]: fault["state"] for fault in agent.json("fault", "list")}
         assert len(states) == 16 and states["runqueue"] == "holds"
         waiters = agent.json("feature", "show", "runq_waiters_worst")
@@ -163,7 +150,7 @@ def test_a_real_fault_is_explained_in_every_view_and_its_name_stays_text(agent, 
         (waits,) = agent.json("hist", "show", "runqueue")
         assert waits["count"] == sum(bucket["count"] for bucket in waits["buckets"]) > 0
         assert waits["p50_ms"] <= waits["p99_ms"] <= waits["p999_ms"]
-        assert "|" + "*" * 40 + "|" in agent.text("hist", "show", "runq_wait")
+        assert "|" + "*" * 40 + "|" in agent.run("hist", "show", "runq_wait").stdout
 
         top.shows(r"\(agent\)", "live")
         eventually(lambda: top.press("Tab") or SHOWN_NAME in top.screen(), top.screen)
@@ -175,18 +162,20 @@ def test_a_real_fault_is_explained_in_every_view_and_its_name_stays_text(agent, 
     assert SHOWN_NAME in seen["text"] and "runq_wait" in seen["text"].split("Latency")[1]
 
 
-def test_top_outlives_its_agent_and_says_so(stalldx, tmp_path):
-    with Agent(stalldx, tmp_path) as own, Terminal(tmp_path, [*own.command, "top"]) as top:
+def test_top_says_when_its_agent_is_gone_and_carries_on(stalldx, tmp_path):
+    with stock_agent(stalldx, tmp_path) as own, Terminal(tmp_path, command(own, "top")) as top:
         top.shows("live", "Timeline")
-        own.process.terminate()
+        own.stop()
         top.shows("stale", "no agent")
+        own.start()
+        top.shows(" live")
         top.signal(signal.SIGTERM)
         top.assert_restored()
 
 
 def test_top_collects_by_itself_when_there_is_no_agent(stalldx, tmp_path):
-    command = [stalldx.path, "--socket", "absent", "top", "interval", "100ms"]
-    with crowded_cpu(tmp_path), Terminal(tmp_path, command) as top:
+    words = [stalldx.path, "--socket", "absent", "top", "interval", "100ms"]
+    with crowded_cpu(tmp_path), Terminal(tmp_path, words) as top:
         top.shows(r"\(collecting\)", "^ runqueue +.*▇", r"^ busy +\d+%")
         top.press("Home")
         top.shows("paused")

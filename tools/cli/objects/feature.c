@@ -90,7 +90,8 @@ static void print_whole(const json_t *feature)
 	       json_text_at(feature, "unit"), json_text_at(feature, "meaning"),
 	       FIGURE(feature, "min"), FIGURE(feature, "mean"), FIGURE(feature, "max"));
 	json_array_foreach(json_object_get(feature, "places"), i, place)
-		printf("\t%s %s  %s\n", json_text_at(place, "kind"), PRINTABLE(json_text_at(place, "name")),
+		printf("\t%s %s  %s\n", json_text_at(place, "kind"),
+		       PRINTABLE(json_text_at(place, "name")),
 		       WITH_UNIT(json_number_at(place, "value"), json_text_at(feature, "unit")));
 }
 

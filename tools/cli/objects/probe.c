@@ -25,7 +25,8 @@ static void add_hooks(json_t *collector, const struct bpf_object *object)
 		const char *slash = strchr(bpf_program__section_name(program), '/');
 
 		if (slash && !json_is_true(json_object_get(in_use, slash + 1)))
-			json_object_set_new(in_use, slash + 1, json_boolean(bpf_program__fd(program) >= 0));
+			json_object_set_new(in_use, slash + 1,
+					    json_boolean(bpf_program__fd(program) >= 0));
 	}
 	json_object_foreach(in_use, hook, used)
 		json_array_append_new(json_is_true(used) ? hooks : unused, json_string(hook));

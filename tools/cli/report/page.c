@@ -33,7 +33,7 @@ static const char style[] =
 	".figures b{display:block;font-size:24px}\n"
 	".charts{display:grid;grid-template-columns:repeat(auto-fill,minmax(280px,1fr));"
 	"gap:14px 24px}figure{margin:0;break-inside:avoid;display:flex;flex-direction:column}"
-"figcaption{font-size:13px;flex:1}"
+	"figcaption{font-size:13px;flex:1}"
 	"figcaption b{display:block}\n"
 	"svg{display:block;width:100%;height:auto}text{fill:var(--soft);font-size:11px}"
 	"text.name{fill:var(--ink);font-size:13px}.end{text-anchor:end}.mid{text-anchor:middle}\n"

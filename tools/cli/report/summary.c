@@ -54,8 +54,9 @@ static void write_party(FILE *out, const char *term, const json_t *party, bool w
 	const char *cgroup = json_text_at(party, "cgroup");
 
 	if (party)
-		fprintf(out, "<dt>%s<dd><b>%s</b>, %s <small>%s%s</small>\n", term, HTML(PARTY_NAME(party)),
-			PARTY_AMOUNT(party, waits), *cgroup ? "cgroup " : "", HTML(cgroup));
+		fprintf(out, "<dt>%s<dd><b>%s</b>, %s <small>%s%s</small>\n", term,
+			HTML(PARTY_NAME(party)), PARTY_AMOUNT(party, waits),
+			*cgroup ? "cgroup " : "", HTML(cgroup));
 }
 
 static void write_fault_card(FILE *out, const struct digest *digest, const struct course *course)

@@ -16,7 +16,7 @@
 #define VERDICT_ROWS_MAX 12
 #define TIMELINE_ROWS 6
 #define GAUGE_ROWS 3
-#define AIRY_FROM 9
+#define AIRY_FROM 4
 /* A live feed is late after this many intervals and seconds. */
 #define LATE_INTERVALS 2
 #define LATE_SECONDS 3
@@ -134,18 +134,18 @@ static int at_most(int value, int most)
 static void draw_overview(const struct screen *screen, const struct player *player)
 {
 	int rows = LINES - 2, spare = rows - VERDICT_ROWS - TIMELINE_ROWS - 2 * (GAUGE_ROWS + 1);
-	int verdict = at_most(VERDICT_ROWS + (spare > 0 ? spare / 3 : 0), VERDICT_ROWS_MAX);
+	int verdict = at_most(VERDICT_ROWS + (spare > 0 ? spare / 4 : 0), VERDICT_ROWS_MAX);
 	int gauges =
 		at_most(GAUGE_ROWS + (spare > 0 ? spare / 6 : (spare - 1) / 2), GAUGES_PER_PANEL);
 	bool airy = spare >= AIRY_FROM;
 	int panels = gauges > 0 ? 2 * (gauges + 1 + airy) : 0, timelines;
 
 	verdict = at_most(verdict, rows - TIMELINE_ROWS + 2);
-	timelines = at_most(rows - verdict - panels, timelines_height(player->strip));
+	timelines = at_most(rows - verdict - airy - panels, timelines_height(player->strip));
 	draw_verdict(&player->shown.verdict, screen->finding, 1, verdict);
-	draw_timelines(player, 1 + verdict, timelines);
+	draw_timelines(player, 1 + verdict + airy, timelines);
 	if (panels)
-		draw_panels(player, 1 + verdict + timelines, gauges, airy);
+		draw_panels(player, 1 + verdict + airy + timelines, gauges, airy);
 }
 
 static void draw_all_faults(const struct screen *screen, const struct player *player)

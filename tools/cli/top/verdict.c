@@ -56,7 +56,8 @@ static void write_parties(struct block *block, const json_t *fault, bool waits, 
 	int rows = rows_for(block, render_parties_shown(parties), reserved);
 
 	for (int i = 0; i < rows && i < (int)json_array_size(parties); i++, block->row++) {
-		const json_t *party = waits && rows == 1 ? render_main_victim(fault) : json_array_get(parties, i);
+		const json_t *party =
+			waits && rows == 1 ? render_main_victim(fault) : json_array_get(parties, i);
 		const char *cgroup = json_text_at(party, "cgroup");
 		struct pen pen = begin_term(block, i ? "" : waits ? "victim" : "culprit");
 
