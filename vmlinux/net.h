@@ -58,6 +58,7 @@ struct net_device {
 
 struct netdev_queue {
 	struct net_device *dev;
+	unsigned long state; /* not zero while it is stopped */
 } CO_RE;
 
 struct Qdisc_ops {

@@ -70,15 +70,14 @@ __noinline int lockless_packets(u64 qdisc)
 	return packets;
 }
 
-/* In bytes. `released` says whether the dequeue gave a packet. */
-static __always_inline u32 queue_backlog(const struct queue *queue, struct Qdisc *qdisc,
-					 bool released)
+/* In bytes. A dequeue comes up `dry` when it gives nothing though the driver would take more. */
+static __always_inline u32 queue_backlog(const struct queue *queue, struct Qdisc *qdisc, bool dry)
 {
 	if (queue->style == QUEUE_EMULATED)
 		return 0;
 	if (queue->style == QUEUE_LOCKLESS)
-		return released ? lockless_packets(queue->qdisc) * queue->packet_length : 0;
-	if (queue->style == QUEUE_PACING && !released)
+		return dry ? 0 : lockless_packets(queue->qdisc) * queue->packet_length;
+	if (queue->style == QUEUE_PACING && dry)
 		return 0;
 	return qdisc_backlog(qdisc, queue->packet_length);
 }
@@ -154,7 +153,7 @@ int BPF_PROG(net_dequeue, struct Qdisc *qdisc, struct netdev_queue *txq, int pac
 		queue->style = qdisc_style(qdisc);
 	if (skb)
 		queue->packet_length = skb->len;
-	backlog = queue_backlog(queue, qdisc, skb != NULL);
+	backlog = queue_backlog(queue, qdisc, !skb && !txq->state);
 	if (!backlog && !queue->backlog && !drops && queue->style != QUEUE_EMULATED)
 		return 0;
 	now = bpf_ktime_get_ns();
