@@ -106,33 +106,49 @@ static __always_inline void count_no_room(struct sk_buff *skb, u32 slot, enum dr
 		count_overflow(slot, ports.protocol, ports.destination, now);
 }
 
-/* Without a reason for it, a qdisc's drop is known by following the dequeue that counted it. */
-static __always_inline bool follows_queue_drop(u32 slot)
+/*
+ * Old kernels give no reason for a qdisc's drop, and some new ones a stray one for what tbf has
+ * segmented. But the packet is freed on the same CPU, just after the dequeue that counted it.
+ */
+static __always_inline bool follows_queue_drop(struct sk_buff *skb)
 {
-	u64 dropped_at = queue_marks[bounded(slot, INTERFACE_SLOTS)].dropped_at;
+	struct cpu_notes *notes = array_entry(&net_cpu_notes, 0);
+	struct interface *interface;
 
-	return dropped_at && dropped_at + NSEC_PER_MSEC > bpf_ktime_get_ns();
+	if (!notes || !notes->dropping_at)
+		return false;
+	if (notes->dropping_at + NSEC_PER_MSEC < bpf_ktime_get_ns()) {
+		notes->dropping_at = 0;
+		return false;
+	}
+	interface = INTERFACE(notes->dropping);
+	return (u64)BPF_CORE_READ(skb, dev) == interface->device &&
+	       skb->skb_iif != (int)interface->key;
 }
 
 SEC("tp_btf/kfree_skb")
 int BPF_PROG(net_drop, struct sk_buff *skb)
 {
 	u32 reason = kfree_skb_reason(ctx), slot;
+	bool at_queue;
 	enum drop_class class;
 
-	if (qdisc_subsystem && reason >> 16 == qdisc_subsystem)
-		reason = qdisc_reason;
+	/* Unix and netlink sockets free their messages here too. */
+	if (!skb->protocol)
+		return 0;
+	at_queue = (qdisc_subsystem && reason >> 16 == qdisc_subsystem) || follows_queue_drop(skb);
 	if (reason >= DROP_REASONS)
 		reason = DROP_REASONS - 1;
 	class = drop_classes[bounded(reason, DROP_REASONS)];
-	/* Unix and netlink sockets free their messages here too. */
-	if (class == DROP_NONE || !skb->protocol)
+	if (at_queue && class != DROP_AT_QUEUE) {
+		class = DROP_AT_QUEUE;
+		reason = qdisc_reason ?: DROP_REASONS - 1;
+	}
+	if (class == DROP_NONE)
 		return 0;
 	slot = drop_slot(skb, class);
 	interface_touch(slot);
 	tally_drop(slot, reason);
-	if (!qdisc_reason && class == DROP_OTHER && follows_queue_drop(slot))
-		class = DROP_AT_QUEUE;
 	if (class != DROP_OTHER)
 		count_no_room(skb, slot, class);
 	return 0;

@@ -34,10 +34,7 @@ struct queue {
 
 static struct queue queues[QUEUE_SLOTS];
 
-static struct {
-	__u64 dropped_at;
-	__u32 drop_slice;
-} queue_marks[INTERFACE_SLOTS];
+static u32 queue_drop_slice[INTERFACE_SLOTS];
 
 /* Routing takes a packet's socket away, so local senders are noted by port while we charge. */
 static u64 senders[SENDER_SLOTS];
@@ -86,8 +83,7 @@ static __always_inline void count_queue_drops(u32 slot, u32 drops, u64 now)
 {
 	slot = bounded(slot, INTERFACE_SLOTS);
 	ADD(TROUBLE(slot)->queue_drops, drops);
-	count_slice(&TROUBLE(slot)->queue_drop_slices, &queue_marks[slot].drop_slice, now);
-	queue_marks[slot].dropped_at = now;
+	count_slice(&TROUBLE(slot)->queue_drop_slices, &queue_drop_slice[slot], now);
 }
 
 static __always_inline void queue_step(struct queue *queue, u32 slot, u32 backlog, u64 now)
@@ -161,8 +157,11 @@ int BPF_PROG(net_dequeue, struct Qdisc *qdisc, struct netdev_queue *txq, int pac
 	if (INTERFACE(slot)->queue_style != queue->style)
 		INTERFACE(slot)->queue_style = queue->style;
 	queue->drops += drops;
-	if (drops && queue->style != QUEUE_EMULATED)
+	if (drops && queue->style != QUEUE_EMULATED) {
 		count_queue_drops(slot, drops, now);
+		notes->dropping = slot;
+		notes->dropping_at = now;
+	}
 	if (skb && dequeued_had_waited(queue, backlog)) {
 		queue->waited_bytes += (u64)packets * skb->len;
 		notes->sending_waited = true;

@@ -92,7 +92,8 @@ static __always_inline void count_loss(struct sock *sk, u32 slot, u32 segments, 
 	bool alone = BPF_CORE_READ((struct tcp_sock *)sk, packets_out) == 1;
 
 	/* One timeout after another means a peer that has gone. */
-	if (BPF_CORE_READ(connection, icsk_backoff))
+	if (BPF_CORE_READ(connection, icsk_backoff) &&
+	    BPF_CORE_READ(connection, icsk_retransmits) > 1)
 		return;
 	/*
 	 * Outside recovery this is a tail-loss probe, which a peer that is 2 ms late sets off. Only

@@ -26,6 +26,15 @@ def questions(stage: Stage, link: Link, **settings: Any) -> tuple[Load, Service]
     return client, service
 
 
+def delivered_stream(stage: Stage, link: Link, **settings: Any) -> tuple[Load, Victim]:
+    """Datagrams that ask for nothing, watched by how many are sent for each that arrives."""
+    sink = link.server.serve("player", "answer", buffer=4_000_000)
+    delivery = Victim(lambda: (link.server.counters()["UdpInDatagrams"],
+                               link.client.counters()["IpOutRequests"]))
+    stage.watch(delivery)
+    return sink.client(link.client, "streamer", "flood", size=1400, **settings), delivery
+
+
 def web_traffic_is_cpu_work(stage: Stage) -> None:
     stage.may_cause("cpu_load", "runqueue")
 
@@ -110,17 +119,25 @@ def upload_through_shaper(stage: Stage) -> Iterator[None]:
 @way("net_out")
 def udp_into_short_queue(stage: Stage) -> Iterator[None]:
     link = Link(stage)
-    sink = link.server.serve("player", "answer", buffer=4_000_000)
     link.uplink.shape(50, queue_ms=0.2, burst="4kb")
-    stream = sink.client(link.client, "streamer", "flood", rate=1000, batch=2, size=1400)
-    # Datagrams sent for each that arrives.
-    delivery = Victim(lambda: (link.server.counters()["UdpInDatagrams"],
-                               link.client.counters()["IpOutRequests"]))
-    stage.watch(delivery)
+    stream, delivery = delivered_stream(stage, link, rate=1000, batch=2)
     yield
     stage.expect("net_out", delivery, "streamer")
     for batch in 7, 10, 25:
         stream.replace(batch=batch)
+        yield
+
+
+@way("net_out")
+def bursts_into_short_queue(stage: Stage) -> Iterator[None]:
+    """The queue is nearly always empty, and only its drops tell."""
+    link = Link(stage)
+    link.uplink.shape(100, queue_ms=0.1, burst="8kb")
+    stream, delivery = delivered_stream(stage, link, rate=200, batch=2)
+    yield
+    stage.expect("net_out", delivery, "streamer")
+    for rate, batch in (50, 25), (10, 60), (5, 400):
+        stream.replace(rate=rate, batch=batch)
         yield
 
 
@@ -285,6 +302,52 @@ def udp_that_is_read_in_time(stage: Stage) -> Iterator[None]:
     # A socket that its owner has forgotten, and that gets the odd announcement.
     forgotten = link.server.serve("applet", "answer", buffer=2000, pause=1_000_000_000)
     forgotten.client(link.client, "announcer", "flood", rate=2, size=1400)
+    yield
+    yield
+
+
+@way("normal")
+def rare_overflow(stage: Stage) -> Iterator[None]:
+    link = Link(stage)
+    requests(stage, link)
+    sink = link.server.serve("player", "answer", buffer=4_000_000)
+    sink.client(link.client, "streamer", "flood", rate=500, batch=20, size=1200)
+    shop = link.server.serve("shop", "greet")
+    shop.client(link.client, "visitor", "visit", rate=600)
+    yield
+    small = link.server.serve("applet", "answer", buffer=2000, pause=THINK_US)
+    bursts = small.client(link.client, "announcer", "flood", rate=1, batch=15, size=1400)
+    yield
+    bursts.replace(rate=2, batch=28)
+    yield
+    # Listeners overflow too: each of these visitors is turned away once a second.
+    bursts.stop()
+    stuck = link.server.serve("admin", "greet", backlog=0, pause=1_000_000_000)
+    stuck.client(link.client, "prober", "visit", copies=4)
+    yield
+
+
+@way("normal")
+def background_loss(stage: Stage) -> Iterator[None]:
+    """What a host that faces the internet always has."""
+    link = Link(stage)
+    link.uplink.limit_segments(1)
+    iperf3(link.client, iperf3_server(link.server), "--bitrate", "40M", "--parallel", 4)
+    link.server.serve("api", "reply").client(link.client, "client", "request", copies=4, rate=300)
+    yield
+    for share in 0.001, 0.002, 0.003:
+        link.server.lose(share)
+        yield
+
+
+@way("normal")
+def rare_queue_drop(stage: Stage) -> Iterator[None]:
+    link = Link(stage)
+    link.uplink.shape(400, queue_ms=0.5, burst="32kb")
+    delivered_stream(stage, link, rate=1000, batch=8)
+    yield
+    link.client.load("announcer", "flood", host=link.server.address, port=9, rate=1, batch=4,
+                     size=30_000)
     yield
     yield
 
