@@ -18,7 +18,7 @@ static struct {
 
 static struct {
 	__u32 socket;
-	__u32 duplicates; /* of those that the peer reported, how many have been allowed for */
+	__u32 duplicates;
 } resenders[RESENDER_SLOTS];
 
 /* The higher port, usually the client's, is the same in both directions and survives most NAT. */
@@ -67,21 +67,34 @@ static __always_inline bool ignored_by_listener(struct sock *sk, u64 now)
 	       BPF_CORE_READ((struct tcp_sock *)sk, bytes_acked) == 1;
 }
 
-/* Reordering causes fast retransmits too. The peer reports each as a duplicate, a little later. */
-static __always_inline u32 less_duplicates(struct sock *sk, u32 segments)
+/* How many of the duplicates that the socket's peer has `reported` have been allowed for. */
+static __always_inline u32 *allowed_duplicates(struct sock *sk, u32 reported)
 {
-	u32 reported = BPF_CORE_READ((struct tcp_sock *)sk, dsack_dups), needless;
 	u64 address = address_of(sk), index = hashed(address, RESENDER_SLOTS);
 
 	if (resenders[index].socket != (u32)address || resenders[index].duplicates > reported) {
 		resenders[index].socket = address;
 		resenders[index].duplicates = reported;
 	}
-	needless = reported - resenders[index].duplicates;
+	return &resenders[index].duplicates;
+}
+
+/* Reordering causes fast retransmits too. The peer reports each as a duplicate, a little later. */
+static __always_inline u32 less_duplicates(struct sock *sk, u32 segments)
+{
+	u32 reported = BPF_CORE_READ((struct tcp_sock *)sk, dsack_dups);
+	u32 *allowed = allowed_duplicates(sk, reported), needless = reported - *allowed;
+
 	if (needless > segments)
 		needless = segments;
-	resenders[index].duplicates += needless;
+	*allowed += needless;
 	return segments - needless;
+}
+
+/* A probe was never counted as lost, so its duplicate must not cancel a segment that was. */
+static __always_inline void expect_duplicate(struct sock *sk)
+{
+	++*allowed_duplicates(sk, BPF_CORE_READ((struct tcp_sock *)sk, dsack_dups));
 }
 
 static __always_inline void count_loss(struct sock *sk, u32 slot, u32 segments, bool oldest,
@@ -99,8 +112,10 @@ static __always_inline void count_loss(struct sock *sk, u32 slot, u32 segments, 
 	 * Outside recovery this is a tail-loss probe, which a peer that is 2 ms late sets off. Only
 	 * the probe for a lone segment waits as long as a timeout does.
 	 */
-	if (state < TCP_CA_RECOVERY && !alone)
+	if (state < TCP_CA_RECOVERY && !alone) {
+		expect_duplicate(sk);
 		return;
+	}
 	/* After a timeout everything is resent on suspicion, even if a long queue only delayed it.
 	 */
 	if (state == TCP_CA_LOSS && !oldest)

@@ -346,7 +346,7 @@ def rare_queue_drop(stage: Stage) -> Iterator[None]:
     link.uplink.shape(400, queue_ms=0.5, burst="32kb")
     delivered_stream(stage, link, rate=1000, batch=8)
     yield
-    link.client.load("announcer", "flood", host=link.server.address, port=9, rate=1, batch=4,
+    link.client.load("announcer", "flood", host=link.server.address, port=9, rate=1, batch=5,
                      size=30_000)
     yield
     yield
