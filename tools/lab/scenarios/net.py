@@ -343,11 +343,11 @@ def background_loss(stage: Stage) -> Iterator[None]:
 @way("normal")
 def rare_queue_drop(stage: Stage) -> Iterator[None]:
     link = Link(stage)
-    link.uplink.shape(400, queue_ms=0.5, burst="32kb")
+    link.uplink.shape(200, queue_ms=0.5, burst="16kb")
     delivered_stream(stage, link, rate=1000, batch=8)
     yield
-    link.client.load("announcer", "flood", host=link.server.address, port=9, rate=1, batch=5,
-                     size=30_000)
+    link.client.load("announcer", "flood", host=link.server.address, port=9, rate=1, batch=55,
+                     size=1400)
     yield
     yield
 
