@@ -9,7 +9,8 @@ from tools.guest.machine import Machine
 from tools.guest.packages import RELEASES, kernel
 from tools.guest.root import Root
 from tools.lab.corpus import CORPUS
-from tools.lab.sandbox import Sandbox, Unavailable
+from tools.lab.sandbox import STALLDX, Sandbox, Unavailable, program
+from tools.lab.victims import LOAD_PROGRAM
 
 LONGEST_SECONDS = 3600
 
@@ -18,7 +19,7 @@ def run_in_lab(machine: Machine, script: str, keep: dict[str, Path] | None = Non
     """`keep` says where files from the guest's /results go."""
     with Sandbox(LONGEST_SECONDS + 60) as sandbox:
         root, results = Root(sandbox.directory / "root"), sandbox.directory / "results"
-        root.add_product()
+        root.add_product(Path(program("busybox")), STALLDX, LOAD_PROGRAM)
         root.add_lab(machine.kernel)
         status = machine.run(root, script, results, LONGEST_SECONDS)
         for name, path in (keep or {}).items():

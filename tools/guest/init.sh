@@ -15,7 +15,7 @@ ln -s /proc/self/fd /dev/fd
 chmod 1777 /tmp /var/tmp
 echo '+cpu +io +memory' >/sys/fs/cgroup/cgroup.subtree_control
 ip link set lo up
-[ ! -d /lib/modules ] || modprobe -a loop dm-mod fuse
+[ ! -d /lib/modules ] || modprobe -a loop dm-mod fuse virtio_pci virtio_net
 
 cd /src && sh /job
 echo $? >/results/status

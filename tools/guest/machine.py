@@ -1,4 +1,5 @@
-"""Runs a shell script in a QEMU guest that has cgroup v2, NVMe disks and no network."""
+"""Runs a shell script in a QEMU guest that has cgroup v2, NVMe disks and an unconnected NIC."""
+import struct
 import subprocess
 import tarfile
 from dataclasses import dataclass
@@ -6,14 +7,25 @@ from pathlib import Path
 
 from tools.guest.packages import Kernel
 from tools.guest.root import Root
-from tools.lab.sandbox import Word, program, run
+from tools.lab.sandbox import MIB, Word, program, run
 
 # The root, the results, and one that tests may use as they like.
-DISK_SIZES = "6G", "256M", "256M"
+DISK_SIZES = 6144 * MIB, 256 * MIB, 256 * MIB
+SIGNATURE = 0x57A11D00
+SECTOR = 512
 EMULATORS = {
     "amd64": (["qemu-system-x86_64", "-machine", "q35"], "ttyS0"),
     "arm64": (["qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72"], "ttyAMA0"),
 }
+
+
+def make_root_disk(disk: Path, root: Root) -> None:
+    """One partition, since the kernel finds that by signature but names disks as they come."""
+    run(program("mkfs.ext4"), "-q", "-E", f"offset={MIB},lazy_journal_init", "-d", root.directory,
+        disk, f"{DISK_SIZES[0] // MIB - 1}M")
+    with disk.open("r+b") as file:
+        file.write(struct.pack("<440xI2x4xB3xII48xH", SIGNATURE, 0x83, MIB // SECTOR,
+                               (DISK_SIZES[0] - MIB) // SECTOR, 0xAA55))
 
 
 @dataclass(frozen=True)
@@ -25,12 +37,13 @@ class Machine:
     def _command(self, disks: list[Path]) -> list[Word]:
         (emulator, *board), console = EMULATORS[self.kernel.architecture]
         command: list[Word] = [
-            program(emulator), *board, "-accel", "tcg", "-m", "2G", "-nographic", "-nodefaults",
+            program(emulator), *board, "-accel", "tcg", "-m", "3G", "-nographic", "-nodefaults",
             "-serial", "stdio", "-no-reboot", "-kernel", self.kernel.image,
             "-smp", f"{self.cpus},maxcpus={self.possible_cpus or self.cpus}",
-            "-append", f"console={console} root=/dev/nvme0n1 rootwait rw init=/init quiet panic=-1 "
-                       "mitigations=off",
-            "-device", "nvme,serial=guest"]
+            "-append", f"console={console} root=PARTUUID={SIGNATURE:08x}-01 rootwait rw init=/init "
+                       "quiet panic=-1 mitigations=off",
+            "-device", "nvme,serial=guest",
+            "-netdev", "hubport,id=nowhere,hubid=0", "-device", "virtio-net-pci,netdev=nowhere,romfile="]
         for number, disk in enumerate(disks, 1):
             command += ["-drive", f"file={disk},if=none,format=raw,cache=unsafe,id=disk{number}",
                         "-device", f"nvme-ns,drive=disk{number},nsid={number}"]
@@ -43,8 +56,7 @@ class Machine:
         for disk, size in zip(disks, DISK_SIZES):
             disk.unlink(missing_ok=True)
             run("truncate", "-s", size, disk)
-        run(program("mkfs.ext4"), "-q", "-E", "assume_storage_prezeroed=1", "-d", root.directory,
-            disks[0])
+        make_root_disk(disks[0], root)
         subprocess.run([str(word) for word in self._command(disks)], stdin=subprocess.DEVNULL,
                        timeout=seconds, check=True)
         results.mkdir(parents=True, exist_ok=True)

@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tools.guest.packages import Kernel
-from tools.lab.sandbox import ROOT, STALLDX, program, run
+from tools.lab.sandbox import ROOT, program, run
 
 # What the lab and the live tests run. Scenarios that need more are skipped in a guest.
 LAB_PACKAGES = ("python3 python3-pytest bash dash coreutils util-linux mount e2fsprogs tar kmod "
-                "dmsetup fio iproute2 nftables iperf3 stress-ng procps grep netbase").split()
+                "dmsetup fio iproute2 nftables iperf3 procps grep netbase").split()
 PROJECT_PARTS = "tools", "tests", "bpf", "agent", "setup.cfg"
 UNNEEDED = re.compile(r"/usr/share/(doc|man|info|locale)/")
 
@@ -55,13 +55,12 @@ class Root:
         for library in set(re.findall(r"(/\S+) \(0x", listing)):
             self.add(Path(library))
 
-    def add_product(self) -> None:
-        """With busybox for a shell."""
-        built = [STALLDX, STALLDX.with_name("lab-load")]
+    def add_product(self, busybox: Path, *built: Path) -> None:
+        """With busybox for a shell. Programs for another architecture must be static."""
         for path in built:
             self.add(path, f"/src/build/{path.name}")
-        self.add(Path(program("busybox")), "/bin/busybox")
-        self.add_libraries([*built, Path(program("busybox"))])
+        self.add(busybox, "/bin/busybox")
+        self.add_libraries([busybox, *built])
 
     def add_lab(self, kernel: Kernel) -> None:
         """Compiled Python comes along, since compiling it under emulation takes minutes."""
@@ -77,5 +76,6 @@ class Root:
             copy = shutil.copytree if (ROOT / name).is_dir() else shutil.copy
             copy(ROOT / name, self.directory / "src" / name)
         compileall.compile_dir(self.directory / "src/tools", ddir="/src/tools", quiet=1)
+        if not (kernel.modules / "modules.dep").exists():
+            run(program("depmod"), "--basedir", kernel.modules.parents[2], kernel.modules.name)
         shutil.copytree(kernel.modules, self.directory / "lib/modules" / kernel.modules.name)
-        run(program("depmod"), "--basedir", self.directory, kernel.modules.name)

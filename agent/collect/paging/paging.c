@@ -14,6 +14,9 @@
 #define SECTOR_BYTES 512
 /* Added to the fills, so that a share of a handful of pages stays near zero. */
 #define FEW_PAGES 32
+/* The penalty for exceeding memory.high is a sleep of up to this long, seen only at its end. */
+#define LONGEST_PENALTY_SECONDS 2.0
+#define STARVED_OUTRIGHT 0.9
 
 struct paging {
 	struct paging_bpf *bpf;
@@ -22,6 +25,9 @@ struct paging {
 	struct memory_reading reading;
 	uint64_t swap_slices;
 	double page_bytes;
+	/* The last workload that was starved outright, and for how long it may still be asleep. */
+	uint64_t starved_place;
+	double starved_seconds_left;
 };
 
 static const struct {
@@ -172,6 +178,19 @@ static int add_place(const struct collector *collector, struct sample *sample, u
 	return sample__add_place(sample, PLACE_DEVICE, key, name);
 }
 
+static void bridge_penalty(struct paging *paging, double elapsed, uint64_t *place, double *share)
+{
+	paging->starved_seconds_left -= elapsed;
+	if (*share > 0) {
+		paging->starved_place = *place;
+		paging->starved_seconds_left =
+			*share >= STARVED_OUTRIGHT ? LONGEST_PENALTY_SECONDS : 0;
+	} else if (paging->starved_seconds_left > 0) {
+		*place = paging->starved_place;
+		*share = 1;
+	}
+}
+
 /*
  * A workload is the processes of one name in one cgroup. Its stall is weighed against the CPU time
  * that it did get, so five hundred busy workers do not add up to one stuck one.
@@ -193,6 +212,8 @@ static void measure_stall(const struct collector *collector, struct sample *samp
 			place = charge->key.place;
 		}
 	}
+	if (account == ACCOUNT_STARVED_STALL)
+		bridge_penalty(collector->state, sample->elapsed, &place, &worst);
 	sample__note_worst(sample, add_place(collector, sample, place), feature, worst);
 }
 
