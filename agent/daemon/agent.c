@@ -171,8 +171,6 @@ static int give_up_privileges(struct agent *agent)
 	int err;
 
 	privileges_shield_from_oom();
-	malloc_trim(0);
-	agent->memory_locked = privileges_lock_memory(&agent->needs);
 	agent->needs.writable = agent->state;
 	agent->needs.readable[0] = agent->settings.file.path;
 	agent->needs.readable[1] = agent->settings.model;
@@ -210,6 +208,7 @@ static int start(struct agent *agent)
 
 static void serve(struct agent *agent)
 {
+	agent->memory_locked = privileges_lock_memory();
 	log_info("stalldx " STALLDX_VERSION " samples every %gs into %s, and answers on %s%s%s",
 		 agent->settings.interval, agent->state, agent->socket,
 		 agent->remote ? " and " : "", agent->remote ? agent->settings.listen : "");

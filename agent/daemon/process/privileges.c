@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <fcntl.h>
 #include <link.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <sys/capability.h>
 #include <sys/mman.h>
@@ -33,7 +34,7 @@ static uint64_t permitted(void)
 
 /*
  * Our own code stays whole, since a first fault may come when reading it back would take seconds.
- * Most of the libraries' served only to load the collectors; what is used again comes back locked.
+ * Most of the libraries' served only to start; what is used again comes back locked.
  */
 static int sort_code_pages(struct dl_phdr_info *object, size_t size, void *unused)
 {
@@ -54,24 +55,26 @@ static int sort_code_pages(struct dl_phdr_info *object, size_t size, void *unuse
 	return 0;
 }
 
-/* Under a limit, locking future mappings would make them fail once the limit is reached. */
-bool privileges_lock_memory(struct needs *needs)
+static bool may_lock_without_limit(void)
 {
 	struct rlimit limit;
-	bool unlimited = !getrlimit(RLIMIT_MEMLOCK, &limit) && limit.rlim_cur == RLIM_INFINITY;
 
-	if (!unlimited && !(permitted() & CAPABILITY_BIT(CAP_IPC_LOCK))) {
+	return !getrlimit(RLIMIT_MEMLOCK, &limit) && limit.rlim_cur == RLIM_INFINITY;
+}
+
+/* Under a limit, locking future mappings would make them fail once the limit is reached. */
+bool privileges_lock_memory(void)
+{
+	malloc_trim(0);
+	dl_iterate_phdr(sort_code_pages, NULL);
+	if (!may_lock_without_limit() && !(permitted() & CAPABILITY_BIT(CAP_IPC_LOCK))) {
 		log_warning("memory is not locked: that needs CAP_IPC_LOCK or no memlock limit");
 		return false;
 	}
-	dl_iterate_phdr(sort_code_pages, NULL);
-	if (mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT)) {
-		log_warning("cannot lock memory: %m");
-		return false;
-	}
-	if (!unlimited)
-		needs->capabilities |= CAPABILITY_BIT(CAP_IPC_LOCK);
-	return true;
+	if (!mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT))
+		return true;
+	log_warning("cannot lock memory: %m");
+	return false;
 }
 
 /* Only moves the score towards `score`'s side: down if it is negative, else up. */
@@ -131,6 +134,8 @@ static uint64_t probe(const struct needs *needs, uint64_t held)
 	uint32_t size = sizeof(info);
 	uint64_t wanted = needs->capabilities;
 
+	if (!may_lock_without_limit())
+		wanted |= CAPABILITY_BIT(CAP_IPC_LOCK);
 	/* With unprivileged BPF off, older kernels refuse even calls on our own descriptors. */
 	if (needs->bpf_fd >= 0 && bpf_obj_get_info_by_fd(needs->bpf_fd, &info, &size))
 		wanted |= CAPABILITY_BIT(held & CAPABILITY_BIT(CAP_BPF) ? CAP_BPF : CAP_SYS_ADMIN);

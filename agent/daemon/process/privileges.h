@@ -15,8 +15,8 @@ struct needs {
 	const char *readable[3]; /* the same; each may be NULL */
 };
 
-/* Keep the pages that we touch in memory. Adds to `needs`. Being refused is only a warning. */
-bool privileges_lock_memory(struct needs *needs);
+/* Keep the pages that we touch in memory. It works after the drop. A refusal is only a warning. */
+bool privileges_lock_memory(void);
 
 /* Ask the OOM killer to pick others first, and undo that for a child. */
 void privileges_shield_from_oom(void);
