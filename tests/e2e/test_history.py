@@ -76,9 +76,10 @@ def test_labels_and_notes_are_kept_and_exported(stalldx, state):
     stalldx.run("history", "export", "file", state / "out.csv.gz", "state", state)
     with gzip.open(state / "out.csv.gz", "rt") as file:
         rows = list(csv.DictReader(file))
-    assert [(row["verdict"], row["operator"], row["label"]) for row in (rows[69], rows[70], rows[85])
-            ] == [("normal", "", "normal"), ("runqueue", "disk_read+page_in", "disk_read+page_in"),
-                  ("runqueue", "", "runqueue")]
+    labels = [(row["verdict"], row["operator"], row["label"]) for row in rows]
+    assert labels[69] == ("normal", "", "normal")
+    assert labels[70] == ("runqueue", "disk_read+page_in", "disk_read+page_in")
+    assert labels[85] == ("runqueue", "", "runqueue")
     assert len(stalldx.json_lines("replay", "file", state / "out.csv.gz")) == 90
     assert len(stalldx.json("history", "show", "data", state / "out.csv.gz")) == 90
 
@@ -105,9 +106,9 @@ def test_a_failed_export_overwrites_nothing(stalldx, state):
 def test_a_table_is_judged_into_incidents(stalldx, tmp_path):
     """The stock model must call eight waiters on a fully busy host a fault."""
     table = tmp_path / "run.csv"
+    loads = ["0,0,0,0"] * 20 + ["1,1,8,8"] * 20 + ["0,0,0,0"] * 20
     table.write_text("time,sample_length,cpu_busy,cpu_busy_worst,runq_waiters,runq_waiters_worst\n"
-                     + "".join(f"{START + second},1,{'1,1,8,8' if 20 <= second < 40 else '0,0,0,0'}\n"
-                               for second in range(60)))
+                     + "".join(f"{START + second},1,{load}\n" for second, load in enumerate(loads)))
     [incident] = stalldx.json("incident", "list", "data", table)
     assert "runqueue" in incident["faults"]
     assert 20 <= incident["start"] - START <= 24 and 39 <= incident["end"] - START <= 47

@@ -83,12 +83,13 @@ static int connect_to(struct store *store, const char *name, int flags, const ch
 	if (sqlite3_open_v2(name, &store->database, flags | SQLITE_OPEN_NOMUTEX, vfs))
 		return store__fail(store);
 	sqlite3_busy_timeout(store->database, BUSY_MILLISECONDS);
+	sqlite3_db_config(store->database, SQLITE_DBCONFIG_LOOKASIDE, NULL, 0, 0);
 	/* Closing must leave a damaged store and its journal as they are. */
 	sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 	sqlite3_db_config(store->database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
 	if (vfs)
 		err = execute(store, "PRAGMA locking_mode = EXCLUSIVE");
-	err = err ?: execute(store, "PRAGMA cache_size = -128; PRAGMA temp_store = MEMORY");
+	err = err ?: execute(store, "PRAGMA cache_size = -64; PRAGMA temp_store = MEMORY");
 	return err ?: check_format(store);
 }
 

@@ -43,7 +43,8 @@ def test_an_incident_from_opening_to_its_label(stalldx, agent):
     assert (closed["label"], closed["note"]) == ("cpu_load", "a build")
     assert {sample["state"] for sample in closed["before"]} == {"normal"}
     faulty = [sample["time"] for sample in agent.json("history") if sample["state"] == "fault"]
-    assert (faulty[0], faulty[-1], len(faulty)) == (closed["start"], closed["end"], closed["samples"])
+    assert (faulty[0], faulty[-1]) == (closed["start"], closed["end"])
+    assert len(faulty) == closed["samples"]
     wait_for(lambda: len(calls()) == 2)
     assert [(call["event"], call["id"], call["end"]) for call in calls()] == [
         ("open", 1, None), ("close", 1, closed["end"])]
@@ -122,7 +123,8 @@ def test_hostile_names_break_no_output(agent, sandbox):
     agent.start().open_incident()
 
     def is_named(findings):
-        return any(party["comm"] == "p\"\\\n\x1b[2J\\xff) " and "g\"'\\\x1b[2J\\xff:" in party["cgroup"]
+        return any(party["comm"] == "p\"\\\n\x1b[2J\\xff) "
+                   and "g\"'\\\x1b[2J\\xff:" in party["cgroup"]
                    for finding in findings for party in finding["culprits"] + finding["victims"])
 
     wait_for(lambda: is_named(agent.json("incident", "show", 1)["findings"]))

@@ -69,7 +69,8 @@ def test_a_second_agent_on_the_same_state_or_socket_is_refused(stalldx, agent):
     assert "already running" in stalldx.error("--socket", agent.directory / "2", *run, agent.state)
     assert "another agent listens" in stalldx.error("--socket", agent.socket, *run,
                                                     agent.directory / "other")
-    assert "not a socket" in stalldx.error("--socket", agent.config, *run, agent.directory / "other")
+    assert "not a socket" in stalldx.error("--socket", agent.config, *run,
+                                           agent.directory / "other")
     assert agent.status()["pid"] == agent.process.pid and agent.config.exists()
 
 
@@ -121,6 +122,42 @@ def test_a_pause_is_a_marked_gap_and_no_spike(agent):
     gap = next(sample for sample in agent.json("history") if sample.get("gap"))
     assert gap["features"]["sample_length"] > 2 and 0 <= gap["features"]["cpu_busy"] <= 1
     assert agent.status()["missed_samples"] >= 40 and "-- gap" in agent.run("history").stdout
+
+
+STEPPED_CLOCK = """
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    int result = syscall(SYS_clock_gettime, clock, now);
+
+    if (clock == CLOCK_REALTIME && !access(getenv("STEPPED"), F_OK))
+        now->tv_sec -= 3600;
+    return result;
+}
+"""
+
+
+def test_a_clock_step_is_a_marked_gap_and_loses_nothing(agent, sandbox):
+    """A preloaded library sets the agent's own wall clock back by an hour."""
+    library, stepped = sandbox.directory / "clock.so", agent.directory / "stepped"
+    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-o", library, "-"], input=STEPPED_CLOCK,
+                   text=True, check=True)
+    agent.start(env={**os.environ, "LD_PRELOAD": str(library), "STEPPED": str(stepped),
+                     "ASAN_OPTIONS": "verify_asan_link_order=0"})
+    if str(library) not in agent.proc("maps").read_text():
+        pytest.skip("a static binary preloads nothing")
+    agent.open_incident()
+    stepped.touch()
+    wait_for(lambda: agent.status()["incident"] == 2)
+    taken = agent.status()["samples"]
+    samples = agent.json("history")
+    [step] = [now for last, now in zip(samples, samples[1:]) if now["time"] < last["time"]]
+    assert len(samples) >= taken and step["gap"] and 0 < step["features"]["sample_length"] < 60
+    assert all(one["last"] >= one["start"] for one in agent.json("incident"))
 
 
 def test_a_log_that_nobody_reads_stops_nothing(agent):

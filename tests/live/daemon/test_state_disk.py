@@ -35,7 +35,8 @@ def check_resumes(stalldx, agent, incident):
     agent.stop()
     samples = stalldx.json("history", "show", "state", agent.state)
     assert len({sample["time"] for sample in samples}) >= taken - 1
-    assert [one["id"] for one in stalldx.json("incident", "list", "state", agent.state)] == [incident]
+    stored = stalldx.json("incident", "list", "state", agent.state)
+    assert [one["id"] for one in stored] == [incident]
     assert not list(agent.state.glob("*corrupt*"))
 
 

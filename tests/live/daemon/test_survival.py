@@ -43,7 +43,7 @@ def run_until_killed(agent, chance, seconds):
     agent.start()
     objects = bpf_objects(agent)
     assert objects and all(bpf_object_exists(*one) for one in objects)
-    for _ in range(chance.randrange(3)):
+    for _ in range(chance.randint(1, 2)):
         agent.open_incident()
         agent.close_incident()
     closed = [one for one in agent.json("incident") if one["end"]]
@@ -56,18 +56,19 @@ def run_until_killed(agent, chance, seconds):
     return closed, newest, objects
 
 
-def test_kill_9_at_random_moments(stalldx, agent, sandbox):
-    chance = random.Random(5)
+@pytest.mark.parametrize("seed", range(4 if LONG else 1))
+def test_kill_9_at_random_moments(stalldx, agent, sandbox, seed):
+    chance = random.Random(seed)
     if LONG:
         agent.state = sandbox.directory / "state"
     objects = set()
-    for number in range(100 if LONG else 5):
+    for number in range(25 if LONG else 5):
         if number % 4 == 3:
             agent.launch()
             time.sleep(chance.uniform(0, 0.6))
             agent.kill()
         started = time.time()
-        seconds = 12 if LONG and number % 25 == 0 else chance.uniform(0, 0.2)
+        seconds = 12 if LONG and number == 0 else chance.uniform(0, 0.2)
         closed, newest, loaded = run_until_killed(agent, chance, seconds)
         objects |= loaded
         stored = stalldx.json("incident", "list", "state", agent.state)

@@ -39,7 +39,7 @@ static int normalise(char label[LABEL_MAX], const char *typed)
 		return error_set(E2BIG, "a label may have up to %d bytes", LABEL_MAX - 1);
 	for (size_t i = 0; i <= strlen(typed); i++)
 		label[i] = typed[i] == ',' ? '+' : tolower((unsigned char)typed[i]);
-	for (const char *end = name; !err && name; name = *end ? end + 1 : NULL) {
+	for (const char *end; !err && name; name = *end ? end + 1 : NULL) {
 		end = strchrnul(name, '+');
 		err = check_name(name, end - name, !strchr(label, '+'));
 	}
