@@ -85,6 +85,18 @@ def test_a_day_stays_under_two_megabytes_and_keeps_a_one_second_spike(stalldx, t
     assert "V10.1H" in chart.split('class="line plain"')[1]
 
 
+def test_an_objective_with_no_response_time_and_no_fault_still_leads(stalldx, tmp_path):
+    def judged(second):
+        return {"slo_p_interval_s": 1, "slo_p_violating": int(second >= 15)}
+
+    page = tmp_path / "report.html"
+    table = write_table(tmp_path / "predicate.csv", range(20), judged, judged(0))
+    stalldx.run("report", "file", page, "data", table)
+    text = page.read_text()
+    assert "<h1>p missed its objective. No host fault held" in text and "no model yet (5)" in text
+    assert '"fill blame6" d="M744.0 138V8H956.0V138"' in text
+
+
 def test_one_sample_is_enough(stalldx, tmp_path):
     page = tmp_path / "one.html"
     one = write_table(tmp_path / "one.csv", [0], lambda second: {})

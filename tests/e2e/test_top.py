@@ -88,7 +88,7 @@ def test_a_signal_restores_the_terminal(top, number):
 
 def test_tab_spells_out_the_other_fault_and_an_objective_has_its_row(top, tmp_path):
     objective = {"slo_web_ms": 250, "slo_web_threshold_ms": 100, "slo_web_violating": 1,
-                 "slo_web_weight_cpu": 3, "slo_web_weight_disk": 1}
+                 "slo_web_interval_s": 1, "slo_web_weight_cpu": 3, "slo_web_weight_disk": 1}
     both = write_table(tmp_path / "both.csv", range(30),
                        lambda second: {**QUEUED, **THROTTLED, **objective}, objective)
     with top(data=both) as terminal:

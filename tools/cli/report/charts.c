@@ -158,13 +158,17 @@ static void draw_objective(FILE *out, const struct strip *strip, size_t index)
 	fputs("</p>\n", out);
 	plot = plot_wide(out, OBJECTIVE_HEIGHT, chart_ceiling(peak, ""));
 	plot__open(&plot, "response time against its threshold");
-	plot__value_axis(&plot, "ms");
+	if (peak > 0)
+		plot__value_axis(&plot, "ms");
 	for (enum blame blame = 0; blame < BLAME_COUNT; blame++) {
 		char class[32];
 
 		snprintf(class, sizeof(class), "%s blame%u", blame ? "fill" : "area", blame);
 		FILL(values, strip,
-		     slice->responses[index].blame == blame ? slice->responses[index].ms : NAN);
+		     slice->responses[index].blame == blame
+			     ? plot.ceiling *
+				       response__height(slice->responses[index], plot.ceiling)
+			     : NAN);
 		if (objective->intervals[blame])
 			plot__steps(&plot, values, REPORT_SLICES, STEPS_AREA, class);
 	}

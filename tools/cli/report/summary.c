@@ -17,13 +17,26 @@ static bool any_assessed(const struct digest *digest)
 	return false;
 }
 
+static const char *missed_objective(const struct strip *strip)
+{
+	for (size_t i = 0; i < strip->objective_count; i++)
+		for (enum blame blame = BLAME_CPU; blame < BLAME_COUNT; blame++)
+			if (strip->objectives[i].intervals[blame])
+				return strip->objectives[i].name;
+	return NULL;
+}
+
 static void write_headline(FILE *out, const struct digest *digest)
 {
 	const struct course *first = digest->held[0];
+	const char *missed = missed_objective(digest->strip);
 	size_t others = digest->held_count - 1;
 
 	if (!digest->held_count) {
-		fprintf(out, "<h1>No host fault %s in %s</h1>\n",
+		fputs("<h1>", out);
+		if (missed)
+			fprintf(out, "%s missed its objective. ", HTML(missed));
+		fprintf(out, "No host fault %s in %s</h1>\n",
 			any_assessed(digest) ? "held" : "could be assessed",
 			PERIOD(digest->seconds));
 		return;
@@ -126,13 +139,14 @@ void report_summary(FILE *out, const struct digest *digest)
 {
 	fprintf(out, "<header>stalldx report%s%s", *digest->host ? " &middot; " : "",
 		HTML(digest->host));
+	fprintf(out, " &middot; %s to %s %s", LOCAL_TIME(digest->strip->since),
+		LOCAL_TIME(digest->strip->until), HTML(CLOCK("%Z", digest->strip->until)));
 	if (digest->incident)
-		fprintf(out, " &middot; incident %ld", digest->incident);
-	fprintf(out,
-		" &middot; %s to %s %s &middot; %zu samples, %s of the time in a fault</header>\n",
-		LOCAL_TIME(digest->strip->since), LOCAL_TIME(digest->strip->until),
-		HTML(CLOCK("%Z", digest->strip->until)), digest->samples,
-		WITH_UNIT(digest->faulty_seconds / digest->seconds, "share"));
+		fprintf(out, " &middot; incident %ld</header>\n", digest->incident);
+	else
+		fprintf(out, " &middot; %zu samples, %s of the time in a fault</header>\n",
+			digest->samples,
+			WITH_UNIT(digest->faulty_seconds / digest->seconds, "share"));
 	write_headline(out, digest);
 	for (size_t i = 0; i < digest->held_count; i++)
 		write_fault_card(out, digest, digest->held[i]);

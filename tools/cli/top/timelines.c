@@ -87,7 +87,7 @@ static struct response latest_response(const struct player *player, size_t objec
 {
 	size_t slice = player__cursor(player);
 
-	while (slice && isnan(player->strip->slices[slice].responses[objective].threshold_ms))
+	while (slice && !player->strip->slices[slice].responses[objective].closed)
 		slice--;
 	return player->strip->slices[slice].responses[objective];
 }
@@ -106,7 +106,7 @@ static void draw_objective(const struct player *player, size_t objective, int ro
 		struct response response = strip->slices[i].responses[objective];
 
 		pen__write(&pen, blame_styles[response.blame], "%s",
-			   glyph_for_height(response.ms / response.threshold_ms / 2));
+			   glyph_for_height(response__height(response, 2 * response.threshold_ms)));
 	}
 	pen__write(&pen, now.blame ? STYLE_HIGH : STYLE_PLAIN, " %7s", WITH_UNIT(now.ms, "ms"));
 }
@@ -121,10 +121,15 @@ static void draw_timeline_heading(const struct player *player, int row, int rows
 	for (size_t i = 0; i < strip->objective_count; i++) {
 		struct response now = latest_response(player, i);
 
-		if (now.blame)
-			pen__write(&pen, STYLE_HIGH | STYLE_BOLD,
-				   " %s misses its %s objective (%s) ", strip->objectives[i].name,
-				   WITH_UNIT(now.threshold_ms, "ms"), blame_names[now.blame]);
+		if (!now.blame)
+			continue;
+		pen__write(&pen, STYLE_HIGH | STYLE_BOLD, " %s misses its ",
+			   strip->objectives[i].name);
+		if (!isnan(now.threshold_ms))
+			pen__write(&pen, STYLE_HIGH | STYLE_BOLD, "%s ",
+				   WITH_UNIT(now.threshold_ms, "ms"));
+		pen__write(&pen, STYLE_HIGH | STYLE_BOLD, "objective (%s) ",
+			   blame_names[now.blame]);
 	}
 	if (rows < timelines_height(strip))
 		pen__write(&pen, STYLE_FAINT, " (f shows every fault) ");

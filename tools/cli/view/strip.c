@@ -8,7 +8,9 @@
 #include "model/base/text.h"
 #include "tools/cli/view/period.h"
 
-#define THRESHOLD_SUFFIX "_threshold_ms"
+/* A quick failure is a violation too, and has to be seen. */
+#define LOWEST_RESPONSE 0.02
+#define INTERVAL_SUFFIX "_interval_s"
 
 const char *const blame_names[BLAME_COUNT] = {
 	[BLAME_COMPLIANT] = "compliant",   [BLAME_CPU] = "cpu",
@@ -42,7 +44,7 @@ struct strip *strip__new(double since, double until, size_t slice_count)
 			slice->probabilities[track] = NAN;
 		for (int objective = 0; objective < STRIP_OBJECTIVES; objective++)
 			slice->responses[objective] =
-				(struct response){ NAN, NAN, BLAME_COMPLIANT };
+				(struct response){ .ms = NAN, .threshold_ms = NAN };
 	}
 	return strip;
 }
@@ -141,15 +143,15 @@ static enum blame blame_of(const struct moment *moment, const char *objective)
 	return blame;
 }
 
-/* The objective whose threshold an extra is, which is added if it is new; or NULL. */
+/* The objective whose interval an extra is, which is added if it is new; or NULL. */
 static struct strip_objective *objective_of(struct strip *strip, const char *extra)
 {
-	int length = (int)strlen(extra) - (int)strlen(OBJECTIVE_PREFIX THRESHOLD_SUFFIX);
+	int length = (int)strlen(extra) - (int)strlen(OBJECTIVE_PREFIX INTERVAL_SUFFIX);
 	const char *start = extra + strlen(OBJECTIVE_PREFIX);
 	struct strip_objective named = { 0 };
 
 	if (length <= 0 || strncmp(extra, OBJECTIVE_PREFIX, strlen(OBJECTIVE_PREFIX)) != 0 ||
-	    strcmp(start + length, THRESHOLD_SUFFIX) != 0)
+	    strcmp(start + length, INTERVAL_SUFFIX) != 0)
 		return NULL;
 	text_copy(named.name, length + 1, start);
 	for (size_t i = 0; i < strip->objective_count; i++)
@@ -161,26 +163,32 @@ static struct strip_objective *objective_of(struct strip *strip, const char *ext
 	return &strip->objectives[strip->objective_count++];
 }
 
+static int gravity(struct response response)
+{
+	return response.closed + response.judged + (response.blame != BLAME_COMPLIANT);
+}
+
 static bool is_worse(struct response response, struct response other)
 {
-	if (!response.blame != !other.blame)
-		return response.blame;
-	return isnan(other.ms) || response.ms > other.ms;
+	return gravity(response) == gravity(other) ? response.ms > other.ms
+						   : gravity(response) > gravity(other);
 }
 
 static void add_response(struct strip *strip, struct strip_objective *objective,
-			 const struct moment *moment, double threshold_ms)
+			 const struct moment *moment, double length)
 {
-	const struct sample *sample = &moment->observation->sample;
-	struct response response = { extra_of(moment, objective->name, "", "ms"), threshold_ms,
-				     blame_of(moment, objective->name) };
-	double length =
-		fmax(extra_of(moment, objective->name, "", "interval_s"), sample_length(sample));
+	double end = moment->observation->sample.time;
+	struct reach reach = reach_of(strip, end - length, end);
 	size_t index = objective - strip->objectives;
-	struct reach reach;
+	struct response response = {
+		.closed = true,
+		.judged = !isnan(extra_of(moment, objective->name, "", "violating")),
+		.ms = extra_of(moment, objective->name, "", "ms"),
+		.threshold_ms = extra_of(moment, objective->name, "", "threshold_ms"),
+		.blame = blame_of(moment, objective->name),
+	};
 
-	objective->intervals[response.blame] += isfinite(response.ms) != 0;
-	reach = reach_of(strip, sample->time - length, sample->time);
+	objective->intervals[response.blame] += response.judged;
 	for (struct slice *slice = reach.first; slice < reach.end; slice++)
 		if (is_worse(response, slice->responses[index]))
 			slice->responses[index] = response;
@@ -225,4 +233,15 @@ int strip__level(const struct strip *strip, size_t track)
 float slice__mean(const struct slice *slice, enum feature feature)
 {
 	return slice->counts[feature] ? slice->sums[feature] / slice->counts[feature] : NAN;
+}
+
+double response__height(struct response response, double ceiling_ms)
+{
+	double height = response.ms / ceiling_ms;
+
+	if (!response.judged)
+		return NAN;
+	if (isnan(height))
+		return response.blame ? 1 : LOWEST_RESPONSE;
+	return fmax(height, LOWEST_RESPONSE);
 }

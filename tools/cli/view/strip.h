@@ -27,7 +27,9 @@ enum blame {
 extern const char *const blame_names[BLAME_COUNT];
 
 struct response {
-	float ms, threshold_ms; /* NaN where nothing was measured */
+	bool closed;		/* an interval has ended here */
+	bool judged;		/* and it had requests */
+	float ms, threshold_ms; /* NaN for an objective that is a predicate */
 	enum blame blame;
 };
 
@@ -71,3 +73,6 @@ int strip__level(const struct strip *strip, size_t track);
 
 /* NaN if the feature was not measured in the slice. */
 float slice__mean(const struct slice *slice, enum feature feature);
+
+/* As a fraction of a chart; a violation with no response time fills it. NaN if not judged. */
+double response__height(struct response response, double ceiling_ms);
