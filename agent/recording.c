@@ -150,6 +150,11 @@ bool recording__sample(const struct recording *recording, size_t row, struct sam
 			sample->features[feature] = recording->features[feature][row];
 	sample->time = recording->time ? recording->time->numbers[row] : NAN;
 	sample->elapsed = sample->features[FEATURE_sample_length];
+	if (!(sample->elapsed > 0) && row && recording->time)
+		sample->elapsed = sample->time - recording->time->numbers[row - 1];
+	if (!(sample->elapsed > 0))
+		sample->elapsed = NAN;
+	sample->features[FEATURE_sample_length] = sample->elapsed;
 	if (!row || !run)
 		return !row;
 	return run->numbers ? islessgreater(run->numbers[row], run->numbers[row - 1])

@@ -10,7 +10,7 @@
 
 bool steadiness__holds(struct steadiness *steadiness, float probability, float sample_seconds)
 {
-	float weight = fminf(sample_seconds / FULL_SAMPLE_SECONDS, 1);
+	float weight = sample_seconds > 0 ? fminf(sample_seconds / FULL_SAMPLE_SECONDS, 1) : 1;
 
 	/* With no past to go by, the first sample decides. */
 	if (!steadiness->started && probability >= HOLDING_PROBABILITY)

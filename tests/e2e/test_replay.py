@@ -59,6 +59,14 @@ def test_what_a_recording_lacks_is_not_assessed(stalldx, tmp_path):
     assert sample["features"]["disk_reads"] is None and sample["stall"]["probability"] is None
 
 
+@pytest.mark.parametrize("length", [-1, 0, ""])
+def test_an_impossible_sample_length_is_taken_from_the_times(stalldx, tmp_path, length):
+    rows = [{"time": 2 * second, "sample_length": length, "cpu_busy": 0} for second in range(5)]
+    samples = stalldx.json_lines("replay", "file", write(tmp_path / "odd.csv", rows))
+    assert [(each["faults"], each["features"]["sample_length"]) for each in samples] == [
+        ([], None), *[([], 2)] * 4]
+
+
 def test_a_bigger_host_at_equal_stall_gets_the_same_verdicts(set_aside, tmp_path):
     def enlarge(name, cell):
         factor = 64 if name == "cpu_count" else 100 if name.startswith(ABSOLUTE_RATES) else 0

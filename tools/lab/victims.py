@@ -38,6 +38,12 @@ class Victim:
         return (spent - spent_before) / (work - work_before) if work > work_before else math.inf
 
 
+def require_alive(process: Process) -> None:
+    """A victim that died would pass for one that is very slow."""
+    if os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        raise RuntimeError(f"a victim has died: {process.args!r}")
+
+
 def file_growth(path: Path) -> Victim:
     """For a program whose log or output grows with its work."""
     return Victim(lambda: path.stat().st_size if path.exists() else 0)
@@ -46,6 +52,7 @@ def file_growth(path: Path) -> Victim:
 def bytes_moved(process: Process, counter: str = "rchar") -> Victim:
     """By /proc/PID/io, which includes the children that the process has waited for."""
     def progress() -> float:
+        require_alive(process)
         lines = Path(f"/proc/{process.pid}/io").read_text().splitlines()
         return int(dict(line.split(": ") for line in lines)[counter])
     return Victim(progress)
@@ -74,10 +81,8 @@ class Load(Victim):
         return operations, nanoseconds * 1e-9
 
     def poll(self) -> None:
-        """A victim that died would pass for one that is very slow."""
         for process in self.processes:
-            if os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-                raise RuntimeError(f"{self.name} has died")
+            require_alive(process)
         super().poll()
 
     def add(self, copies: int = 1, **changes: Word) -> None:

@@ -24,7 +24,7 @@ static const struct {
 	enum feature feature;
 	float scale;
 } stall_metrics[] = {
-	{ FEATURE_runq_waiters_worst, 0.5F },	{ FEATURE_quota_throttled_worst, 0.2F },
+	{ FEATURE_runq_waiters_worst, 0.3F },	{ FEATURE_quota_throttled_worst, 0.2F },
 	{ FEATURE_major_fault_stall, 0.04F },	{ FEATURE_swap_out_stall, 0.02F },
 	{ FEATURE_memory_starved_stall, 0.1F }, { FEATURE_cache_miss_stall, 0.04F },
 	{ FEATURE_cache_refault_stall, 0.05F }, { FEATURE_cache_dirty_stall, 0.05F },

@@ -68,7 +68,7 @@ def interpreter_heap_swapped(stage: Stage) -> Iterator[None]:
     yield
     stage.expect("page_in", lookups, "perl")
     stage.may_cause("page_out", "disk_read", "disk_write")
-    for limit in 90, 70, 50:
+    for limit in 92, 84, 76:
         group.limit_memory(limit * MIB)
         yield
 
