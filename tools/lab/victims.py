@@ -44,11 +44,6 @@ def require_alive(process: Process) -> None:
         raise RuntimeError(f"a victim has died: {process.args!r}")
 
 
-def file_growth(path: Path) -> Victim:
-    """For a program whose log or output grows with its work."""
-    return Victim(lambda: path.stat().st_size if path.exists() else 0)
-
-
 def bytes_moved(process: Process, counter: str = "rchar") -> Victim:
     """By /proc/PID/io, which includes the children that the process has waited for."""
     def progress() -> float:

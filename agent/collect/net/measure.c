@@ -12,9 +12,8 @@
 
 void net_measure_start(struct sample *sample)
 {
-#define FEATURE(name, ...) sample->features[FEATURE_##name] = 0;
-#include "agent/features/net.def"
-#undef FEATURE
+	for (int feature = FEATURE_net_packets_in; feature <= FEATURE_tcp_timeout_share; feature++)
+		sample->features[feature] = 0;
 }
 
 /* A sliding window from two fixed ones: the older counts for as much as the newer is not full. */
