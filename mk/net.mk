@@ -1,5 +1,5 @@
 # The network collector's tests make namespaces, shape links and drop packets in them.
-TEST_PACKAGES += iproute2 nftables iperf3
+TEST_PACKAGES += iproute2 nftables iperf3 ethtool
 
 .PHONY: bench-net
 bench-net: lab $(BUILD)/tools/bench/net/empty.bpf.o

@@ -52,9 +52,9 @@ __noinline int tally_drop(u32 slot, u32 reason)
 }
 
 /* Sockets reuse skb->dev, so there a packet is known by the interface that it came in by. */
-static __always_inline u32 drop_slot(struct sk_buff *skb, enum drop_class class)
+static __always_inline u32 drop_slot(const struct cpu_notes *notes, struct sk_buff *skb,
+				     enum drop_class class)
 {
-	struct cpu_notes *notes = array_entry(&net_cpu_notes, 0);
 	struct net_device *device = skb->dev;
 	u32 slot = OTHER_INTERFACES;
 
@@ -62,8 +62,7 @@ static __always_inline u32 drop_slot(struct sk_buff *skb, enum drop_class class)
 		return interface_slot(device);
 	if (device && class != DROP_AT_SOCKET)
 		slot = interface_find(INTERFACE_KEY(device->nd_net.net->ns.inum, device->ifindex));
-	if (slot == OTHER_INTERFACES && notes &&
-	    (int)INTERFACE(notes->receiving)->key == skb->skb_iif)
+	if (slot == OTHER_INTERFACES && (int)INTERFACE(notes->receiving)->key == skb->skb_iif)
 		slot = notes->receiving;
 	return bounded(slot, INTERFACE_SLOTS);
 }
@@ -110,12 +109,11 @@ static __always_inline void count_no_room(struct sk_buff *skb, u32 slot, enum dr
  * Old kernels give no reason for a qdisc's drop, and some new ones a stray one for what tbf has
  * segmented. But the packet is freed on the same CPU, just after the dequeue that counted it.
  */
-static __always_inline bool follows_queue_drop(struct sk_buff *skb)
+static __always_inline bool follows_queue_drop(struct cpu_notes *notes, struct sk_buff *skb)
 {
-	struct cpu_notes *notes = array_entry(&net_cpu_notes, 0);
 	struct interface *interface;
 
-	if (!notes || !notes->dropping_at)
+	if (!notes->dropping_at)
 		return false;
 	if (notes->dropping_at + NSEC_PER_MSEC < bpf_ktime_get_ns()) {
 		notes->dropping_at = 0;
@@ -129,14 +127,16 @@ static __always_inline bool follows_queue_drop(struct sk_buff *skb)
 SEC("tp_btf/kfree_skb")
 int BPF_PROG(net_drop, struct sk_buff *skb)
 {
+	struct cpu_notes *notes = array_entry(&net_cpu_notes, 0);
 	u32 reason = kfree_skb_reason(ctx), slot;
 	bool at_queue;
 	enum drop_class class;
 
 	/* Unix and netlink sockets free their messages here too. */
-	if (!skb->protocol)
+	if (!notes || !skb->protocol)
 		return 0;
-	at_queue = (qdisc_subsystem && reason >> 16 == qdisc_subsystem) || follows_queue_drop(skb);
+	at_queue = (qdisc_subsystem && reason >> 16 == qdisc_subsystem) ||
+		   follows_queue_drop(notes, skb);
 	if (reason >= DROP_REASONS)
 		reason = DROP_REASONS - 1;
 	class = drop_classes[bounded(reason, DROP_REASONS)];
@@ -146,7 +146,7 @@ int BPF_PROG(net_drop, struct sk_buff *skb)
 	}
 	if (class == DROP_NONE)
 		return 0;
-	slot = drop_slot(skb, class);
+	notes->last_dropped = slot = drop_slot(notes, skb, class);
 	interface_touch(slot);
 	tally_drop(slot, reason);
 	if (class != DROP_OTHER)
@@ -154,24 +154,25 @@ int BPF_PROG(net_drop, struct sk_buff *skb)
 	return 0;
 }
 
-static __always_inline int count_overflow_here(u32 protocol, u32 port)
-{
-	struct cpu_notes *notes = array_entry(&net_cpu_notes, 0);
-
-	if (notes)
-		count_overflow(notes->receiving, protocol, port, bpf_ktime_get_ns());
-	return 0;
-}
-
 /* These two are loaded only where kfree_skb has no reason for what they see: before 5.18. */
 SEC("tp_btf/udp_fail_queue_rcv_skb")
 int BPF_PROG(net_udp_full, int error, struct sock *sk)
 {
-	return count_overflow_here(IPPROTO_UDP, sk->__sk_common.skc_num);
+	struct cpu_notes *notes = array_entry(&net_cpu_notes, 0);
+
+	if (notes)
+		count_overflow(notes->receiving, IPPROTO_UDP, sk->__sk_common.skc_num,
+			       bpf_ktime_get_ns());
+	return 0;
 }
 
+/* It is told nothing of the packet, which net_drop has just seen. */
 SEC("tp_btf/netif_rx_exit")
 int BPF_PROG(net_backlog_full, int result)
 {
-	return result == NET_RX_DROP ? count_overflow_here(0, 0) : 0;
+	struct cpu_notes *notes = array_entry(&net_cpu_notes, 0);
+
+	if (notes && result == NET_RX_DROP)
+		count_overflow(notes->last_dropped, 0, 0, bpf_ktime_get_ns());
+	return 0;
 }

@@ -27,7 +27,8 @@ struct cpu_notes {
 	u32 receiving;	    /* the slot of the packet that is on its way up the stack */
 	u32 sending_waited; /* the packets that a qdisc has just released stood in its backlog */
 	u32 uncharged_overflows;
-	u32 dropping; /* the slot whose qdisc last dropped here, and when */
+	u32 last_dropped; /* the slot of the last packet that was dropped here */
+	u32 dropping;	  /* the slot whose qdisc last dropped here, and when */
 	u64 dropping_at;
 };
 

@@ -1,9 +1,13 @@
 """What tells the three network faults apart, and who is charged for each."""
+import json
 from statistics import median
+
+import pytest
 
 from tests.live.net.traffic import place
 from tests.live.watching import available
 from tools.lab.network import Link, iperf3, iperf3_server
+from tools.lab.sandbox import run
 
 
 def test_the_queue_delay_is_the_backlog_over_the_rate(stage, watch):
@@ -18,10 +22,36 @@ def test_the_queue_delay_is_the_backlog_over_the_rate(stage, watch):
     assert median(samples.values(where, "net_queue_busy")) > 0.9
 
 
-def test_a_shaper_on_the_way_is_no_loss_and_its_sender_is_charged(stage, watch):
+def test_a_queue_behind_a_full_driver_is_a_backlog(stage, watch):
+    link = available(Link, stage)
+    # The far end becomes a slow NIC with a ring, which a thread empties through a long firewall.
+    available(link.client.run, "ethtool", "-K", link.uplink.device, "tso", "off")
+    link.server.run("ethtool", "-K", link.downlink.device, "gro", "on")
+    try:
+        run("ip", "netns", "exec", link.server.name, "sh", "-c",
+            f"echo 1 > /sys/class/net/{link.downlink.device}/threaded")
+    except RuntimeError:
+        pytest.skip("this kernel cannot give a veth a thread")
+    link.server.drop("".join(f"udp sport {port} drop\n" for port in range(1, 3000)) + "udp dport 9")
+    link.client.ip(f"link set {link.uplink.device} txqueuelen 100")
+    link.client.tc(f"qdisc add dev {link.uplink.device} root pfifo_fast")
+    link.client.load("streamer", "flood", host=link.server.address, port=9, copies=4, rate=500,
+                     batch=100).wait_for(100)
+    samples, where = watch.during(0.6), place(link.uplink)
+    qdisc, = json.loads(link.client.run("tc", "-json", "-stats", "qdisc", "show", "dev",
+                                        link.uplink.device))
+    if qdisc["drops"] < qdisc["packets"]:
+        pytest.skip("this kernel's veth does not hold its queue back")
+    assert median(samples.values(where, "net_queue_busy")) > 0.3
+    assert median(samples.values(where, "net_queue_drop_share")) > 0.3
+
+
+# tbf drops what it has segmented by another path.
+@pytest.mark.parametrize("segments", [1, 64])
+def test_a_shaper_on_the_way_is_no_loss_and_its_sender_is_charged(stage, watch, segments):
     link = available(Link, stage, routed=True)
-    link.uplink.limit_segments(1)
-    link.onward.shape(50, queue_ms=1, burst="8kb")
+    link.uplink.limit_segments(segments)
+    link.onward.shape(50, queue_ms=2, burst="2kb")
     available(iperf3, link.client, available(iperf3_server, link.server), "--parallel", 8,
               "--congestion", "reno")
     sender, shaper = place(link.uplink), place(link.onward)
