@@ -17,7 +17,8 @@ def within_2_percent(expected):
 
 
 def link_statistics(end):
-    return json.loads(end.host.run("ip", "-json", "-stats", "link", "show", end.device))[0]["stats64"]
+    link, = json.loads(end.host.run("ip", "-json", "-stats", "link", "show", end.device))
+    return link["stats64"]
 
 
 @pytest.fixture

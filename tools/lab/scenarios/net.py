@@ -287,7 +287,8 @@ def firewall_and_closed_port(stage: Stage) -> Iterator[None]:
     link.server.drop(f"th dport {filtered}")
     yield
     for port in closed, filtered:
-        link.client.load("scanner", "flood", host=link.server.address, port=port, rate=500, batch=20)
+        link.client.load("scanner", "flood", host=link.server.address, port=port, rate=500,
+                         batch=20)
         link.client.load("scanner", "visit", host=link.server.address, port=port, copies=8)
         yield
 
