@@ -72,8 +72,8 @@ def test_a_pause_is_a_marked_gap_and_no_spike(stalldx):
 
 
 def run_under(stalldx, *wrapper):
-    return json.loads(subprocess.run([*wrapper, stalldx.path, "-j", "diagnose", "duration", "100ms"],
-                                     capture_output=True).stdout)
+    command = [*wrapper, stalldx.path, "-j", "diagnose", "duration", "100ms"]
+    return json.loads(subprocess.run(command, capture_output=True).stdout)
 
 
 def test_missing_rights_are_named(stalldx):
@@ -99,8 +99,8 @@ def test_btf_that_libbpf_cannot_parse_is_named(stalldx, tmp_path):
         4, sys.byteorder)
     (tmp_path / "btf").write_bytes(btf)
     assert "newer libbpf" in run_under(
-        stalldx, "unshare", "--mount", "sh", "-c", 'mount --bind "$0" /sys/kernel/btf/vmlinux && "$@"',
-        tmp_path / "btf")["error"]
+        stalldx, "unshare", "--mount", "sh", "-c",
+        'mount --bind "$0" /sys/kernel/btf/vmlinux && "$@"', tmp_path / "btf")["error"]
 
 
 def test_a_killed_lab_leaves_nothing_behind():

@@ -77,8 +77,8 @@ def waited(load):
 
 def test_waits_match_schedstat_across_cgroups(sandbox, observed):
     with observed() as window:
-        loads = [Load(sandbox, "spinner", "spin", cpus=CPUS[-1:], cgroup=Cgroup(sandbox, "a:b", "cpu"))
-                 for _ in range(3)]
+        groups = [Cgroup(sandbox, "a:b", "cpu") for _ in range(3)]
+        loads = [Load(sandbox, "spinner", "spin", cpus=CPUS[-1:], cgroup=each) for each in groups]
         time.sleep(2)
         expected = sum(map(waited, loads))
         for load in loads:
@@ -158,7 +158,8 @@ def test_swap_and_major_faults_match_vmstat(sandbox, observed):
         time.sleep(1.5)
         heap.stop()
     for feature, counters in (("swap_out", "pswpout zswpout swpout_zero"),
-                              ("swap_in", "pswpin zswpin swpin_zero"), ("major_faults", "pgmajfault")):
+                              ("swap_in", "pswpin zswpin swpin_zero"),
+                              ("major_faults", "pgmajfault")):
         expected = sum(window.grew.get(counter, 0) for counter in counters.split())
         assert expected > 100 and window.total(feature) == pytest.approx(expected, rel=0.02)
 

@@ -57,7 +57,8 @@ static int take(void *context, const struct observation *observation)
 
 long live_record(const struct cli_args *args, int (*show)(const struct observation *observation))
 {
-	struct recorder recorder = { cli_text(args, "file"), cli_text(args, "label"), .show = show };
+	struct recorder recorder = { cli_text(args, "file"), cli_text(args, "label"),
+				     .show = show };
 	struct live_run run;
 	int err = live_run__parse(&run, args, 0), closed;
 

@@ -10,9 +10,10 @@ INTRODUCTION = """# Features
 
 `make docs` writes this page from `agent/features/features.def`.
 
-Each feature also has `NAME_mean` and `NAME_var` over the last four samples. Rates divide by measured
-monotonic time. "Worst" is the highest over CPUs, devices, mounts, interfaces, cgroups or workloads.
-Scale-free features mean the same on any size of host, and only they feed the stock model."""
+Each feature also has `NAME_mean` and `NAME_var` over the last four samples. Rates divide by
+measured monotonic time. "Worst" is the highest over CPUs, devices, mounts, interfaces, cgroups or
+workloads. Scale-free features mean the same on any size of host, and only they feed the stock
+model."""
 
 
 def page() -> str:

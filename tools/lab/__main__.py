@@ -33,8 +33,8 @@ def recordings(scenarios: list[Scenario], intervals: list[str],
             except Unavailable as reason:
                 print(f"{scenario.name}: skipped: {reason}", flush=True)
             except (OSError, RuntimeError) as error:
-                print(f"{scenario.name}: {'will retry' if attempts_left > 1 else 'FAILED'}: {error}",
-                      flush=True)
+                outcome = "will retry" if attempts_left > 1 else "FAILED"
+                print(f"{scenario.name}: {outcome}: {error}", flush=True)
                 attempts += [(scenario, attempts_left - 1)] * (attempts_left > 1)
                 options.failed |= attempts_left == 1
             else:

@@ -2,6 +2,7 @@
 import csv
 import gzip
 import io
+from operator import itemgetter
 from pathlib import Path
 
 from tools.lab.recorder import Row
@@ -22,7 +23,7 @@ def replace_runs(path: Path, rows: list[Row]) -> None:
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]), extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
-    writer.writerows(sorted(kept + rows, key=lambda row: row["run"]))
+    writer.writerows(sorted(kept + rows, key=itemgetter("run")))
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(".new")
     draft.write_bytes(gzip.compress(text.getvalue().encode(), mtime=0))

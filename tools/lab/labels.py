@@ -35,7 +35,8 @@ def label_row(phases: list[Phase], victims: list[Victim], start: float, end: flo
     first = next((phase for phase in phases[::-1] if phase.start <= start - SETTLING_SECONDS), None)
     last = next(phase for phase in phases if phase.end >= end)
     injected = frozenset(last.expected)
-    if not first or first.expected.keys() != injected or (first is phases[0]) != (last is phases[0]):
+    leaves_baseline = first is phases[0] and last is not first
+    if not first or first.expected.keys() != injected or leaves_baseline:
         return Label(injected=injected, unjudged=frozenset([EVERY_FAULT]))
     span = Phase(first.start, last.end, last.expected, last.side_effects)
     ratios = {victim: slowdown(victim, phases[0], span, start, end) for victim in victims}

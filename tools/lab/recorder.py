@@ -49,10 +49,10 @@ def joined(names: Iterable[str]) -> str:
 def culprits_named(sample: Sample, label: Label, phases: list[Phase], right: bool) -> str:
     """The labelled faults whose first culprit, in the live verdict, was right or was wrong."""
     expected = next((phase for phase in phases if phase.end >= sample["time"]), phases[-1]).expected
-    return joined(
-        fault["name"] for fault in sample["faults"]
-        if fault["name"] in label.faults and expected[fault["name"]].culprit and right == (
-            [party["comm"] for party in fault["culprits"][:1]] == [expected[fault["name"]].culprit]))
+    named = {fault["name"]: fault["culprits"][0]["comm"] if fault["culprits"] else None
+             for fault in sample["faults"]}
+    return joined(fault for fault in label.faults & named.keys() if expected[fault].culprit and
+                  (named[fault] == expected[fault].culprit) == right)
 
 
 def to_row(run: str, sample: Sample, label: Label, phases: list[Phase]) -> Row:

@@ -67,7 +67,8 @@ class Load(Victim):
         with self._path.open("r+b") as file:
             self._counters = mmap.mmap(file.fileno(), 0)
         super().__init__(self._read)
-        self._work, self._settings = work, settings
+        self._work = work
+        self._settings: dict[str, Word] = settings
         self._cgroup, self._cpus, self._nice, self._netns = cgroup, cpus, nice, netns
         self.add(copies)
 
@@ -81,7 +82,7 @@ class Load(Victim):
         super().poll()
 
     def add(self, copies: int = 1, **changes: Word) -> None:
-        settings = {**self._settings, **changes, "progress": self._path}
+        settings: dict[str, Word] = {**self._settings, **changes, "progress": self._path}
         for _ in range(copies):
             self.processes.append(self._sandbox.spawn(
                 LOAD_PROGRAM, self._work, *(f"{key}={value}" for key, value in settings.items()),

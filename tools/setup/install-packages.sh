@@ -37,8 +37,18 @@ if [ ! -e $policy ]; then
 	chmod +x $policy
 fi
 
-echo "Installing:$missing"
 apt-get -qq update
+wanted=$missing
+missing=
+for package in $wanted; do
+	if LC_ALL=C apt-cache policy "$package" | grep -q 'Candidate: [0-9]'; then
+		missing="$missing $package"
+	else
+		# Ubuntu has no chromium, for one. What needs it is skipped, or says so.
+		echo "This system offers no package $package; going on without it." >&2
+	fi
+done
+echo "Installing:$missing"
 # shellcheck disable=SC2086 # one word a package
 DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 install -y \
 	--no-install-recommends $missing >/dev/null

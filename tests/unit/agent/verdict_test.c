@@ -44,7 +44,8 @@ static int add_64_places(enum place_kind kind, enum feature feature)
 
 	for (int i = 0; i < 64; i++) {
 		snprintf(name, sizeof(name), "%d", i);
-		sample__note_worst(&sample, sample__add_place(&sample, kind, i + 1, name), feature, 0);
+		sample__note_worst(&sample, sample__add_place(&sample, kind, i + 1, name), feature,
+				   0);
 	}
 	return 37;
 }

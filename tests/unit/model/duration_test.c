@@ -8,7 +8,9 @@ Test(duration, units)
 	static const struct {
 		const char *text;
 		double seconds;
-	} cases[] = { { "250ms", 0.25 }, { "1.5s", 1.5 }, { "10m", 600 }, { "2h", 7200 }, { "3", 3 } };
+	} cases[] = {
+		{ "250ms", 0.25 }, { "1.5s", 1.5 }, { "10m", 600 }, { "2h", 7200 }, { "3", 3 }
+	};
 	double seconds;
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

@@ -58,8 +58,9 @@ def print_faults(cases: list[Case], rivals: list[Predictions], unknown: dict[str
 def print_confusion(cases: list[Case], predictions: Predictions) -> None:
     cells = measures.confusion(cases, predictions)
     classes = ["normal", *FAULTS]
+    verdicts = [*classes, "unknown"]
     print_table(["label, then verdict", *map(str, range(len(classes))), "unknown"],
-                ([f"{number} {truth}", *(cells[truth, said] or "" for said in [*classes, "unknown"])]
+                ([f"{number} {truth}", *(cells[truth, said] or "" for said in verdicts)]
                  for number, truth in enumerate(classes)))
 
 
