@@ -7,6 +7,9 @@
 #include "model/base/error.h"
 #include "model/base/text.h"
 
+/* Beside the strongest evidence, a weight this much smaller is noise. */
+#define SLIGHT 0.03F
+
 static int bind(struct input *input, const char *name)
 {
 	struct window_feature window;
@@ -103,5 +106,7 @@ size_t inputs__rank(const struct inputs *inputs, const float *row, const float *
 		evidence[rank].value = row[i];
 		evidence[rank].weight = weights[i];
 	}
+	while (!either_sign && count && evidence[count - 1].weight < SLIGHT * evidence[0].weight)
+		count--;
 	return count;
 }
