@@ -58,6 +58,15 @@ class Host:
     def lose(self, share: float, match: str = "meta l4proto tcp") -> None:
         self.drop(f"{match} numgen random mod 100000 < {round(share * 100_000)}")
 
+    def add_veths(self, prefix: str, pairs: int) -> list[str]:
+        """Silent pairs in link group 7, both ends here. Pair N carries what goes to 10.78.N.2."""
+        names = [f"{prefix}{index}" for index in range(pairs)]
+        self.ip(*(line for index, name in enumerate(names) for line in (
+            f"link add {name} group 7 type veth peer name {name}p",
+            f"link set {name} addrgenmode none arp off", f"link set {name}p addrgenmode none up",
+            f"link set {name} up", f"address add 10.78.{index}.1/24 dev {name}")))
+        return names
+
     def spawn(self, *command: Word, **options: Any) -> Process:
         return self.sandbox.spawn(*command, netns=self.name, **options)
 

@@ -50,7 +50,7 @@ class Postgres:
         self._spawn("postgres", "-D", self._data, "-h", "", "-k", self.socket,
                     "-c", "dynamic_shared_memory_type=mmap", **placement)
         self._wait_until_ready()
-        self._finish("pgbench", "--initialize", "--quiet", *self._address())
+        self.pgbench("--initialize", "--quiet")
         run("sync", "--file-system", self._data)
 
     def _address(self) -> list[Word]:
@@ -63,11 +63,16 @@ class Postgres:
     def _spawn(self, name: str, *words: Word, **placement: Any) -> Process:
         return self._sandbox.spawn(*self._command(name, *words), **placement)
 
-    def _finish(self, name: str, *words: Word) -> None:
+    def _finish(self, name: str, *words: Word) -> str:
         result = subprocess.run(self._command(name, *words), capture_output=True, text=True,
                                 cwd=self.socket)
         if result.returncode:
             raise RuntimeError(f"{name}: {result.stderr.strip()}")
+        return result.stdout
+
+    def pgbench(self, *options: Word) -> str:
+        """Run it to its end, and give its report."""
+        return self._finish("pgbench", *options, *self._address())
 
     def _wait_until_ready(self) -> None:
         give_up = time.monotonic() + STARTUP_SECONDS

@@ -164,11 +164,7 @@ def test_interfaces_come_and_go_and_idle_ones_cost_nothing(stage, watch):
     host = available(Host, stage)
     suffix, seen, sizes = place(End(host, "")), set(), []
     for batch in range(5):
-        names = [f"v{batch}x{index}" for index in range(250)]
-        host.ip(*(line for index, name in enumerate(names) for line in (
-            f"link add {name} group 7 type veth peer name {name}p",
-            f"link set {name} addrgenmode none arp off", f"link set {name}p addrgenmode none up",
-            f"link set {name} up", f"address add 10.78.{index}.1/24 dev {name}")))
+        names = host.add_veths(f"v{batch}x", 250)
         host.run(sys.executable, "-c", "import socket\nfor index in range(250): "
                  "socket.socket(type=2).sendto(b'', (f'10.78.{index}.2', 9))")
         seen |= {each["name"] for sample in watch.catch_up() for each in sample["detail"]["places"]}

@@ -1,0 +1,50 @@
+"""What stalldx costs, beside its peers (docs/cost.md). Run it as root on a quiet machine."""
+import argparse
+import subprocess
+import sys
+from collections.abc import Callable
+
+from tools.bench.cost import footprint, growth, switches, ticks, work
+from tools.lab.sandbox import Unavailable
+
+
+def run_module(name: str, rounds: int) -> None:
+    if subprocess.call([sys.executable, "-m", f"tools.bench.{name}", f"--rounds={rounds}"]):
+        raise RuntimeError("it failed")
+
+
+# Each takes how many times longer than the quick form it may be.
+PARTS: dict[str, Callable[[int], None]] = {
+    "switches": lambda effort: switches.measure(3 * effort),
+    "block": lambda effort: run_module("block", 3 * effort),
+    "net": lambda effort: run_module("net", 3 * effort),
+    "footprint": lambda effort: footprint.measure(3, 10 * effort),
+    "ticks": lambda effort: ticks.measure(4 * effort),
+    "growth": lambda effort: growth.measure(4 * effort),
+    "work": lambda effort: work.measure(6 * effort, 1),
+}
+FULL_EFFORT = 6
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python3 -m tools.bench.cost", description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="about 6 minutes in place of 30")
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(sorted(unknown))}")
+    failed = False
+    for name in options.parts or PARTS:
+        print(f"\n{name}: median (least to most)", flush=True)
+        try:
+            PARTS[name](1 if options.quick else FULL_EFFORT)
+        except Unavailable as reason:
+            print(f"skipped: {reason}")
+        except (OSError, RuntimeError) as error:
+            print(f"FAILED: {error}")
+            failed = True
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,45 @@
+"""The whole agent's CPU time and memory, beside sadc's and node_exporter's, on an idle host."""
+import sys
+import time
+
+from tools.bench.cost.agent import Agent, cpu_seconds, map_bytes, resident_bytes
+from tools.bench.hooks import spread
+from tools.lab.network import Host
+from tools.lab.sandbox import Process, Sandbox
+
+SADC = "/usr/lib/sysstat/sadc"
+WARM_UP_SCRAPES = 10
+SCRAPE = """import sys, urllib.request as web
+web.build_opener(web.ProxyHandler({})).open(sys.argv[1]).read()"""
+
+
+def scraped_exporter(sandbox: Sandbox) -> Process:
+    """On the loopback of a namespace of its own, and without asking systemd anything."""
+    host = Host(sandbox)
+    port = host.new_port()
+    exporter = host.spawn("prometheus-node-exporter", f"--web.listen-address=127.0.0.1:{port}",
+                          "--no-collector.systemd")
+    host.wait_for_port(port)
+    for _ in range(WARM_UP_SCRAPES):
+        host.run(sys.executable, "-c", SCRAPE, f"http://127.0.0.1:{port}/metrics")
+    return exporter
+
+
+def measure(rounds: int, seconds: int) -> None:
+    with Sandbox(60 + rounds * seconds) as sandbox:
+        exporter = scraped_exporter(sandbox)
+        agent = Agent(sandbox)
+        sadc = sandbox.spawn(SADC, "-S", "DISK", 1, 10**6, sandbox.directory / "sa")
+        time.sleep(3)
+        ours, theirs = [], []
+        for _ in range(rounds):
+            before = cpu_seconds(agent.process), cpu_seconds(sadc)
+            time.sleep(seconds)
+            ours.append((cpu_seconds(agent.process) - before[0]) * 1e6 / seconds)
+            theirs.append((cpu_seconds(sadc) - before[1]) * 1e6 / seconds)
+        print(f"CPU a sample: agent {spread(ours)} us, sadc {spread(theirs)} us, ratio "
+              f"{spread([one / other for one, other in zip(ours, theirs)], 2)}")
+        print(f"memory: agent {resident_bytes(agent.process) / 1e6:.1f} MB resident + "
+              f"{map_bytes(agent.process) / 1e6:.1f} MB of maps, node_exporter "
+              f"{resident_bytes(exporter) / 1e6:.1f} MB, ratio "
+              f"{agent.memory_bytes() / resident_bytes(exporter):.2f}")
