@@ -54,7 +54,7 @@ def test_a_stopped_recording_opens_and_leaves_no_bpf_programs(stalldx, tmp_path,
     record.wait()
     assert programs and len(stalldx.json_lines("replay", "file", path)) >= 3
     bpftool = subprocess.check_output([ROOT / "tools/setup/find-bpftool.sh"], text=True).strip()
-    eventually(lambda: not programs & {str(program["id"]) for program in json.loads(
+    eventually(lambda: not programs & {str(program.get("id")) for program in json.loads(
         subprocess.check_output([bpftool, "-j", "prog", "show"]))})
 
 

@@ -15,6 +15,7 @@ from tools.lab.stage import CPUS
 from tools.lab.storage import add_swap, data_file
 from tools.lab.victims import Load
 
+CPU_WAIT = 2  # ACCOUNT_CPU_WAIT
 PAGE = os.sysconf("SC_PAGESIZE")
 
 
@@ -83,7 +84,9 @@ def test_waits_match_schedstat_across_cgroups(sandbox, observed):
         expected = sum(map(waited, loads))
         for load in loads:
             load.stop()
-    assert window.total("runq_wait_time") == pytest.approx(expected, rel=0.1)
+    others = sum(charge["amount"] for each in window.samples for charge in each["detail"]["charges"]
+                 if charge["account"] == CPU_WAIT and charge["comm"] != "spinner") * 1e-9
+    assert window.total("runq_wait_time") - others == pytest.approx(expected, rel=0.1)
     assert len({charge["cgroup"] for charge in window.charged("spinner")
                 if "/a:b." in charge["cgroup"]}) == 3
     assert window.total("cpu_busy_worst") > 1.9
