@@ -2,11 +2,13 @@
 
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
+#include <event2/event.h>
 #include <event2/http.h>
 #include <event2/listener.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "model/base/error.h"
@@ -15,55 +17,77 @@
 #define HEADERS_MAX 8192
 #define IDLE_SECONDS 30
 
+/* libevent does not say when a connection ends; by then its descriptor is closed or reused. */
+struct connection {
+	int fd;
+	ino_t inode;
+};
+
 struct server {
 	struct evhttp *http;
 	request_handler handle;
 	void *context;
-	struct bufferevent *connections[CONNECTIONS_MAX]; /* oldest first; we hold a reference */
+	struct bufferevent *newcomer; /* held only until it has its descriptor */
+	struct event *arrival;
+	struct connection connections[CONNECTIONS_MAX]; /* oldest first; some have ended */
 	size_t connection_count;
 };
 
-/* libevent does not say when a connection ends, but it clears the callbacks. */
-static void forget_ended(struct server *server)
+static ino_t socket_inode(int fd)
 {
+	struct stat status;
+
+	return fstat(fd, &status) || !S_ISSOCK(status.st_mode) ? 0 : status.st_ino;
+}
+
+/* Refusing the newest instead of hanging up on the oldest would let idle clients lock others out.
+ */
+static void make_room(struct server *server)
+{
+	struct connection *connections = server->connections;
 	size_t kept = 0;
 
-	for (size_t i = 0; i < server->connection_count; i++) {
-		bufferevent_event_cb on_event;
-
-		bufferevent_getcb(server->connections[i], NULL, NULL, &on_event, NULL);
-		if (on_event)
-			server->connections[kept++] = server->connections[i];
-		else
-			bufferevent_decref(server->connections[i]);
+	for (size_t i = 0; i < server->connection_count; i++)
+		if (socket_inode(connections[i].fd) == connections[i].inode)
+			connections[kept++] = connections[i];
+	if (kept == CONNECTIONS_MAX) {
+		shutdown(connections->fd, SHUT_RDWR);
+		memmove(connections, connections + 1, --kept * sizeof(*connections));
 	}
 	server->connection_count = kept;
 }
 
-/* Refusing the newest instead would let idle clients lock a scraper out. */
-static void hang_up_on_oldest(struct server *server)
+static void enrol_newcomer(int unused, short what, void *context)
 {
-	shutdown(bufferevent_getfd(server->connections[0]), SHUT_RDWR);
-	bufferevent_decref(server->connections[0]);
-	memmove(server->connections, server->connections + 1,
-		--server->connection_count * sizeof(*server->connections));
+	struct server *server = context;
+	struct connection connection;
+
+	(void)unused, (void)what;
+	if (!server->newcomer)
+		return;
+	connection.fd = bufferevent_getfd(server->newcomer);
+	connection.inode = socket_inode(connection.fd);
+	bufferevent_decref(server->newcomer);
+	server->newcomer = NULL;
+	if (server->connection_count == CONNECTIONS_MAX)
+		make_room(server);
+	if (connection.inode)
+		server->connections[server->connection_count++] = connection;
 }
 
 static struct bufferevent *admit(struct event_base *events, void *context)
 {
-	struct bufferevent *connection = bufferevent_socket_new(events, -1, 0);
 	struct server *server = context;
 
-	if (!connection)
+	enrol_newcomer(-1, 0, server);
+	server->newcomer = bufferevent_socket_new(events, -1, BEV_OPT_CLOSE_ON_FREE);
+	if (!server->newcomer)
 		return NULL;
-	forget_ended(server);
-	if (server->connection_count == CONNECTIONS_MAX)
-		hang_up_on_oldest(server);
 	/* Without this, requests sent ahead of their answers would be buffered without limit. */
-	bufferevent_setwatermark(connection, EV_READ, 0, HEADERS_MAX + REQUEST_BODY_MAX);
-	bufferevent_incref(connection);
-	server->connections[server->connection_count++] = connection;
-	return connection;
+	bufferevent_setwatermark(server->newcomer, EV_READ, 0, HEADERS_MAX + REQUEST_BODY_MAX);
+	bufferevent_incref(server->newcomer);
+	event_active(server->arrival, 0, 0);
+	return server->newcomer;
 }
 
 static void dispatch(struct evhttp_request *request, void *context)
@@ -82,8 +106,10 @@ struct server *server__new(struct event_base *events, int fd, bool writable, req
 		events, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd);
 
 	if (server)
-		*server = (struct server){ evhttp_new(events), handle, context, {}, 0 };
-	if (!server || !server->http || !listener ||
+		*server = (struct server){ evhttp_new(events), handle, context,
+					   .arrival = event_new(events, -1, 0, enrol_newcomer,
+								server) };
+	if (!server || !server->http || !server->arrival || !listener ||
 	    !evhttp_bind_listener(server->http, listener)) {
 		if (listener)
 			evconnlistener_free(listener);
@@ -107,9 +133,11 @@ void server__free(struct server *server)
 {
 	if (!server)
 		return;
+	enrol_newcomer(-1, 0, server);
+	if (server->arrival)
+		event_free(server->arrival);
 	if (server->http)
 		evhttp_free(server->http);
-	forget_ended(server);
 	free(server);
 }
 

@@ -1,5 +1,6 @@
 """What the sockets serve, and to whom."""
 import contextlib
+import signal
 import time
 
 from tests.live.daemon.running import LONG, connect, free_port, request, wait_for
@@ -50,6 +51,16 @@ def test_metrics_leave_out_what_was_not_measured(agent):
     assert metrics['stalldx_fault_probability{fault="runqueue"}'] < 0.5
     assert metrics["stalldx_samples_total"] >= 3 and metrics["stalldx_bpf_map_bytes"] > 0
     assert any(series.startswith("stalldx_latency_seconds_count") for series in metrics)
+
+
+def test_a_descriptor_that_a_client_had_is_watched_when_it_is_used_again(agent):
+    """Here the listener of a reload gets it, with no other client in between."""
+    agent.start()
+    address = ("127.0.0.1", free_port())
+    agent.configure(agent={"listen": "%s:%d" % address})
+    agent.process.send_signal(signal.SIGHUP)
+    wait_for(lambda: "reloaded" in agent.log)
+    assert request(address, "/healthz")[0] == 200
 
 
 def first_line(address, data):

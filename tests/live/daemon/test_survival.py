@@ -122,7 +122,7 @@ def test_samples_are_taken_on_an_overloaded_host(agent, sandbox, kind):
 
 
 def churn(sandbox, host, processes, containers):
-    subprocess.run(["xargs", "-n1", "-P4", "true"], input=b"x\n" * processes, check=True)
+    subprocess.run(["sh", "-c", f"for task in $(seq {processes}); do (:); done"], check=True)
     group = own_cgroup("cpu")[0] / f"churn.{sandbox.tag}"
     sandbox.undo("cgroup", group)
     for _ in range(containers):
@@ -146,7 +146,7 @@ def test_churn_leaves_memory_flat(agent, sandbox, models):
     agent.configure(agent={"model": models["alarm"], "interval": "100ms"})
     agent.start(env={**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=0"})
     host = Host(sandbox)
-    churn(sandbox, host, *((10_000, 100) if LONG else (500, 20)))
+    churn(sandbox, host, *((5000, 50) if LONG else (500, 20)))
     before = kilobytes()
     churn(sandbox, host, *((100_000, 1000) if LONG else (2000, 50)))
     after = kilobytes()
