@@ -1,4 +1,5 @@
 #include "tools/cli/incident/incident.h"
+#include "tools/cli/slo/similar.h"
 #include "tools/cli/source.h"
 
 static const struct cli_keyword list_keywords[] = {
@@ -43,6 +44,11 @@ static const struct cli_verb verbs[] = {
 	  .help = "keep a note with it; an empty one removes the note",
 	  .keywords = source_keywords,
 	  .run = incident_note },
+	{ .name = "similar",
+	  .operands = "ID",
+	  .help = "other incidents with the same signature, with their labels and notes",
+	  .keywords = incident_similar_keywords,
+	  .run = incident_similar },
 	{ 0 },
 };
 

@@ -1,0 +1,12 @@
+/* An objective stated over our own features, such as `runq_wait_p99 > 10`. */
+#pragma once
+
+#include "agent/slo/learn/metrics.h"
+
+struct condition;
+
+struct condition *condition__parse(const char *text);
+void condition__free(struct condition *condition);
+
+/* Judge an interval, then blank the metrics that the condition names: they would explain it all. */
+enum slo_state condition__judge(const struct condition *condition, struct metrics *metrics);

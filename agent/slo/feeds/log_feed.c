@@ -1,0 +1,137 @@
+/* Reads an access log on a worker, because its disk may be the one that is stuck. */
+#include <event2/event.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/daemon/worker.h"
+#include "agent/slo/feeds/feed.h"
+#include "agent/slo/feeds/tail.h"
+#include "model/base/array.h"
+#include "model/base/duration.h"
+#include "model/base/error.h"
+#include "model/base/text.h"
+
+#define READS_PER_INTERVAL 20
+#define LONGEST_PAUSE 0.2
+#define CLOSE_SECONDS 0.5
+
+/* One pass over what the log has gained. While it runs, it belongs to the worker. */
+struct reading_job {
+	struct job job;
+	struct log_feed *owner;
+	struct tail *tail;
+	struct log_format format;
+	double now;
+	struct request *requests;
+	size_t count, capacity, unparsed;
+	bool more;
+	char problem[ERROR_MESSAGE_MAX];
+};
+
+struct log_feed {
+	struct feed feed;
+	struct worker *worker;
+	struct event *timer;
+	struct reading_job reading;
+	bool closing;
+};
+
+static void take_line(void *context, char *line)
+{
+	struct reading_job *reading = context;
+
+	if (line && !line[strspn(line, " \t\r")])
+		return;
+	if (line && !array_reserve(&reading->requests, &reading->capacity, reading->count + 1) &&
+	    log_format__parse(&reading->format, line, reading->now,
+			      &reading->requests[reading->count]))
+		reading->count++;
+	else
+		reading->unparsed++;
+}
+
+static void read_log(struct job *job)
+{
+	struct reading_job *reading = (struct reading_job *)job;
+	int result;
+
+	reading->now = clock_seconds(CLOCK_REALTIME);
+	reading->count = reading->unparsed = 0;
+	result = tail__read(reading->tail, take_line, reading);
+	reading->more = result > 0;
+	text_copy(reading->problem, sizeof(reading->problem), result < 0 ? error_message() : "");
+}
+
+static void pause_reading(struct log_feed *log, bool briefly)
+{
+	double pause = log->feed.queue->objective->interval / READS_PER_INTERVAL;
+	struct timeval wait = timeval_of(briefly ? 0 : fmin(pause, LONGEST_PAUSE));
+
+	evtimer_add(log->timer, &wait);
+}
+
+static void deliver_reading(struct job *job)
+{
+	struct reading_job *reading = (struct reading_job *)job;
+	struct log_feed *log = reading->owner;
+
+	if (log->closing)
+		return;
+	for (size_t i = 0; i < reading->count; i++)
+		feed__deliver(&log->feed, &reading->requests[i]);
+	log->feed.unparsed += reading->unparsed;
+	feed__set_problem(&log->feed, reading->problem);
+	pause_reading(log, reading->more);
+}
+
+static void start_reading(evutil_socket_t fd, short what, void *context)
+{
+	struct log_feed *log = context;
+
+	(void)fd, (void)what;
+	if (!worker__submit(log->worker, &log->reading.job))
+		return;
+	feed__set_problem(&log->feed, error_message());
+	pause_reading(log, false);
+}
+
+static void close_log(struct feed *feed)
+{
+	struct log_feed *log = (struct log_feed *)feed;
+	bool stuck;
+
+	log->closing = true;
+	if (log->timer)
+		event_free(log->timer);
+	stuck = log->worker && !worker__drain(log->worker, CLOSE_SECONDS);
+	worker__free(log->worker);
+	if (stuck)
+		return;
+	tail__free(log->reading.tail);
+	free(log->reading.requests);
+	free(log);
+}
+
+struct feed *log_feed__open(struct event_base *events, struct interval_queue *queue)
+{
+	struct log_feed *log = calloc(1, sizeof(*log));
+
+	if (!log)
+		return NULL;
+	log->feed = (struct feed){ .queue = queue, .close = close_log };
+	log->reading = (struct reading_job){
+		.job = { .run = read_log, .finish = deliver_reading },
+		.owner = log,
+		.tail = tail__new(queue->objective->target),
+		.format = queue->objective->log,
+	};
+	log->worker = worker__new(events, "slo-log", 0);
+	log->timer = evtimer_new(events, start_reading, log);
+	if (!log->reading.tail || !log->worker || !log->timer) {
+		close_log(&log->feed);
+		return NULL;
+	}
+	pause_reading(log, true);
+	return &log->feed;
+}

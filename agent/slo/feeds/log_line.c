@@ -1,0 +1,290 @@
+#include "agent/slo/feeds/log_line.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "model/base/array.h"
+#include "model/base/duration.h"
+#include "model/base/error.h"
+#include "model/base/json.h"
+#include "model/base/timestamp.h"
+
+#define WORDS_MAX 96
+#define DIGITS "0123456789"
+#define EPOCH_LEAST 1e9
+#define LONGEST_MS (7 * 86400e3)
+
+struct word {
+	const char *key; /* of key=value, else NULL */
+	const char *text;
+	char opening; /* '"', '[' or 0 */
+};
+
+struct words {
+	size_t count;
+	struct word of[WORDS_MAX];
+};
+
+int log_format__set_kind(struct log_format *format, const char *name)
+{
+	if (!name)
+		format->kind = LOG_DETECTED;
+	else if (!strcasecmp(name, "json"))
+		format->kind = LOG_JSON;
+	else if (!strcasecmp(name, "nginx"))
+		format->kind = LOG_NGINX;
+	else if (!strcasecmp(name, "apache"))
+		format->kind = LOG_APACHE;
+	else
+		return error_set(EINVAL, "'%s' is not one of json, nginx and apache", name);
+	format->unit_ms = format->kind == LOG_APACHE ? 1e-3 : 1e3;
+	return 0;
+}
+
+int log_format__set_unit(struct log_format *format, const char *name)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		if (strcasecmp(name, units[i]) != 0)
+			continue;
+		format->unit_ms = pow(1000, (double)i - 2);
+		return 0;
+	}
+	return error_set(EINVAL, "'%s' is not one of s, ms, us and ns", name);
+}
+
+/* A bare number is in the format's unit; `12ms` has its own. */
+static double milliseconds(const struct log_format *format, const char *text)
+{
+	char *end;
+	double number;
+
+	if (!text || !isdigit((unsigned char)*text))
+		return NAN;
+	number = strtod(text, &end);
+	if (!*end)
+		return number * format->unit_ms;
+	return duration_parse(text, &number) ? NAN : number * 1e3;
+}
+
+static double epoch_seconds(double number)
+{
+	return number >= EPOCH_LEAST && isfinite(number) ? timestamp_from_epoch(number) : NAN;
+}
+
+static double time_of(const char *text)
+{
+	double seconds;
+	char *end;
+
+	if (!text)
+		return NAN;
+	seconds = strtod(text, &end);
+	if (!*end)
+		return epoch_seconds(seconds);
+	return timestamp_parse(text, &(struct timestamp_opts){ .local = true }, &seconds) ? NAN
+											  : seconds;
+}
+
+/* `name` is a key, or keys joined by dots. */
+static const json_t *member(const json_t *object, const char *name)
+{
+	const json_t *value;
+	const char *dot;
+
+	while (!(value = json_object_get(object, name)) && (dot = strchr(name, '.'))) {
+		object = json_object_getn(object, name, dot - name);
+		name = dot + 1;
+	}
+	return value;
+}
+
+static double json_time_of(const json_t *value)
+{
+	return json_is_number(value) ? epoch_seconds(json_number_value(value))
+				     : time_of(json_string_value(value));
+}
+
+static json_t *load_leniently(char *line)
+{
+	size_t flags = JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL;
+	json_t *object = json_loads(line, flags, NULL);
+
+	if (object)
+		return object;
+	/* nginx passes a client's invalid UTF-8 on, or writes \xNN, which is not JSON. */
+	for (char *at = line; *at; at++) {
+		if ((unsigned char)*at >= 0x80 || (at[0] == '\\' && at[1] == 'x'))
+			*at = '?';
+		else if (at[0] == '\\' && at[1] == '\\')
+			at++;
+	}
+	return json_loads(line, flags, NULL);
+}
+
+static void parse_json(const struct log_format *format, char *line, struct request *request)
+{
+	static const char *const time_keys[] = { "msec",       "time", "timestamp",   "@timestamp",
+						 "time_local", "ts",   "time_iso8601" };
+	json_t *object = load_leniently(line);
+	const json_t *value = member(object, *format->field ? format->field : "request_time");
+
+	request->ms = json_is_number(value) ? json_number_value(value) * format->unit_ms
+					    : milliseconds(format, json_string_value(value));
+	if (*format->time_field)
+		request->time = json_time_of(member(object, format->time_field));
+	else
+		for (size_t i = 0; i < ARRAY_SIZE(time_keys) && isnan(request->time); i++)
+			request->time = json_time_of(json_object_get(object, time_keys[i]));
+	json_decref(object);
+}
+
+/* Quotes and brackets hold a word together, so what a client sent cannot pass for a field. */
+static char *cut_word(char *at, struct word *word)
+{
+	char *equals = at + strcspn(at, "=\"[ \t");
+
+	*word = (struct word){ 0 };
+	if (*equals == '=') {
+		word->key = at;
+		*equals = '\0';
+		at = equals + 1;
+	}
+	if (*at == '"' || *at == '[')
+		word->opening = *at++;
+	word->text = at;
+	if (word->opening == '"')
+		for (; *at && *at != '"'; at++)
+			at += at[0] == '\\' && at[1];
+	else
+		at += strcspn(at, word->opening ? "]" : " \t\r");
+	if (*at)
+		*at++ = '\0';
+	return at;
+}
+
+static void split(char *line, struct words *words)
+{
+	words->count = 0;
+	while (*(line += strspn(line, " \t\r")) && words->count < WORDS_MAX)
+		line = cut_word(line, &words->of[words->count++]);
+}
+
+/* `field` is a key, or a position that counts from 1, or from the end if it is negative. */
+static const char *named_word(const struct words *words, const char *field)
+{
+	char *end;
+	long position = strtol(field, &end, 10);
+
+	if (!*end) {
+		position += position < 0 ? (long)words->count : -1;
+		return (size_t)position < words->count ? words->of[position].text : NULL;
+	}
+	for (size_t i = 0; i < words->count; i++)
+		if (words->of[i].key && !strcasecmp(words->of[i].key, field))
+			return words->of[i].text;
+	return NULL;
+}
+
+/* nginx writes its times with three decimals. Returns how many digits come before them. */
+static size_t nginx_digits(const char *text)
+{
+	size_t digits = strspn(text, DIGITS);
+	const char *point = text + digits;
+
+	return *point == '.' && strspn(point + 1, DIGITS) == 3 && !point[4] ? digits : 0;
+}
+
+static const char *nginx_duration(const struct words *words)
+{
+	const char *found = named_word(words, "request_time"), *quoted = NULL;
+
+	found = found ? found : named_word(words, "rt");
+	for (size_t i = 0; i < words->count && !found; i++) {
+		size_t digits = nginx_digits(words->of[i].text);
+
+		if (!digits || digits > 6)
+			continue;
+		if (!words->of[i].opening)
+			found = words->of[i].text;
+		else if (!quoted)
+			quoted = words->of[i].text;
+	}
+	return found ? found : quoted;
+}
+
+/* The last bare integer, unless it is the status or the size that follow the request. */
+static const char *apache_duration(const struct words *words)
+{
+	size_t request = 0;
+
+	while (request < words->count && words->of[request].opening != '"')
+		request++;
+	for (size_t i = words->count; i--;) {
+		const struct word *word = &words->of[i];
+
+		if (i > request && i <= request + 2)
+			continue;
+		if (!word->opening && *word->text && !word->text[strspn(word->text, DIGITS)])
+			return word->text;
+	}
+	return NULL;
+}
+
+static double usual_time(const struct words *words)
+{
+	double time = NAN;
+
+	for (size_t i = 0; i < words->count; i++) {
+		const struct word *word = &words->of[i];
+		bool iso = strspn(word->text, DIGITS) == 4 && word->text[4] == '-';
+
+		if (word->opening == '"')
+			continue;
+		if (nginx_digits(word->text) == 10)
+			return time_of(word->text);
+		if (isnan(time) && (word->opening || (iso && strchr(word->text, 'T'))))
+			time = time_of(word->text);
+	}
+	return time;
+}
+
+static void parse_words(const struct log_format *format, char *line, struct request *request)
+{
+	bool apache = format->kind == LOG_APACHE;
+	struct words words;
+	const char *text;
+
+	split(line, &words);
+	if (*format->field)
+		text = named_word(&words, format->field);
+	else
+		text = apache ? apache_duration(&words) : nginx_duration(&words);
+	request->ms = milliseconds(format, text);
+	request->time = *format->time_field ? time_of(named_word(&words, format->time_field))
+					    : usual_time(&words);
+}
+
+bool log_format__parse(const struct log_format *format, char *line, double now,
+		       struct request *request)
+{
+	*request = (struct request){ .time = NAN, .weight = 1 };
+	if (!strncmp(line, "\xef\xbb\xbf", 3))
+		line += 3;
+	line += strspn(line, " \t");
+	if (format->kind == LOG_JSON || (format->kind == LOG_DETECTED && *line == '{'))
+		parse_json(format, line, request);
+	else
+		parse_words(format, line, request);
+	/* A stamp in whole seconds may be up to a second early; its arrival says by how much. */
+	if (request->time == floor(request->time))
+		request->time += 1;
+	if (format->kind == LOG_APACHE)
+		request->time += request->ms / 1000;
+	request->time = fmin(request->time, now);
+	return request->ms >= 0 && request->ms <= LONGEST_MS;
+}

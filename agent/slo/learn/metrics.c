@@ -1,0 +1,128 @@
+#include "agent/slo/learn/metrics.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "model/base/array.h"
+
+const char *const slo_state_names[] = { "compliant", "violating", "unknown" };
+const char *const resource_names[] = { "cpu", "memory", "disk", "network" };
+
+const char *const metric_names[METRIC_COUNT] = {
+	[METRIC_LEVEL] = "slo_level",
+#define FEATURE(name, ...) \
+	[FEATURE_##name] = #name, [METRIC_VARIANCE(FEATURE_##name)] = #name "_var",
+#include "agent/features/features.def"
+#undef FEATURE
+};
+
+enum slo_state state_of_truth(enum truth violated)
+{
+	if (violated == TRUTH_UNKNOWN)
+		return SLO_UNKNOWN;
+	return violated == TRUTH_YES ? SLO_VIOLATING : SLO_COMPLIANT;
+}
+
+void moments__add(struct moments *moments, const float features[MEASURED_FEATURE_COUNT])
+{
+	for (int i = 0; i < MEASURED_FEATURE_COUNT; i++) {
+		double step = features[i] - moments->of[i].mean;
+
+		if (!isfinite(step))
+			continue;
+		moments->of[i].mean += step / ++moments->of[i].count;
+		moments->of[i].squares += step * (features[i] - moments->of[i].mean);
+	}
+}
+
+void moments__summarise(const struct moments *moments, struct metrics *metrics)
+{
+	for (int i = 0; i < MEASURED_FEATURE_COUNT; i++) {
+		double count = moments->of[i].count;
+
+		metrics->of[i] = count ? moments->of[i].mean : NAN;
+		metrics->of[METRIC_VARIANCE(i)] = count > 1 ? moments->of[i].squares / count : NAN;
+	}
+	metrics->of[METRIC_LEVEL] = NAN;
+}
+
+void metrics__blank(struct metrics *metrics, int feature)
+{
+	metrics->of[FEATURE_MEASURED(feature)] = NAN;
+	metrics->of[METRIC_VARIANCE(FEATURE_MEASURED(feature))] = NAN;
+}
+
+int metric_find(const char *name)
+{
+	for (int metric = 0; name && metric < METRIC_COUNT; metric++)
+		if (!strcmp(metric_names[metric], name))
+			return metric;
+	return -1;
+}
+
+int metric_of_feature(int feature)
+{
+	int measured = FEATURE_MEASURED(feature);
+
+	return feature == FEATURE_VARIANCE(measured) ? METRIC_VARIANCE(measured) : measured;
+}
+
+const struct feature_info *metric_info(int metric)
+{
+	int measured = FEATURE_MEASURED(metric);
+
+	return &feature_infos[metric == measured ? measured : FEATURE_VARIANCE(measured)];
+}
+
+enum resource metric_resource(int metric)
+{
+	int feature = FEATURE_MEASURED(metric);
+
+	switch (feature) {
+	/* The page cache counts these, but more memory would not lower them. */
+	case FEATURE_paged_in:
+	case FEATURE_paged_out:
+	case FEATURE_cache_fills:
+	case FEATURE_cache_dirty:
+	case FEATURE_cache_dirtied:
+	case FEATURE_cache_miss_stall:
+	case FEATURE_cache_dirty_stall:
+		return RESOURCE_DISK;
+	default:
+		break;
+	}
+	/* features.def lists the resources in this order. */
+	if (feature >= FEATURE_disk_reads)
+		return feature >= FEATURE_net_packets_in ? RESOURCE_NETWORK : RESOURCE_DISK;
+	return feature >= FEATURE_memory_used ? RESOURCE_MEMORY : RESOURCE_CPU;
+}
+
+bool metric_is_pressure(int metric)
+{
+	return metric < MEASURED_FEATURE_COUNT && feature_infos[metric].scale == SCALE_FREE;
+}
+
+static double negligible_amount(const char *unit)
+{
+	static const struct {
+		const char *unit;
+		double amount;
+	} amounts[] = {
+		{ "share", 0.05 }, { "s/s", 0.05 }, { "ms", 1 },   { "s", 1 },
+		{ "B", 64e6 },	   { "B/s", 1e6 },  { "1/s", 50 }, { "pages/s", 100 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(amounts); i++)
+		if (!strcmp(unit, amounts[i].unit))
+			return amounts[i].amount;
+	return strstr(unit, "/s") ? 50 : 0.2;
+}
+
+double metric_rise(int metric, double value, double usual)
+{
+	double negligible = negligible_amount(feature_infos[FEATURE_MEASURED(metric)].unit);
+
+	if (metric >= MEASURED_FEATURE_COUNT)
+		return (sqrt(value) + negligible) / (sqrt(usual) + negligible);
+	return (value + negligible) / (usual + negligible);
+}

@@ -1,0 +1,253 @@
+#include "agent/slo/learn/saved.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/base/atomic_file.h"
+#include "model/base/error.h"
+
+#define FORMAT_NAME "stalldx-slo"
+#define SCORE_SHAPE "[FFFF]"
+#define SCORE_FIELDS(score) &(score).seen[0], &(score).seen[1], &(score).right[0], &(score).right[1]
+
+enum {
+	SET_PRESENT,
+	SET_AHEAD,
+	SET_COUNT
+};
+
+struct snapshot {
+	json_t *header;
+	struct examples sets[SET_COUNT];
+};
+
+static json_t *score_json(const struct score *score)
+{
+	return json_pack("[ffff]", score->seen[0], score->seen[1], score->right[0],
+			 score->right[1]);
+}
+
+static json_t *members_json(const struct ensemble *ensemble)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < ensemble->count; i++) {
+		const struct member *member = &ensemble->members[i];
+
+		json_array_append_new(
+			list,
+			json_pack("{sI si sI sf so so so}", "id", (json_int_t)member->id,
+				  "resource", member->resource, "idle",
+				  (json_int_t)(ensemble->clock - member->last_used), "validated",
+				  member->validated, "later", score_json(&member->later), "recent",
+				  score_json(&member->recent), "tan", tan__to_json(member->tan)));
+	}
+	return list;
+}
+
+struct snapshot *snapshot__take(const struct student *student, const char *definition)
+{
+	const struct forecast *forecast = &student->forecast;
+	struct snapshot *snapshot = malloc(sizeof(*snapshot));
+	json_t *columns;
+
+	if (!snapshot)
+		return NULL;
+	columns = json_array();
+	for (int metric = 0; metric < METRIC_COUNT; metric++)
+		json_array_append_new(columns, json_string(metric_names[metric]));
+	snapshot->sets[SET_PRESENT] = student->examples;
+	snapshot->sets[SET_AHEAD] = forecast->examples;
+	snapshot->header = json_pack(
+		"{ss si so sI sI so so s{so? so so} so}", "format", FORMAT_NAME, "version",
+		SAVED_FORMAT_VERSION, "definition", json_text(definition), "induced",
+		(json_int_t)student->ensemble.induced, "clock", (json_int_t)student->ensemble.clock,
+		"score", score_json(&student->score), "models", members_json(&student->ensemble),
+		"forecast", "tan", forecast->tan ? tan__to_json(forecast->tan) : NULL, "score",
+		score_json(&forecast->score), "same_as_now", score_json(&forecast->same_as_now),
+		"columns", columns);
+	if (snapshot->header)
+		return snapshot;
+	free(snapshot);
+	return NULL;
+}
+
+void snapshot__free(struct snapshot *snapshot)
+{
+	if (snapshot)
+		json_decref(snapshot->header);
+	free(snapshot);
+}
+
+/* [set, state, value...] */
+static void write_example(FILE *out, int set, int state, const struct metrics *metrics)
+{
+	fprintf(out, "[%d,%d", set, state);
+	for (int metric = 0; metric < METRIC_COUNT; metric++)
+		if (isfinite(metrics->of[metric]))
+			fprintf(out, ",%.5g", metrics->of[metric]);
+		else
+			fputs(",null", out);
+	fputs("]\n", out);
+}
+
+int snapshot__write(const struct snapshot *snapshot, const char *path)
+{
+	struct atomic_file *file = atomic_file__open(path);
+	FILE *out;
+
+	if (!file)
+		return -EIO;
+	out = atomic_file__stream(file);
+	json_dumpf(snapshot->header, out, JSON_COMPACT);
+	fputc('\n', out);
+	for (int set = 0; set < SET_COUNT; set++)
+		for (int state = 0; state < SLO_KNOWN_STATES; state++)
+			for (size_t age = examples__count(&snapshot->sets[set], state); age--;)
+				write_example(out, set, state,
+					      examples__at(&snapshot->sets[set], state, age));
+	return atomic_file__commit(file);
+}
+
+static int damaged(void)
+{
+	return error_set(EINVAL, "it is damaged");
+}
+
+static int load_member(struct ensemble *ensemble, json_t *saved)
+{
+	struct score later, recent;
+	json_int_t id, idle;
+	struct member *member;
+	double validated;
+	struct tan *tan;
+	json_t *model;
+	int resource;
+
+	if (json_unpack(saved, "{sI si sI sF s" SCORE_SHAPE " s" SCORE_SHAPE " so}", "id", &id,
+			"resource", &resource, "idle", &idle, "validated", &validated, "later",
+			SCORE_FIELDS(later), "recent", SCORE_FIELDS(recent), "tan", &model) ||
+	    isnan(score__balanced(&recent)))
+		return damaged();
+	tan = tan__from_json(model);
+	if (!tan)
+		return -EINVAL;
+	member = ensemble__add(ensemble, tan, validated);
+	member->id = id;
+	member->resource = resource;
+	member->last_used -= idle;
+	member->later = later;
+	member->recent = recent;
+	return 0;
+}
+
+static int load_models(struct student *student, json_t *header)
+{
+	struct forecast *forecast = &student->forecast;
+	json_t *models, *model, *ahead;
+	json_int_t induced, clock;
+	struct tan *tan;
+	size_t i;
+
+	if (json_unpack(header,
+			"{sI sI s" SCORE_SHAPE " so s{so s" SCORE_SHAPE " s" SCORE_SHAPE "}}",
+			"induced", &induced, "clock", &clock, "score", SCORE_FIELDS(student->score),
+			"models", &models, "forecast", "tan", &ahead, "score",
+			SCORE_FIELDS(forecast->score), "same_as_now",
+			SCORE_FIELDS(forecast->same_as_now)))
+		return damaged();
+	student->ensemble.clock = clock;
+	json_array_foreach(models, i, model)
+		if (load_member(&student->ensemble, model))
+			return -EINVAL;
+	student->ensemble.induced = induced;
+	ensemble__rank(&student->ensemble);
+	if (json_is_null(ahead))
+		return 0;
+	tan = tan__from_json(ahead);
+	if (!tan)
+		return -EINVAL;
+	forecast__set_model(forecast, tan);
+	return 0;
+}
+
+static int check_header(json_t *header, const char *definition)
+{
+	const char *format, *saved;
+	int version;
+
+	if (json_unpack(header, "{ss si}", "format", &format, "version", &version) ||
+	    strcmp(format, FORMAT_NAME) != 0)
+		return error_set(EINVAL, "it is not a file of service-level models");
+	if (version > SAVED_FORMAT_VERSION)
+		return error_set(ENOTSUP,
+				 "it has format version %d, and this release reads up to %d",
+				 version, SAVED_FORMAT_VERSION);
+	if (json_unpack(header, "{ss}", "definition", &saved))
+		return damaged();
+	if (strcmp(saved, definition) != 0)
+		return error_set(ESTALE, "it was learned for '%s'", saved);
+	return 0;
+}
+
+/* `places` gives each metric's index in a line, or 0: releases add features. */
+static int load_example(struct student *student, const json_t *line, const size_t *places)
+{
+	json_int_t set = json_integer_value(json_array_get(line, 0));
+	json_int_t state = json_integer_value(json_array_get(line, 1));
+	struct metrics metrics;
+
+	if (!json_is_array(line) || set < 0 || set >= SET_COUNT || state < 0 ||
+	    state >= SLO_KNOWN_STATES)
+		return damaged();
+	for (int metric = 0; metric < METRIC_COUNT; metric++) {
+		const json_t *value = places[metric] ? json_array_get(line, places[metric]) : NULL;
+
+		metrics.of[metric] = json_is_number(value) ? json_number_value(value) : NAN;
+	}
+	examples__add(set == SET_AHEAD ? &student->forecast.examples : &student->examples, state,
+		      &metrics);
+	return 0;
+}
+
+static int load_examples(struct student *student, const json_t *header, FILE *in)
+{
+	size_t places[METRIC_COUNT] = { 0 }, i;
+	const json_t *column;
+	int err = 0;
+
+	json_array_foreach(json_object_get(header, "columns"), i, column) {
+		int metric = metric_find(json_string_value(column));
+
+		if (metric >= 0)
+			places[metric] = i + 2;
+	}
+	while (!err && fscanf(in, " ") != EOF && !feof(in)) {
+		json_t *line = json_loadf(in, JSON_DISABLE_EOF_CHECK, NULL);
+
+		err = load_example(student, line, places);
+		json_decref(line);
+	}
+	return err;
+}
+
+int student__load(struct student *student, const char *path, const char *definition)
+{
+	FILE *in = fopen(path, "re");
+	json_t *header;
+	int err;
+
+	if (!in)
+		return error_from_errno("cannot read %s", path);
+	header = json_loadf(in, JSON_DISABLE_EOF_CHECK, NULL);
+	err = check_header(header, definition);
+	err = err ? err : load_models(student, header);
+	err = err ? err : load_examples(student, header, in);
+	json_decref(header);
+	fclose(in);
+	if (!err)
+		return 0;
+	student__release(student);
+	memset(student, 0, sizeof(*student));
+	return error_set(-err, "cannot use %s: %s", path, error_message());
+}

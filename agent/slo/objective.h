@@ -1,0 +1,43 @@
+/* What an [slo NAME] section of the config asks for. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "agent/daemon/config_file.h"
+#include "agent/slo/feeds/log_line.h"
+
+#define OBJECTIVES_MAX 12 /* each stores up to ten columns with a sample */
+#define OBJECTIVE_NAME_MAX 48
+#define DELAY_MAX_INTERVALS 60
+
+enum feed_kind {
+	FEED_LOG,
+	FEED_STATSD,
+	FEED_PROBE,
+	FEED_PREDICATE,
+	FEED_KINDS
+};
+
+struct objective {
+	char name[OBJECTIVE_NAME_MAX];
+	enum feed_kind kind;
+	char target[PATH_MAX]; /* the path, address, URL or condition */
+	struct log_format log;
+	char metric[256];  /* the StatsD timing; "" for all */
+	double percentile; /* 0 for the mean */
+	double threshold_ms;
+	double interval, delay, timeout, period; /* seconds */
+};
+
+extern const char *const feed_kind_names[FEED_KINDS];
+
+int objective__read(struct objective *objective, const struct config_section *section);
+
+/* "mean" or "p95". Returns `out`. */
+char *objective__statistic(const struct objective *objective, char out[16]);
+
+/* Equal for objectives that call the same intervals violating. Release with free(). */
+char *objective__definition(const struct objective *objective);
+
+bool objective__equal(const struct objective *a, const struct objective *b);

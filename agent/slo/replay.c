@@ -1,0 +1,155 @@
+#include "agent/slo/replay.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/slo/explanation.h"
+#include "agent/slo/outcome.h"
+#include "model/base/error.h"
+
+struct replay {
+	const double *columns[MEASURED_FEATURE_COUNT];
+	const double *times, *levels;
+	const double *ends; /* optional: present where an interval ended, known or not */
+	double threshold;
+	struct student student;
+	struct member first; /* only its scorer is used, which outlives the model */
+	struct score fixed;
+	size_t counts[SLO_KNOWN_STATES];
+	json_t *history;
+};
+
+/* The agent stores slo_NAME_interval_s beside slo_NAME_ms and slo_NAME_violating. */
+static const double *interval_ends(const struct table *table, const char *name)
+{
+	const char *suffix = strrchr(name, '_');
+	const struct column *column;
+	char sibling[256];
+
+	snprintf(sibling, sizeof(sibling), "%.*s" OUTCOME_MARKER, suffix ? (int)(suffix - name) : 0,
+		 name);
+	column = table__find(table, sibling);
+	return column ? column->numbers : NULL;
+}
+
+static int bind_columns(struct replay *replay, const struct table *table,
+			const struct predicate *violation)
+{
+	const struct column *time = table__time(table);
+	size_t found = 0;
+
+	for (int feature = 0; feature < MEASURED_FEATURE_COUNT; feature++) {
+		const struct column *column = table__find(table, feature_names[feature]);
+
+		replay->columns[feature] = column ? column->numbers : NULL;
+		found += replay->columns[feature] != NULL;
+	}
+	for (size_t i = 0; i < violation->count; i++) {
+		int feature = feature_find(violation->comparisons[i].name);
+
+		if (feature >= 0)
+			replay->columns[FEATURE_MEASURED(feature)] = NULL;
+	}
+	replay->times = time ? time->numbers : NULL;
+	replay->ends = interval_ends(table, violation->comparisons[0].name);
+	replay->levels = table__find(table, violation->comparisons[0].name)->numbers;
+	replay->threshold = violation->comparisons[0].bound ? violation->comparisons[0].bound : 1;
+	if (!found)
+		return error_set(EINVAL,
+				 "%s has none of the agent's features; for other tables, "
+				 "use `stalldx model train kind tan`",
+				 table->source);
+	return 0;
+}
+
+static void add_row(const struct replay *replay, size_t row, struct moments *moments)
+{
+	float features[MEASURED_FEATURE_COUNT];
+
+	for (int i = 0; i < MEASURED_FEATURE_COUNT; i++)
+		features[i] = replay->columns[i] ? replay->columns[i][row] : NAN;
+	moments__add(moments, features);
+}
+
+static void take_interval(struct replay *replay, size_t row, const struct moments *moments,
+			  enum slo_state state)
+{
+	struct student *student = &replay->student;
+	struct assessment assessment;
+	struct metrics metrics;
+	struct lesson *lesson;
+	json_t *entry;
+
+	moments__summarise(moments, &metrics);
+	metrics.of[METRIC_LEVEL] = replay->levels[row] / replay->threshold;
+	student__observe(student, &metrics, state, &assessment);
+	replay->counts[state]++;
+	if (replay->first.id)
+		score__add(&replay->fixed, state,
+			   is_right(member__probability(&replay->first, &metrics), state), 1);
+	entry = json_pack("{so ss so}", "time", json_time(replay->times ? replay->times[row] : NAN),
+			  "state", slo_state_names[state], "probability",
+			  json_measure(assessment.probability));
+	assessment__describe(&assessment, state, entry);
+	json_array_append_new(replay->history, entry);
+	lesson = student__next_lesson(student);
+	if (lesson) {
+		lesson__study(lesson);
+		student__learn(student, lesson);
+	}
+	if (!replay->first.id && student->ensemble.count)
+		replay->first = student->ensemble.members[0];
+}
+
+static json_t *report(const struct replay *replay)
+{
+	const struct student *student = &replay->student;
+	char waiting[160];
+
+	return json_pack("{sI sI ss? sI so sI so so s{so so} sO}", "intervals",
+			 (json_int_t)json_array_size(replay->history), "violations",
+			 (json_int_t)replay->counts[SLO_VIOLATING], "waiting",
+			 student__waiting(student, waiting, sizeof(waiting)), "models_induced",
+			 (json_int_t)student->ensemble.induced, "models",
+			 ensemble__describe(&student->ensemble), "scored",
+			 (json_int_t)student->ensemble.clock, "balanced_accuracy",
+			 json_measure(score__balanced(&student->score)), "first_model_accuracy",
+			 json_measure(score__balanced(&replay->fixed)), "forecast",
+			 "balanced_accuracy",
+			 json_measure(score__balanced(&student->forecast.score)), "same_as_now",
+			 json_measure(score__balanced(&student->forecast.same_as_now)), "history",
+			 replay->history);
+}
+
+static void take_rows(struct replay *replay, const enum truth *truths, size_t rows)
+{
+	struct moments moments = { 0 };
+
+	for (size_t row = 0; row < rows; row++) {
+		add_row(replay, row, &moments);
+		if (truths[row] != TRUTH_UNKNOWN)
+			take_interval(replay, row, &moments, state_of_truth(truths[row]));
+		if (truths[row] != TRUTH_UNKNOWN || (replay->ends && !isnan(replay->ends[row])))
+			memset(&moments, 0, sizeof(moments));
+	}
+}
+
+json_t *slo_replay(const struct table *table, struct predicate *violation)
+{
+	enum truth *truths = predicate__apply(violation, table);
+	struct replay *replay = truths ? calloc(1, sizeof(*replay)) : NULL;
+	json_t *result = NULL;
+
+	if (truths && !replay)
+		error_no_memory();
+	if (replay && !bind_columns(replay, table, violation)) {
+		replay->history = json_array();
+		take_rows(replay, truths, table->rows);
+		result = report(replay);
+		json_decref(replay->history);
+		student__release(&replay->student);
+	}
+	free(replay);
+	free(truths);
+	return result;
+}

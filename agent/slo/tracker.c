@@ -1,0 +1,198 @@
+#include "agent/slo/tracker.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/slo/explanation.h"
+
+/* One good interval among bad ones does not end an incident. */
+#define HOLD_INTERVALS 2
+
+struct tracker *tracker__open(struct event_base *events, const struct objective *objective,
+			      struct tutor *tutor)
+{
+	static struct feed *(*const open_feed[])(struct event_base *, struct interval_queue *) = {
+		[FEED_LOG] = log_feed__open,
+		[FEED_STATSD] = statsd_feed__open,
+		[FEED_PROBE] = probe_feed__open,
+	};
+	struct tracker *tracker = tutor ? calloc(1, sizeof(*tracker)) : NULL;
+
+	if (!tracker) {
+		tutor__close(tutor);
+		return NULL;
+	}
+	memcpy(&tracker->objective, objective, sizeof(*objective));
+	tracker->tutor = tutor;
+	tracker->latest =
+		(struct outcome){ .state = SLO_UNKNOWN, .value_ms = NAN, .requests = NAN };
+	if (!interval_queue__init(&tracker->queue, &tracker->objective)) {
+		if (objective->kind == FEED_PREDICATE)
+			tracker->condition = condition__parse(objective->target);
+		else
+			tracker->feed = open_feed[objective->kind](events, &tracker->queue);
+	}
+	if (tracker->condition || tracker->feed)
+		return tracker;
+	tracker__close(tracker);
+	return NULL;
+}
+
+void tracker__close(struct tracker *tracker)
+{
+	if (!tracker)
+		return;
+	if (tracker->feed)
+		tracker->feed->close(tracker->feed);
+	condition__free(tracker->condition);
+	interval_queue__release(&tracker->queue);
+	tutor__close(tracker->tutor);
+	free(tracker);
+}
+
+static void measure(const struct tracker *tracker, const struct interval *interval,
+		    struct metrics *metrics, struct outcome *outcome)
+{
+	const struct objective *objective = &tracker->objective;
+
+	*outcome = (struct outcome){
+		.time = interval->end,
+		.elapsed = interval->elapsed,
+		.value_ms = NAN,
+		.threshold_ms = objective->threshold_ms,
+		.requests = tracker->feed ? interval->latency.count : NAN,
+	};
+	for (int fault = 0; fault < FAULT_COUNT; fault++)
+		if (2 * interval->faulty[fault] > interval->samples)
+			outcome->faults |= 1U << fault;
+	moments__summarise(&interval->moments, metrics);
+	if (tracker->condition)
+		outcome->state = condition__judge(tracker->condition, metrics);
+	else
+		outcome->state = latency__judge(&interval->latency, objective->percentile,
+						objective->threshold_ms, &outcome->value_ms);
+	metrics->of[METRIC_LEVEL] = outcome->value_ms / objective->threshold_ms;
+}
+
+static void judge(struct tracker *tracker, const struct interval *interval)
+{
+	struct outcome *outcome = &tracker->latest;
+	struct metrics metrics;
+
+	measure(tracker, interval, &metrics, outcome);
+	/* Across a pause the metrics do not describe the time in which the requests were served. */
+	tutor__observe(tracker->tutor, &metrics, interval->gap ? SLO_UNKNOWN : outcome->state,
+		       &outcome->assessment);
+	tracker->intervals[outcome->state]++;
+	if (outcome->state != SLO_VIOLATING) {
+		tracker->holding -= tracker->holding > 0;
+		return;
+	}
+	tracker->violation = *outcome;
+	tracker->holding = HOLD_INTERVALS;
+	episode__add(&tracker->episode, &metrics, &outcome->assessment,
+		     &tracker->tutor->student.baseline);
+}
+
+static enum severity severity_of(const struct outcome *violation)
+{
+	double level = violation->value_ms / violation->threshold_ms;
+
+	/* A violation that is not slow is a failed probe. */
+	if (level >= 4 || level <= 1)
+		return SEVERITY_HIGH;
+	return level < 1.5 ? SEVERITY_LOW : SEVERITY_MEDIUM;
+}
+
+void tracker__observe(struct tracker *tracker, struct agent *agent,
+		      const struct observation *observation)
+{
+	const struct interval *interval;
+
+	interval_queue__add_sample(&tracker->queue, observation);
+	/* One a sample, which is all that the history has room for; no more than one ends. */
+	interval = interval_queue__take(&tracker->queue);
+	if (interval) {
+		judge(tracker, interval);
+		outcome__store(&tracker->latest, agent, tracker->objective.name);
+	}
+	if (tracker->holding)
+		agent__hold_incident(agent, severity_of(&tracker->violation));
+}
+
+json_t *tracker__episode(struct tracker *tracker, bool closing)
+{
+	json_t *object;
+
+	if (!tracker->episode.violations)
+		return NULL;
+	object = json_pack("{ss}", "name", tracker->objective.name);
+	json_object_update_new(object, episode__to_json(&tracker->episode));
+	if (closing)
+		memset(&tracker->episode, 0, sizeof(tracker->episode));
+	return object;
+}
+
+static json_t *input_json(const struct tracker *tracker)
+{
+	const struct feed *feed = tracker->feed;
+
+	if (!feed)
+		return json_null();
+	return json_pack("{sI sI sI so}", "requests", (json_int_t)feed->requests, "unparsed",
+			 (json_int_t)feed->unparsed, "late", (json_int_t)tracker->queue.late,
+			 "problem", json_text(*feed->problem ? feed->problem : NULL));
+}
+
+static json_t *forecast_json(const struct forecast *forecast)
+{
+	double probability = forecast__probability(forecast);
+
+	if (isnan(probability))
+		return json_null();
+	return json_pack("{so si so so}", "probability", json_measure(probability),
+			 "intervals_ahead", FORECAST_AHEAD, "balanced_accuracy",
+			 json_measure(score__balanced(&forecast->score)), "same_as_now",
+			 json_measure(score__balanced(&forecast->same_as_now)));
+}
+
+static json_t *learning_json(const struct student *student)
+{
+	const struct ensemble *ensemble = &student->ensemble;
+	char waiting[160];
+
+	return json_pack("{ss? so so so}", "waiting",
+			 student__waiting(student, waiting, sizeof(waiting)), "model",
+			 ensemble->count ? member__describe(ensemble->members) : json_null(),
+			 "models", ensemble__describe(ensemble), "forecast",
+			 forecast_json(&student->forecast));
+}
+
+json_t *tracker__to_json(const struct tracker *tracker)
+{
+	const struct objective *objective = &tracker->objective;
+	const size_t *counts = tracker->intervals;
+	json_t *object, *intervals = json_object(), *latest = NULL;
+	char statistic[16];
+
+	for (int state = 0; state <= SLO_UNKNOWN; state++)
+		json_object_set_new(intervals, slo_state_names[state], json_integer(counts[state]));
+	if (counts[SLO_COMPLIANT] + counts[SLO_VIOLATING] + counts[SLO_UNKNOWN])
+		latest = outcome__to_json(&tracker->latest);
+	object = json_pack("{ss ss ss so ss? so so so sO? so so}", "name", objective->name, "state",
+			   slo_state_names[tracker->latest.state], "source",
+			   feed_kind_names[objective->kind], "target", json_text(objective->target),
+			   "statistic",
+			   tracker->feed ? objective__statistic(objective, statistic) : NULL,
+			   "threshold_ms", json_measure(objective->threshold_ms), "interval_s",
+			   json_measure(objective->interval), "value_ms",
+			   json_measure(tracker->latest.value_ms), "requests",
+			   json_object_get(latest, "requests"), "intervals", intervals, "input",
+			   input_json(tracker));
+	json_object_update_new(object, learning_json(&tracker->tutor->student));
+	json_object_update_new(
+		object,
+		json_pack("{so? so?}", "latest", latest, "last_violation",
+			  counts[SLO_VIOLATING] ? outcome__to_json(&tracker->violation) : NULL));
+	return object;
+}

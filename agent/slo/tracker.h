@@ -1,0 +1,37 @@
+/* One objective in the running agent: its feed, its intervals, its models and its incidents. */
+#pragma once
+
+#include "agent/daemon/extension.h"
+#include "agent/slo/condition.h"
+#include "agent/slo/episode.h"
+#include "agent/slo/feeds/feed.h"
+#include "agent/slo/outcome.h"
+#include "agent/slo/tutor.h"
+
+struct tracker {
+	struct objective objective;
+	struct interval_queue queue;
+	struct feed *feed;	     /* NULL for a predicate */
+	struct condition *condition; /* NULL for the others */
+	struct tutor *tutor;
+	size_t intervals[SLO_UNKNOWN + 1];
+	struct outcome latest, violation; /* valid once `intervals` has counted one */
+	unsigned int holding;		  /* intervals for which the incident stays open */
+	struct episode episode;
+};
+
+/* Takes `tutor` over, even if it fails. */
+struct tracker *tracker__open(struct event_base *events, const struct objective *objective,
+			      struct tutor *tutor);
+void tracker__close(struct tracker *tracker);
+
+void tracker__observe(struct tracker *tracker, struct agent *agent,
+		      const struct observation *observation);
+
+/* Its part of the current incident, or NULL. If that is `closing`, the next starts afresh. */
+json_t *tracker__episode(struct tracker *tracker, bool closing);
+
+/* One element of `slo show`. */
+json_t *tracker__to_json(const struct tracker *tracker);
+
+void trackers_expose(struct tracker *const *trackers, size_t count, struct exposition *out);

@@ -1,0 +1,32 @@
+"""Mistakes in an objective are named before the agent needs any rights."""
+import pytest
+
+LOG = "[slo web]\nlog = access.log\n"
+TIMED = "threshold = 100ms\n"
+
+
+@pytest.mark.parametrize("config, message", [
+    ("[slo]\nlog = a\n" + TIMED, "needs a name"),
+    ("[slo ../up]\nlog = a\n" + TIMED, "needs a name"),
+    ("[slo web]\n" + TIMED, "exactly one of"),
+    (LOG + "statsd = 8125\n" + TIMED, "exactly one of"),
+    (LOG, "threshold with its unit"),
+    (LOG + "threshold = 100\n", "threshold with its unit"),
+    (LOG + "threshold = soon\n", "not a duration"),
+    (LOG + TIMED + "statistic = p101\n", "neither mean nor a percentile"),
+    (LOG + TIMED + "format = iis\n", "json, nginx and apache"),
+    (LOG + TIMED + "interval = 2h\n", "not between"),
+    (LOG + TIMED + "feild = rt\n", "feild"),
+    (LOG + TIMED + "[slo WEB]\nlog = b\n" + TIMED, "WEB"),
+    ("[slo web]\nstatsd = nowhere\n" + TIMED, "loopback"),
+    ("[slo web]\nprobe = health\n" + TIMED, "not a URL"),
+    ("[slo web]\npredicate = cpu_bussy > 0.5\n", "'cpu_bussy' is no feature"),
+    ("[slo web]\npredicate = cpu_busy > p80\n", "give a number"),
+    ("".join(f"[slo s{n}]\nlog = a\n{TIMED}" for n in range(13)), "at most 12"),
+])
+def test_a_bad_objective_is_refused(stalldx, tmp_path, config, message):
+    path = tmp_path / "stalldx.conf"
+    path.write_text(config)
+    error = stalldx.error("--socket", tmp_path / "socket", "agent", "run", "config", path, "state",
+                          tmp_path / "state", timeout=30)
+    assert message in error and "stalldx.conf" in error

@@ -1,0 +1,235 @@
+"""Objectives in a running agent, fed from logs, sockets and servers that the tests make."""
+import csv
+import http.server
+import json
+import os
+import signal
+import socket
+import subprocess
+import threading
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from tools.lab.sandbox import Sandbox
+from tools.lab.victims import Load
+
+PATIENCE = 30
+
+
+class Agent:
+    def __init__(self, stalldx, directory):
+        self.stalldx = stalldx
+        self.config, self.state = directory / "stalldx.conf", directory / "state"
+        self.socket = directory / "agent.sock"
+
+    @contextmanager
+    def running(self, config):
+        self.config.write_text(config)
+        self.process = self.stalldx.start("--socket", self.socket, "agent", "run", "config",
+                                          self.config, "state", self.state, "interval", "20ms")
+        try:
+            until(lambda: subprocess.run([self.stalldx.path, "--socket", self.socket, "slo"],
+                                         capture_output=True).returncode == 0)
+            yield
+        finally:
+            self.process.terminate()
+            assert self.process.wait(PATIENCE) == 0
+
+    def ask(self, *words):
+        return self.stalldx.json("--socket", self.socket, *words)
+
+    def text(self, *words):
+        return self.stalldx.run("--socket", self.socket, *words).stdout
+
+    def show(self, name):
+        return self.ask("slo", "show", name)[0]
+
+    def metrics(self):
+        with socket.socket(socket.AF_UNIX) as client:
+            client.connect(str(self.socket))
+            client.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+            return client.makefile().read()
+
+
+def until(condition):
+    give_up = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < give_up
+        time.sleep(0.03)
+    return result
+
+
+@contextmanager
+def repeating(action):
+    stop = threading.Event()
+
+    def repeat():
+        while not stop.wait(0.005):
+            action()
+
+    thread = threading.Thread(target=repeat)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def append(path, text):
+    with path.open("a") as file:
+        file.write(text)
+
+
+@pytest.fixture
+def agent(stalldx, tmp_path_factory):
+    return Agent(stalldx, tmp_path_factory.mktemp("slo"))
+
+
+def test_no_line_is_lost_through_rotation_and_history_keeps_the_times(agent, tmp_path):
+    log, line = tmp_path / "access.log", '{"request_time": "0.250"}\n'
+    with agent.running(f"[slo web]\nlog = {log}\nformat = json\nfield = request_time\n"
+                       "statistic = mean\nthreshold = 100ms\ninterval = 100ms\n"):
+        until(lambda: agent.show("web")["input"]["problem"])
+        until(lambda: agent.show("web")["intervals"]["unknown"])
+        assert agent.show("web")["state"] == "unknown"
+        assert "30 intervals of each state" in agent.text("slo")
+        append(log, 20000 * line + "garbage\n\n")
+        until(lambda: agent.show("web")["input"]["requests"] == 20000)
+        rotated = log.rename(tmp_path / "access.log.1")
+        append(log, 5000 * line)
+        log.chmod(0o600)
+        os.chown(log, 12345, 12345)
+        append(rotated, 5000 * line)
+        until(lambda: agent.show("web")["input"]["requests"] == 30000)
+        log.write_text(line + '{"request_time": 9, "time": "2001-09-10T00:00:00Z"}\n')
+        until(lambda: agent.show("web")["input"] == {"requests": 30002, "unparsed": 1, "late": 1,
+                                                     "problem": None})
+        until(lambda: sum(each["requests"] for each in agent.ask("slo", "history")) == 30001)
+    history = agent.stalldx.json("slo", "history", "web", "state", agent.state)
+    assert {(each["state"], each["value_ms"]) for each in history} == {
+        ("unknown", None), ("violating", 250)}
+    agent.stalldx.run("history", "export", "state", agent.state, "file", tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open() as table:
+        assert {row["slo_web_ms"] for row in csv.DictReader(table)} == {"", "250"}
+
+
+def test_statsd_predicates_and_reloading(agent, tmp_path_factory):
+    path = tmp_path_factory.mktemp("d") / "statsd"
+    common = f"statsd = {path}\nstatistic = p90\nthreshold = 50ms\ninterval = 100ms\n"
+    config = (f"[slo fast]\nmetric = a\n{common}[slo slow]\nmetric = b\n{common}"
+              "[slo always]\npredicate = memory_used > 0\ninterval = 100ms\n")
+    with agent.running(config), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as client:
+        client.sendto(b"a:5|ms|@0.01\na:900|ms\nb:70:80|ms|#x:y\na:1|c\nab:1|ms\na:x|ms", str(path))
+        fast, = until(lambda: [each for each in agent.ask("slo", "history", "fast")
+                               if each["requests"]])
+        assert (fast["state"], fast["requests"]) == ("compliant", 101)
+        assert fast["value_ms"] == pytest.approx(5, rel=0.01)
+        assert agent.show("fast")["input"]["unparsed"] == 1
+        assert agent.ask("slo", "explain", "slow")["value_ms"] == pytest.approx(80, rel=0.01)
+        assert agent.show("always")["state"] == "violating"
+        assert 'stalldx_slo_violating{slo="always"} 1' in agent.metrics()
+        assert "no objective is called 'nope'" in agent.stalldx.error(
+            "--socket", agent.socket, "slo", "history", "nope")
+
+        agent.config.write_text(f"[slo slow]\nmetric = b\n{common}")
+        agent.process.send_signal(signal.SIGHUP)
+        until(lambda: len(agent.ask("slo")) == 1)
+        client.sendto(b"b:1|ms", str(path))
+        until(lambda: agent.show("slow")["input"]["requests"] == 3)
+
+
+def test_a_failed_or_timed_out_probe_is_a_violation(agent):
+    released = threading.Event()
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            if self.path == "/hang":
+                released.wait()
+                return
+            self.send_response(200 if self.path == "/ok?a=1" else 503)
+            self.end_headers()
+            self.wfile.write(bytes(100_000))
+
+        def log_message(self, *arguments):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server, \
+            socket.socket() as unheard:
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        unheard.bind(("127.0.0.1", 0))
+        here = f"127.0.0.1:{server.server_port}"
+        urls = {"good": f"{here}/ok?a=1", "broken": f"{here}/", "hung": f"{here}/hang",
+                "closed": f"127.0.0.1:{unheard.getsockname()[1]}"}
+        config = "".join(f"[slo {name}]\nprobe = http://{url}\nthreshold = 30s\ninterval = 100ms\n"
+                         + ("timeout = 150ms\n" if name == "hung" else "")
+                         for name, url in urls.items())
+        try:
+            with agent.running(config):
+                until(lambda: [each["state"] for each in agent.ask("slo")]
+                      == ["compliant", "violating", "violating", "violating"])
+                assert agent.show("good")["intervals"]["violating"] == 0
+                for name, problem in ("broken", "503"), ("hung", "timed out"), ("closed", "no ans"):
+                    assert agent.show(name)["intervals"]["compliant"] == 0
+                    assert problem in agent.show(name)["input"]["problem"]
+        finally:
+            released.set()
+            server.shutdown()
+
+
+def test_learns_what_explains_violations_and_remembers_it(agent, tmp_path):
+    log, seconds = tmp_path / "access.log", ["0.001"]
+    config = f"[slo web]\nlog = {log}\nformat = nginx\nthreshold = 20ms\ninterval = 60ms\n"
+    cpu = [max(os.sched_getaffinity(0))]
+
+    def wait_for_more(state, count):
+        goal = agent.show("web")["intervals"][state] + count
+        until(lambda: agent.show("web")["intervals"][state] >= goal)
+
+    def spell(count):
+        """Returns the incident."""
+        with Sandbox() as sandbox:
+            Load(sandbox, "hog", "spin", copies=24, cpus=cpu, nice=19).wait_for()
+            seconds[0] = "0.100"
+            wait_for_more("violating", count)
+            seconds[0] = "0.001"
+        wait_for_more("compliant", 10)
+        return [each for each in agent.ask("incident", "list") if each["slo"]][-1]
+
+    with repeating(lambda: append(log, f'"GET / HTTP/1.1" 200 5 {seconds[0]}\n')):
+        with agent.running(config):
+            wait_for_more("compliant", 40)
+            assert agent.show("web")["model"] is None
+            first = spell(45)
+            model = until(lambda: agent.show("web")["model"])
+            assert model["balanced_accuracy"] > 0.8 and 1 <= len(model["metrics"]) <= 8
+        with agent.running(config):
+            assert model["metrics"] in [each["metrics"] for each in agent.show("web")["models"]]
+            agent.ask("incident", "label", first["id"], "batch-job", "note", "ask \x1b[2J ops")
+            wait_for_more("compliant", 5)
+            second = spell(20)
+            explanation, = second["slo"]
+            assert explanation["explained"], json.dumps(second)
+            assert explanation["attributed"][0]["resource"] == "cpu"
+            assert "cpu" not in explanation["exonerated"]
+            assert "attributed to cpu" in agent.text("slo", "history")
+            similar = {each["id"]: each for each in
+                       agent.ask("incident", "similar", second["id"], "count", 1000)}
+            assert second["id"] not in similar and similar[first["id"]]["label"] == "batch-job"
+            assert "ask \\x1b[2J ops" in agent.text("incident", "similar", second["id"], "count",
+                                                    1000)
+
+
+def test_a_statsd_port_that_is_taken_is_tried_again(agent):
+    with socket.socket(type=socket.SOCK_DGRAM) as squatter, \
+            socket.socket(type=socket.SOCK_DGRAM) as client:
+        squatter.bind(("127.0.0.1", 0))
+        address = squatter.getsockname()
+        with agent.running(f"[slo web]\nstatsd = localhost:{address[1]}\nthreshold = 1s\n"):
+            assert "in use" in agent.show("web")["input"]["problem"]
+            squatter.close()
+            until(lambda: not agent.show("web")["input"]["problem"])
+            client.sendto(b"any:1|ms", address)
+            until(lambda: agent.show("web")["input"]["requests"] == 1)

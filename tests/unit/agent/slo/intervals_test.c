@@ -1,0 +1,81 @@
+#include <criterion/criterion.h>
+#include <math.h>
+
+#include "agent/slo/intervals.h"
+
+static enum slo_state judge_ramp(double percentile, double threshold, double *value)
+{
+	struct latency latency = { 0 };
+
+	for (int ms = 1; ms <= 20; ms++)
+		latency__add(&latency, &(struct request){ .ms = ms, .weight = 1 }, threshold);
+	return latency__judge(&latency, percentile, threshold, value);
+}
+
+Test(slo_latency, the_state_is_exact_at_the_threshold)
+{
+	double value;
+
+	cr_expect_eq(judge_ramp(0, 10.5, &value), SLO_COMPLIANT);
+	cr_expect_float_eq(value, 10.5, 1e-9);
+	cr_expect_eq(judge_ramp(0, 10.49, &value), SLO_VIOLATING);
+	cr_expect_eq(judge_ramp(95, 19, &value), SLO_COMPLIANT);
+	cr_expect(value <= 19 && value > 18.8);
+	cr_expect_eq(judge_ramp(95, 18.999, &value), SLO_VIOLATING);
+	cr_expect(value > 18.999 && value < 19.2);
+	cr_expect_eq(judge_ramp(100, 19.5, &value), SLO_VIOLATING);
+}
+
+Test(slo_latency, no_requests_is_unknown_and_a_quick_failure_violates)
+{
+	struct latency latency = { 0 };
+	double value;
+
+	cr_expect_eq(latency__judge(&latency, 0, 100, &value), SLO_UNKNOWN);
+	cr_expect(isnan(value));
+	latency__add(&latency, &(struct request){ .ms = 1, .weight = 1, .failed = true }, 100);
+	cr_expect_eq(latency__judge(&latency, 0, 100, &value), SLO_VIOLATING);
+}
+
+static const struct interval *sample_at(struct interval_queue *queue, int time)
+{
+	static struct observation observation;
+
+	observation.sample.time = time;
+	observation.sample.elapsed = 1;
+	observation.sample.features[FEATURE_runq_waiters] = time % 5;
+	interval_queue__add_sample(queue, &observation);
+	return interval_queue__take(queue);
+}
+
+static void request_at(struct interval_queue *queue, double time, double ms)
+{
+	interval_queue__add_request(queue,
+				    &(struct request){ .time = time, .ms = ms, .weight = 1 });
+}
+
+Test(slo_intervals, a_buffered_line_counts_in_its_own_interval)
+{
+	static const struct objective objective = { .interval = 5, .delay = 2, .threshold_ms = 9 };
+	const struct interval *interval;
+	struct interval_queue queue;
+	struct metrics metrics;
+
+	cr_assert_eq(interval_queue__init(&queue, &objective), 0);
+	for (int time = 101; time <= 106; time++)
+		cr_assert_null(sample_at(&queue, time));
+	request_at(&queue, 103, 7);
+	request_at(&queue, 105.5, 20);
+	request_at(&queue, NAN, 30);
+	request_at(&queue, 50, 1000);
+	interval = sample_at(&queue, 107);
+	cr_assert(interval && interval->end == 105 && interval->latency.sum_ms == 7);
+	cr_expect_eq(queue.late, 1);
+	moments__summarise(&interval->moments, &metrics);
+	cr_expect_float_eq(metrics.of[FEATURE_runq_waiters], 2, 1e-6);
+	cr_expect_float_eq(metrics.of[METRIC_VARIANCE(FEATURE_runq_waiters)], 2, 1e-6);
+	for (int time = 108; time < 112; time++)
+		cr_assert_null(sample_at(&queue, time));
+	cr_expect_eq(sample_at(&queue, 112)->latency.sum_ms, 50);
+	interval_queue__release(&queue);
+}

@@ -1,0 +1,183 @@
+#include "tools/cli/slo/print.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "model/base/text.h"
+#include "tools/cli/source.h"
+
+#define TEXT(object, key) PRINTABLE(json_text_at(object, key))
+#define MILLISECONDS(object, key) WITH_UNIT(json_number_at(object, key), "ms")
+
+static void print_names(const char *before, const json_t *names, const char *after)
+{
+	const json_t *name;
+	size_t i;
+
+	json_array_foreach(names, i, name)
+		printf("%s%s", i ? ", " : before,
+		       PRINTABLE(json_is_string(name) ? json_string_value(name) : ""));
+	if (i)
+		fputs(after, stdout);
+}
+
+static void print_line(const char *heading, const json_t *object, const char *key)
+{
+	if (*json_text_at(object, key))
+		printf("\t%-11s%s\n", heading, TEXT(object, key));
+}
+
+int slo_print_list(json_t *list, slo_printer *print, const char *if_empty)
+{
+	const json_t *item;
+	size_t i;
+
+	if (!list)
+		return -EIO;
+	if (cli_options.json)
+		return cli_print_json(list);
+	json_array_foreach(list, i, item)
+		print(item);
+	if (!i)
+		puts(if_empty);
+	json_decref(list);
+	return 0;
+}
+
+static void print_model(const json_t *model)
+{
+	printf("\tmodel %-4.0f ", json_number_at(model, "id"));
+	print_names("", json_object_get(model, "metrics"), "");
+	printf("  balanced accuracy %.2f (%s)\n", json_number_at(model, "balanced_accuracy"),
+	       TEXT(model, "accuracy_from"));
+}
+
+static void print_models(const json_t *object)
+{
+	const json_t *model;
+	size_t i;
+
+	print_line("model", object, "waiting");
+	json_array_foreach(json_object_get(object, "models"), i, model)
+		print_model(model);
+}
+
+static void print_headline(const json_t *objective)
+{
+	printf("%s: %s  ", TEXT(objective, "name"), TEXT(objective, "state"));
+	if (*json_text_at(objective, "statistic"))
+		printf("%s %s  threshold %s  ", TEXT(objective, "statistic"),
+		       MILLISECONDS(objective, "value_ms"),
+		       MILLISECONDS(objective, "threshold_ms"));
+	printf("interval %gs\n", json_number_at(objective, "interval_s"));
+}
+
+static void print_input(const json_t *objective)
+{
+	const json_t *input = json_object_get(objective, "input");
+
+	printf("\t%-11s%s", TEXT(objective, "source"), TEXT(objective, "target"));
+	if (json_is_object(input))
+		printf("  requests %.0f  unparsed %.0f  late %.0f",
+		       json_number_at(input, "requests"), json_number_at(input, "unparsed"),
+		       json_number_at(input, "late"));
+	putchar('\n');
+	print_line("problem", input, "problem");
+	if (json_number_at(input, "unparsed") > json_number_at(input, "requests"))
+		puts("\thint       most lines hold no response time; check format and field");
+	if (2 * json_number_at(input, "late") > json_number_at(input, "requests"))
+		puts("\thint       most lines are stamped too long ago; set delay, or "
+		     "time_field = none");
+}
+
+void slo_print_objective(const json_t *objective)
+{
+	const json_t *model = json_object_get(objective, "model");
+	const json_t *forecast = json_object_get(objective, "forecast");
+
+	print_headline(objective);
+	print_line("why", json_object_get(objective, "latest"), "summary");
+	print_input(objective);
+	print_line("model", objective, "waiting");
+	if (json_is_object(model))
+		print_model(model);
+	if (json_is_object(forecast))
+		printf("\tforecast   %.0f%% chance of a violation %.0f intervals from now\n",
+		       100 * json_number_at(forecast, "probability"),
+		       json_number_at(forecast, "intervals_ahead"));
+}
+
+static void print_interval_headline(const json_t *interval)
+{
+	printf("%s  %s  %s", LOCAL_TIME(json_number_at(interval, "time")), TEXT(interval, "name"),
+	       TEXT(interval, "state"));
+	if (!isnan(json_number_at(interval, "value_ms")))
+		printf("  %s against %s  requests %.0f", MILLISECONDS(interval, "value_ms"),
+		       MILLISECONDS(interval, "threshold_ms"),
+		       json_number_at(interval, "requests"));
+}
+
+void slo_print_interval(const json_t *interval)
+{
+	print_interval_headline(interval);
+	if (*json_text_at(interval, "summary"))
+		printf("  %s", TEXT(interval, "summary"));
+	print_names("  faults ", json_object_get(interval, "faults"), "");
+	putchar('\n');
+}
+
+void slo_print_explanation(const json_t *explanation)
+{
+	const json_t *each;
+	size_t i;
+
+	if (isnan(json_number_at(explanation, "time")))
+		printf("%s: no violation since the agent started", TEXT(explanation, "name"));
+	else
+		print_interval_headline(explanation);
+	putchar('\n');
+	print_line("why", explanation, "summary");
+	json_array_foreach(json_object_get(explanation, "attributed"), i, each)
+		printf("\tattributed %s %s  weight %.1f  %s\n", TEXT(each, "feature"),
+		       WITH_UNIT(json_number_at(each, "value"), TEXT(each, "unit")),
+		       json_number_at(each, "weight"), TEXT(each, "resource"));
+	print_names("\texonerated ", json_object_get(explanation, "exonerated"), "\n");
+	print_names("\tfaults     ", json_object_get(explanation, "faults"), "\n");
+	print_models(explanation);
+}
+
+void slo_print_replay(const json_t *replay)
+{
+	const json_t *forecast = json_object_get(replay, "forecast");
+
+	printf("intervals %.0f  violations %.0f  models induced %.0f\n",
+	       json_number_at(replay, "intervals"), json_number_at(replay, "violations"),
+	       json_number_at(replay, "models_induced"));
+	if (!isnan(json_number_at(replay, "balanced_accuracy")))
+		printf("\taccuracy   %.3f adapting, %.3f with the first model kept fixed\n",
+		       json_number_at(replay, "balanced_accuracy"),
+		       json_number_at(replay, "first_model_accuracy"));
+	if (!isnan(json_number_at(forecast, "balanced_accuracy")))
+		printf("\tforecast   %.3f lately, against %.3f for the same as now\n",
+		       json_number_at(forecast, "balanced_accuracy"),
+		       json_number_at(forecast, "same_as_now"));
+	print_models(replay);
+}
+
+void slo_print_match(const json_t *match)
+{
+	const json_t *objective;
+	size_t i;
+
+	printf("%.0f: similarity %.2f  %s  %s", json_number_at(match, "id"),
+	       json_number_at(match, "similarity"), LOCAL_TIME(json_number_at(match, "start")),
+	       TEXT(match, "severity"));
+	print_names("  ", json_object_get(match, "faults"), "");
+	putchar('\n');
+	print_line("label", match, "label");
+	print_line("note", match, "note");
+	json_array_foreach(json_object_get(match, "slo"), i, objective)
+		printf("\tslo        %s: %s\n", TEXT(objective, "name"),
+		       TEXT(objective, "summary"));
+	print_names("\tshared     ", json_object_get(match, "shared"), "\n");
+}
