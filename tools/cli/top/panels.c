@@ -45,10 +45,13 @@ static void draw_sparkline(struct pen *pen, const struct player *player, enum fe
 
 static void draw_gauge(struct pen pen, const struct player *player, const struct gauge *gauge)
 {
+	/* Thousandths at most, so that next to nothing still fits the column. */
+	double value = round(player->shown.sample.features[gauge->feature] * 1000) / 1000;
+
 	pen__write(&pen, STYLE_FAINT, "%-*s", LABEL_WIDTH, gauge->label);
-	pen__write(&pen, STYLE_PLAIN, "%*.*s ", VALUE_WIDTH, VALUE_WIDTH,
-		   WITH_UNIT(player->shown.sample.features[gauge->feature],
-			     gauge->unit ? gauge->unit : feature_infos[gauge->feature].unit));
+	pen__write(
+		&pen, STYLE_PLAIN, "%*.*s ", VALUE_WIDTH, VALUE_WIDTH,
+		WITH_UNIT(value, gauge->unit ? gauge->unit : feature_infos[gauge->feature].unit));
 	draw_sparkline(&pen, player, gauge->feature);
 }
 

@@ -84,10 +84,13 @@ static void draw_title(const struct screen *screen, const struct player *player)
 static void draw_footer(const struct screen *screen, const struct player *player)
 {
 	const char *const hints[][2] = {
-		{ "q", "quit" },       { glyph(GLYPH_ARROWS), "step" },
-		{ "p n", "incident" }, { "space", player->playing ? "pause" : "play" },
-		{ "- +", "zoom" },     { "f", "faults" },
+		{ "q", "quit" },
 		{ "?", "help" },
+		{ glyph(GLYPH_ARROWS), "step" },
+		{ "p n", "incident" },
+		{ "space", player->playing ? "pause" : "play" },
+		{ "- +", "zoom" },
+		{ "f", "faults" },
 	};
 	struct pen pen = pen_at(LINES - 1, 1);
 

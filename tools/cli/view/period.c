@@ -8,6 +8,7 @@
 #include "tools/cli/source.h"
 
 #define ROUNDING_SECONDS 0.001
+#define LONGEST_SAMPLE 86400
 
 int period_clamp(struct source *source, struct span *span)
 {
@@ -66,6 +67,7 @@ char *period_clock(char *out, size_t size, const char *format, double time)
 
 double sample_length(const struct sample *sample)
 {
-	return sample->elapsed > 0 && isfinite(sample->elapsed) ? sample->elapsed
-								: INTERVAL_DEFAULT;
+	bool plausible = sample->elapsed >= ROUNDING_SECONDS && sample->elapsed <= LONGEST_SAMPLE;
+
+	return plausible ? sample->elapsed : INTERVAL_DEFAULT;
 }

@@ -17,5 +17,5 @@ char *period_words(char *out, size_t size, double seconds);
 char *period_clock(char *out, size_t size, const char *format, double time);
 #define CLOCK(format, time) period_clock((char[48]){ 0 }, 48, format, time)
 
-/* How long a sample took; a recording that does not say gets the default interval. */
+/* How long a sample took; one with no plausible length gets the default interval. */
 double sample_length(const struct sample *sample);
