@@ -39,10 +39,17 @@ def test_the_package_is_whole_and_names_its_libraries(tmp_path):
                                                            cwd=root, env={"LC_ALL": "C"})
 
 
-def test_the_static_binary_needs_no_library(stalldx):
+def test_the_static_binary_needs_no_library():
     static = BUILD / "stalldx-static"
     assert not re.search("NEEDED|INTERP", output("readelf", "-dl", static))
     assert "2 rows" in output(static, "data", "show", "file", "-", input="x\n1\n2\n")
+
+
+def test_every_setting_in_the_example_config_is_valid(stalldx, prefix, tmp_path):
+    example = (prefix / "share/stalldx/stalldx.conf").read_text()
+    enabled = re.sub(r"^;(?! |model)", "", example, flags=re.MULTILINE)
+    (tmp_path / "all.conf").write_text(re.sub(r"/usr/local/bin/\S+", "/bin/cat", enabled))
+    stalldx.run("agent", "check", "config", tmp_path / "all.conf")
 
 
 def test_systemd_accepts_the_unit_and_rates_it_as_confined(prefix):
