@@ -54,7 +54,7 @@ class Watch:
         self._path = directory / "samples"
         with self._path.open("w") as output:
             self.process = stalldx.start("-j", "-d", "watch", "interval", "100ms", stdout=output,
-                                          stderr=subprocess.DEVNULL)
+                                         stderr=subprocess.DEVNULL)
         self._lines, self._partial = self._path.open(), ""
         self.until(len)
 
@@ -77,7 +77,8 @@ class Watch:
     def catch_up(self):
         """The samples up to one that began after now."""
         now = time.time()
-        return self.until(lambda seen: seen[-1]["time"] - seen[-1]["features"]["sample_length"] > now)
+        return self.until(
+            lambda seen: seen[-1]["time"] - seen[-1]["features"]["sample_length"] > now)
 
     def during(self, seconds):
         self.catch_up()

@@ -33,7 +33,8 @@ class Archive:
             f"deb [signed-by={KEYRING}] {mirror()} {release} main\n")
         settings = {
             "Dir::Etc::sourcelist": self._state / "sources.list", "Dir::Etc::sourceparts": "-",
-            "Dir::State::lists": self._state / "lists", "Dir::State::status": self._state / "status",
+            "Dir::State::lists": self._state / "lists",
+            "Dir::State::status": self._state / "status",
             "Dir::Cache": self._state, "APT::Architecture": architecture,
             "APT::Architectures::": architecture, "Acquire::Languages": "none",
             "Debug::NoLocking": "true",

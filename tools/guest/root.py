@@ -13,7 +13,9 @@ from tools.lab.sandbox import ROOT, program, run
 # What the lab and the live tests run. Scenarios that need more are skipped in a guest.
 LAB_PACKAGES = ("python3 python3-pytest bash dash coreutils util-linux mount e2fsprogs tar kmod "
                 "dmsetup fio iproute2 nftables iperf3 procps grep netbase").split()
-PROJECT_PARTS = "tools", "tests", "bpf", "agent", "setup.cfg"
+PROJECT_PARTS = "tools", "tests", "bpf", "agent"
+# One that has no alternative.
+PYTHON_DEPENDENCY = re.compile(r", ((?:lib)?python3[\w.+-]*)(?: \([^)]*\))?(?=,|$)")
 UNNEEDED = re.compile(r"/usr/share/(doc|man|info|locale)/")
 
 
@@ -22,8 +24,9 @@ def python_closure(packages: Iterable[str]) -> set[str]:
     found, pending = set(), set(packages)
     while pending:
         found |= pending
-        needs = run("dpkg-query", "--show", "--showformat", ", ${Depends}, ${Pre-Depends}", *pending)
-        pending = set(re.findall(r", ((?:lib)?python3[\w.+-]*)(?: \([^)]*\))?(?=,|$)", needs)) - found
+        needs = run("dpkg-query", "--show", "--showformat", ", ${Depends}, ${Pre-Depends}",
+                    *pending)
+        pending = set(PYTHON_DEPENDENCY.findall(needs)) - found
     return found
 
 
@@ -69,12 +72,12 @@ class Root:
         caches = {path.with_name("__pycache__") for path in files if path.suffix == ".py"}
         for path in [*files, *(each for cache in caches for each in cache.glob("*.pyc"))]:
             self.add(path)
-        self.add_libraries([*filter(is_elf, files)])
+        self.add_libraries(filter(is_elf, files))
         # glibc loads this one by itself, to end a thread.
         self.add(Path(run("gcc", "-print-file-name=libgcc_s.so.1")), "/lib/libgcc_s.so.1")
         for name in PROJECT_PARTS:
-            copy = shutil.copytree if (ROOT / name).is_dir() else shutil.copy
-            copy(ROOT / name, self.directory / "src" / name)
+            shutil.copytree(ROOT / name, self.directory / "src" / name)
+        self.add(ROOT / "setup.cfg", "/src/setup.cfg")
         compileall.compile_dir(self.directory / "src/tools", ddir="/src/tools", quiet=1)
         if not (kernel.modules / "modules.dep").exists():
             run(program("depmod"), "--basedir", kernel.modules.parents[2], kernel.modules.name)

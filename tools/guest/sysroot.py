@@ -1,4 +1,4 @@
-"""python3 -m tools.guest.sysroot DIRECTORY PACKAGE...: Debian's arm64 libraries, to build against."""
+"""python3 -m tools.guest.sysroot DIRECTORY PACKAGE...: arm64 libraries to build against."""
 import os
 import platform
 import sys

@@ -16,7 +16,8 @@ V2_IO_LIMITS = {"read_bps": "rbps", "write_bps": "wbps", "read_iops": "riops",
 
 def own_cgroup(controller: str) -> tuple[Path, bool]:
     """Our cgroup under a controller, and whether that is on v2."""
-    memberships = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
+    lines = Path("/proc/self/cgroup").read_text().splitlines()
+    memberships = [line.split(":", 2) for line in lines]
     paths = {name: path for _, names, path in memberships for name in names.split(",")}
     on_v2 = controller not in paths
     for line in Path("/proc/self/mountinfo").read_text().splitlines():

@@ -19,7 +19,8 @@ def disk(stage: Stage) -> LoopDevice:
 
 
 def direct(stage: Stage, name: str, work: str, path: Path, **settings: Any) -> Load:
-    return Load(stage, name, work, file=path, direct=1, **{"random": 1, **settings})
+    settings.setdefault("random", 1)
+    return Load(stage, name, work, file=path, direct=1, **settings)
 
 
 def fio(stage: Stage, path: Path, *options: Word, **placement: Any) -> Process:
