@@ -242,6 +242,12 @@ static __always_inline int begin_reclaim(void)
 	return 0;
 }
 
+/* By its size, or a small process that churns would hide the large one that holds the memory. */
+static __always_inline void charge_memory_use(struct task_struct *task)
+{
+	charge((u64)task, ACCOUNT_MEMORY_USE, 0, BPF_CORE_READ(task, mm, hiwater_rss) + 1, 0);
+}
+
 /* Reclaim that only dropped clean pages is the cache at work, and is charged to nobody. */
 static __always_inline int end_reclaim(u64 reclaimed)
 {
@@ -268,7 +274,7 @@ static __always_inline int end_reclaim(u64 reclaimed)
 	else if (!reclaimed)
 		charge_stall(task, slot, ACCOUNT_STARVED_STALL, 0, stall);
 	if ((swapping || !reclaimed) && ledger_armed())
-		charge((u64)task, ACCOUNT_MEMORY_USE, 0, 1, 0);
+		charge_memory_use(task);
 	return 0;
 }
 
@@ -301,7 +307,7 @@ SEC("tp_btf/mm_vmscan_wakeup_kswapd")
 int BPF_PROG(kswapd_wakeup)
 {
 	if (ledger_armed())
-		charge((u64)current_task(), ACCOUNT_MEMORY_USE, 0, 1, 0);
+		charge_memory_use(current_task());
 	return 0;
 }
 

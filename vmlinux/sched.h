@@ -52,8 +52,13 @@ struct task_io_accounting {
 	u64 write_bytes;
 } CO_RE;
 
+struct mm_struct {
+	unsigned long hiwater_rss;
+} CO_RE;
+
 struct task_struct {
 	unsigned int flags;
+	struct mm_struct *mm;
 	struct sched_entity se;
 	struct sched_info sched_info;
 	unsigned int in_iowait : 1;

@@ -10,6 +10,7 @@
 #include "model/base/error.h"
 
 #define TRACEPOINT_PREFIX "tp_btf/"
+#define FEW_CPUS 4
 
 const struct bpf_object_open_opts *collector_open_options(void)
 {
@@ -51,6 +52,20 @@ static int leave_out_absent_hooks(const struct collector *collector, const char 
 	return 0;
 }
 
+uint32_t collector__room(const struct collector *collector, uint32_t usual)
+{
+	return collector->cpu_count <= FEW_CPUS ? usual / 2 : usual;
+}
+
+static void fit_to_host(const struct collector *collector, const char *name)
+{
+	struct bpf_map *map = bpf_object__find_map_by_name(collector->object, name);
+
+	if (map)
+		bpf_map__set_max_entries(map,
+					 collector__room(collector, bpf_map__max_entries(map)));
+}
+
 int collector__load(struct collector *collector, struct bpf_object_skeleton *skeleton,
 		    const char *const *required)
 {
@@ -62,6 +77,8 @@ int collector__load(struct collector *collector, struct bpf_object_skeleton *ske
 		return err;
 	if (cpu_areas)
 		bpf_map__set_max_entries(cpu_areas, collector->cpu_count);
+	fit_to_host(collector, "ledger");
+	fit_to_host(collector, "cgroup_names");
 	err = bpf_object__load_skeleton(skeleton);
 	if (err == -EPERM)
 		return error_set(EPERM, "the kernel does not permit its BPF programs: check for "

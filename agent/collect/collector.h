@@ -43,6 +43,9 @@ const struct bpf_object_open_opts *collector_open_options(void);
 int collector__load(struct collector *collector, struct bpf_object_skeleton *skeleton,
 		    const char *const *required);
 
+/* The entries to give a map that has `usual` on most hosts: half on one of few CPUs. */
+uint32_t collector__room(const struct collector *collector, uint32_t usual);
+
 /* Attach what was loaded. */
 int collector_attach(struct bpf_object_skeleton *skeleton);
 

@@ -4,7 +4,6 @@
 #include "bpf/lib/drift_mm.bpf.h"
 #include "bpf/lib/ledger.bpf.h"
 
-#define TASK_SLOTS 2048
 #define STALL_ACCOUNTS (ACCOUNT_DIRTY_STALL - ACCOUNT_MAJOR_FAULT_STALL + 1)
 /* A memory limit of more pages than this is the kernel's way to say "none". */
 #define UNLIMITED_PAGES (1ULL << 40)
@@ -36,17 +35,20 @@ struct task_slot {
 	u64 runtime_at_stall[STALL_ACCOUNTS];
 };
 
+/* A power of two. */
+const volatile __u32 task_slots = 1;
+
 /* By pid, without chaining: a collision loses one stall. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, TASK_SLOTS);
+	__uint(max_entries, 1); /* task_slots */
 	__type(key, u32);
 	__type(value, struct task_slot);
 } paging_tasks SEC(".maps");
 
 static __always_inline struct task_slot *slot_of(u32 pid)
 {
-	struct task_slot *slot = array_entry(&paging_tasks, pid % TASK_SLOTS);
+	struct task_slot *slot = array_entry(&paging_tasks, pid & (task_slots - 1));
 
 	return slot && slot->pid == pid ? slot : NULL;
 }
@@ -55,7 +57,7 @@ static __always_inline struct task_slot *slot_of(u32 pid)
 static __always_inline struct task_slot *claim_slot(struct task_struct *task)
 {
 	u32 pid = BPF_CORE_READ(task, pid);
-	struct task_slot *slot = array_entry(&paging_tasks, pid % TASK_SLOTS);
+	struct task_slot *slot = array_entry(&paging_tasks, pid & (task_slots - 1));
 
 	if (!slot || slot->pid == pid)
 		return slot;

@@ -12,6 +12,7 @@
 #include "model/base/error.h"
 
 #define SECTOR_BYTES 512
+#define TASK_SLOTS 2048
 /* Added to the fills, so that a share of a handful of pages stays near zero. */
 #define FEW_PAGES 32
 /* The penalty for exceeding memory.high is a sleep of up to this long, seen only at its end. */
@@ -56,6 +57,8 @@ static int configure(const struct collector *collector, struct paging_bpf *bpf)
 		return error_set(ENOTSUP, "this kernel lacks CONFIG_TASK_IO_ACCOUNTING");
 	bpf->rodata->vm_events_distance = distance;
 	bpf->rodata->cpu_count = collector->cpu_count;
+	bpf->rodata->task_slots = collector__room(collector, TASK_SLOTS);
+	bpf_map__set_max_entries(bpf->maps.paging_tasks, bpf->rodata->task_slots);
 	bpf->rodata->dirty_pause_arguments =
 		kernel__tracepoint_arguments(kernel, "balance_dirty_pages");
 	/* Counters have moved from one enum to the other. */
