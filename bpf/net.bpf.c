@@ -44,6 +44,8 @@ int BPF_PROG(net_receive, struct sk_buff *skb)
 	traffic->packets_in += size.packets;
 	traffic->bytes_in += size.bytes;
 	notes->receiving = slot;
+	if (!INTERFACE(slot)->has_received)
+		meet_namespace_of(slot);
 	return 0;
 }
 

@@ -65,6 +65,7 @@ struct interface {
 	__u32 queue_delay_us; /* the agent's last measurement */
 	__u8 kind;
 	__u8 queue_style;
+	__u8 has_received;
 };
 
 /* A tally is one word, so that the agent can take it in one exchange. */

@@ -92,6 +92,16 @@ __noinline int read_namespace_of(u32 slot)
 	return 0;
 }
 
+/* An interface's first packet sets its namespace's baseline, so that the first sample counts. */
+static __always_inline void meet_namespace_of(u32 slot)
+{
+	u32 inode = INTERFACE(slot)->key >> 32;
+
+	INTERFACE(slot)->has_received = true;
+	if (!bpf_map_lookup_elem(&net_namespaces, &inode))
+		read_namespace_of(slot);
+}
+
 /* Eight slots at a time, since nearly all are idle. */
 __noinline int read_namespaces_from(u32 word)
 {

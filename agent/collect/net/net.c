@@ -15,6 +15,8 @@
 
 /* Fewer packets a second than this cannot fill a NIC's ring. */
 #define BUSY_NIC_RATE 1000
+#define OWNERS_PER_SAMPLE 512
+#define CGROUP_NAMES 256
 #define NIC_POLL_SECONDS 0.95
 #define LONGEST_QUEUE_DELAY_US 10e6
 
@@ -64,6 +66,8 @@ static int configure(const struct collector *collector, struct net *net)
 	bpf_program__set_autoload(bpf->progs.net_udp_full, !net->reasons.covers_sockets);
 	bpf_program__set_autoload(bpf->progs.net_backlog_full, !net->reasons.covers_backlog);
 	bpf_map__set_max_entries(bpf->maps.net_traffic, collector->cpu_count * INTERFACE_SLOTS);
+	bpf_map__set_max_entries(bpf->maps.ledger, OWNERS_PER_SAMPLE);
+	bpf_map__set_max_entries(bpf->maps.cgroup_names, CGROUP_NAMES);
 	bpf_map__set_max_entries(bpf->maps.net_drops, collector->cpu_count);
 	bpf_map__set_max_entries(bpf->maps.net_doorbell, sysconf(_SC_PAGESIZE));
 	return 0;

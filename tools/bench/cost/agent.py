@@ -69,9 +69,7 @@ class Agent:
 
     def _tick_totals(self) -> tuple[int, float]:
         status = self.status()
-        usage = next(part for part in (status, *status.values())
-                     if isinstance(part, dict) and "mean_tick_us" in part)
-        return status["samples"], status["samples"] * (usage["mean_tick_us"] or 0)
+        return status["samples"], status["samples"] * (status["cost"]["mean_tick_us"] or 0)
 
     def ticks(self, count: int) -> list[float]:
         """The tick_us of each of the next samples, from how far the mean moves."""
