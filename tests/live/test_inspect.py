@@ -2,6 +2,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -181,3 +182,21 @@ def test_top_collects_by_itself_when_there_is_no_agent(stalldx, tmp_path):
         top.shows("paused")
         top.press("q")
         top.assert_restored()
+
+
+def test_a_missed_objective_reaches_top_and_the_report(stalldx, tmp_path):
+    log = tmp_path / "access.log"
+    log.touch()
+    objective = {"log": log, "threshold": "100ms", "interval": "200ms"}
+
+    def slow_request():
+        with log.open("a") as file:
+            file.write('{"request_time": 0.25}\n')
+        return re.search(r"slo web .* 250 ms", top.screen())
+
+    with stock_agent(stalldx, tmp_path) as own, Terminal(tmp_path, command(own, "top")) as top:
+        assert own.reload(**{"slo web": objective}) is None
+        eventually(slow_request, top.screen)
+        own.run("report", "file", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert "web <small>missed its objective" in page and '"fill blame6"' in page

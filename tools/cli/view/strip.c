@@ -13,10 +13,13 @@
 #define INTERVAL_SUFFIX "_interval_s"
 
 const char *const blame_names[BLAME_COUNT] = {
-	[BLAME_COMPLIANT] = "compliant",   [BLAME_CPU] = "cpu",
-	[BLAME_MEMORY] = "memory",	   [BLAME_DISK] = "disk",
-	[BLAME_NETWORK] = "network",	   [BLAME_UNEXPLAINED] = "no host metric",
-	[BLAME_NO_MODEL] = "no model yet",
+	[BLAME_COMPLIANT] = "compliant",
+	[BLAME_CPU] = "cpu",
+	[BLAME_MEMORY] = "memory",
+	[BLAME_DISK] = "disk",
+	[BLAME_NETWORK] = "network",
+	[BLAME_UNEXPLAINED] = "no host metric",
+	[BLAME_NO_MODEL] = "not learned yet",
 };
 
 struct reach {
