@@ -93,7 +93,8 @@ def test_an_objective_with_no_response_time_and_no_fault_still_leads(stalldx, tm
     table = write_table(tmp_path / "predicate.csv", range(20), judged, judged(0))
     stalldx.run("report", "file", page, "data", table)
     text = page.read_text()
-    assert "<h1>p missed its objective. No host fault held" in text and "not learned yet (5)" in text
+    assert "<h1>p missed its objective. No host fault held" in text
+    assert "not learned yet (5)" in text
     assert '"fill blame6" d="M744.0 138V8H956.0V138"' in text
 
 
