@@ -105,6 +105,7 @@ static void feed_watchdog(int fd, short what, void *context)
 	struct agent *agent = context;
 
 	(void)fd, (void)what;
+	sampling__deliver(agent->sampling);
 	if (agent__is_sampling(agent))
 		supervisor__notify(&agent->supervisor, "WATCHDOG=1");
 }

@@ -40,7 +40,10 @@ struct extension {
 	/* Also called if the agent failed before apply() or start(). */
 	void (*stop)(struct agent *agent);
 
-	/* Each sample, before it is stored and before incidents take it into account. */
+	/*
+	 * Each sample, before it is stored and before incidents take it into account. Calm samples
+	 * may come a few at a time, unless the config has an extension's section.
+	 */
 	void (*observe)(struct agent *agent, const struct observation *observation);
 
 	/* Add keys to an incident: as it opens, each time that it is saved, and as it closes. */

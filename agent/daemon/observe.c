@@ -139,9 +139,12 @@ void agent__observe(void *context, const struct observation *observation)
 	CALL_EXTENSIONS(observe, agent, observation);
 	due = store_sample(agent, observation);
 	follow_incident(agent, observation);
-	if (!due)
-		return;
-	if (agent->incident.open)
+	if (due && agent->incident.open)
 		archive__add_incident(agent->archive, agent__open_incident(agent));
-	archive__flush(agent->archive);
+	if (due)
+		archive__flush(agent->archive);
+	sampling__defer(agent->sampling,
+			agent->incident.open || agent->settings.extended
+				? 1
+				: archive__room(agent->archive, agent->settings.interval));
 }

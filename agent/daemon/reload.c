@@ -51,6 +51,8 @@ static void switch_over(struct agent *agent, struct reload *reload)
 {
 	struct settings old = agent->settings, *new = &agent->settings;
 
+	sampling__deliver(agent->sampling);
+	sampling__defer(agent->sampling, 1);
 	*new = reload->settings;
 	reload->settings = old;
 	if (differ(new->state, old.state) || differ(new->socket, old.socket))

@@ -116,8 +116,10 @@ static int read_section(struct settings *settings, const struct config_section *
 				       ?: own_sections[i].read(settings, section);
 	FOR_EACH_EXTENSION(section)
 	{
-		if (!strcmp(section->kind, (*each)->section))
+		if (!strcmp(section->kind, (*each)->section)) {
+			settings->extended = true;
 			return 0;
+		}
 		snprintf(kinds + strlen(kinds), sizeof(kinds) - strlen(kinds), ", [%s NAME]",
 			 (*each)->section);
 	}

@@ -11,6 +11,7 @@ struct settings {
 	const char *state, *socket, *listen, *model, *hook;
 	double interval, hook_timeout;
 	struct retention retention;
+	bool extended;	 /* an extension has a section */
 	void **prepared; /* by each extension; NULL once applied */
 	size_t prepared_count;
 };

@@ -41,7 +41,10 @@ static bool answer_public(struct agent *agent, struct evhttp_request *request, c
 
 void agent__answer_remote(void *context, struct evhttp_request *request, const char *path)
 {
-	if (!answer_public(context, request, path))
+	struct agent *agent = context;
+
+	sampling__deliver(agent->sampling);
+	if (!answer_public(agent, request, path))
 		answer_unknown(request);
 }
 
@@ -117,6 +120,7 @@ void agent__answer_local(void *context, struct evhttp_request *request, const ch
 	store_reader read = find_reader(path);
 	struct agent *agent = context;
 
+	sampling__deliver(agent->sampling);
 	if (!parameters)
 		reply_error(request, HTTP_BADREQUEST);
 	else if (route)

@@ -34,9 +34,9 @@ int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void
 
 bool thread_join(pthread_t thread, double seconds)
 {
-	double deadline = clock_seconds(CLOCK_REALTIME) + seconds;
+	double deadline = clock_seconds(CLOCK_MONOTONIC) + seconds;
 
-	if (!pthread_timedjoin_np(thread, NULL,
+	if (!pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC,
 				  &(struct timespec){ deadline, fmod(deadline, 1) * 1e9 }))
 		return true;
 	pthread_detach(thread);

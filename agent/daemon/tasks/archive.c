@@ -224,6 +224,11 @@ bool archive__add(struct archive *archive, const struct moment *moment, double i
 	return chunk_builder__is_due(&archive->builder, interval);
 }
 
+int archive__room(const struct archive *archive, double interval)
+{
+	return chunk_builder__room(&archive->builder, interval);
+}
+
 void archive__add_incident(struct archive *archive, json_t *record)
 {
 	batch__add_incident(&archive->waiting, record);

@@ -29,6 +29,9 @@ long archive__last_incident(const struct archive *archive);
 /* True if it is time to flush. */
 bool archive__add(struct archive *archive, const struct moment *moment, double interval);
 
+/* How many more samples will make it so. */
+int archive__room(const struct archive *archive, double interval);
+
 /* Takes the record over. */
 void archive__add_incident(struct archive *archive, json_t *record);
 

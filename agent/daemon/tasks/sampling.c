@@ -16,7 +16,7 @@
 
 #define PARCELS_MAX 256
 /* After a backlog, parcels beyond these few are freed. */
-#define PARCELS_KEPT 4
+#define PARCELS_KEPT (DEFERRED_MAX + 2)
 #define FALLBACK_NICE (-15)
 
 /* An observation on its way to the loop, with copies of all that it points to. */
@@ -39,6 +39,7 @@ struct sampling {
 
 	_Atomic(struct parcel *) full, empty;
 	atomic_int parcel_count;
+	atomic_int waiting, patience; /* the loop is woken when as many wait as it asked for */
 	_Atomic(struct judge *) next_judge;
 	_Atomic double next_interval; /* 0 for no change */
 	atomic_bool stopping;
@@ -115,7 +116,9 @@ static void take_sample(struct sampling *sampling)
 		parcel->observation.sample.gap |= sampling->dropped > 0;
 		sampling->dropped = 0;
 		push(&sampling->full, parcel);
-		doorbell_ring(sampling->to_loop);
+		if (++sampling->waiting >= sampling->patience ||
+		    observation->verdict.finding_count || observation->sample.gap)
+			doorbell_ring(sampling->to_loop);
 		return;
 	}
 	sampling->dropped += observation ? 1 + observation->missed : 0;
@@ -162,13 +165,11 @@ static void recycle(struct sampling *sampling, struct parcel *parcel)
 	sampling->parcel_count--;
 }
 
-static void deliver(int fd, short what, void *context)
+void sampling__deliver(struct sampling *sampling)
 {
-	struct sampling *sampling = context;
 	struct parcel *oldest = NULL, *parcel, *next;
 
-	(void)what;
-	doorbell_silence(fd);
+	sampling->waiting = 0;
 	for (parcel = atomic_exchange(&sampling->full, NULL); parcel; parcel = next) {
 		next = parcel->next;
 		parcel->next = oldest;
@@ -185,6 +186,20 @@ static void deliver(int fd, short what, void *context)
 	}
 }
 
+static void answer_doorbell(int fd, short what, void *sampling)
+{
+	(void)what;
+	doorbell_silence(fd);
+	sampling__deliver(sampling);
+}
+
+void sampling__defer(struct sampling *sampling, int samples)
+{
+	sampling->patience = samples < DEFERRED_MAX ? samples : DEFERRED_MAX;
+	if (sampling->waiting && sampling->waiting >= sampling->patience)
+		doorbell_ring(sampling->to_loop);
+}
+
 static int start(struct sampling *sampling, struct event_base *events)
 {
 	int err;
@@ -193,8 +208,8 @@ static int start(struct sampling *sampling, struct event_base *events)
 	sampling->to_thread = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (sampling->to_loop < 0 || sampling->to_thread < 0)
 		return error_from_errno("cannot start sampling");
-	sampling->rung =
-		event_new(events, sampling->to_loop, EV_READ | EV_PERSIST, deliver, sampling);
+	sampling->rung = event_new(events, sampling->to_loop, EV_READ | EV_PERSIST, answer_doorbell,
+				   sampling);
 	if (!sampling->rung || event_add(sampling->rung, NULL))
 		return error_no_memory();
 	err = thread_start(&sampling->thread, "sampler", sample_until_stopped, sampling);
@@ -240,7 +255,7 @@ static void stop_thread(struct sampling *sampling)
 void sampling__halt(struct sampling *sampling)
 {
 	stop_thread(sampling);
-	deliver(sampling->to_loop, EV_READ, sampling);
+	sampling__deliver(sampling);
 }
 
 void sampling__free(struct sampling *sampling)

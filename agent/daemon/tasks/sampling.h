@@ -3,6 +3,8 @@
 
 #include "agent/monitor.h"
 
+#define DEFERRED_MAX 4
+
 struct event_base;
 struct sampling;
 
@@ -14,6 +16,13 @@ typedef void (*observer)(void *context, const struct observation *observation);
  */
 struct sampling *sampling__start(struct event_base *events, struct monitor *monitor,
 				 observer observe, void *context);
+
+/*
+ * Waking the loop costs more than what it then does with a calm sample. So let this many gather
+ * before it is woken, unless one has a fault or a gap; and hand them over before answering anyone.
+ */
+void sampling__defer(struct sampling *sampling, int samples);
+void sampling__deliver(struct sampling *sampling);
 
 /* Stop the thread, and hand over what it had taken. */
 void sampling__halt(struct sampling *sampling);

@@ -69,10 +69,18 @@ void chunk_builder__add(struct chunk_builder *builder, const struct moment *mome
 		builder->first = builder->last;
 }
 
-bool chunk_builder__is_due(const struct chunk_builder *builder, double interval)
+int chunk_builder__room(const struct chunk_builder *builder, double interval)
 {
 	/* The margin keeps the timer's jitter from deciding. */
-	return builder->samples && builder->last - builder->first + interval > CHUNK_SECONDS - 0.1;
+	double seconds =
+		CHUNK_SECONDS - 0.1 - (builder->samples ? builder->last - builder->first : 0);
+
+	return fmax(seconds / fmax(interval, INTERVAL_SHORTEST), 0) + !builder->samples;
+}
+
+bool chunk_builder__is_due(const struct chunk_builder *builder, double interval)
+{
+	return !chunk_builder__room(builder, interval);
 }
 
 /* The size when inflated, then a zlib stream. */

@@ -37,6 +37,9 @@ struct chunk_builder {
 bool chunk_builder__accepts(const struct chunk_builder *builder, const struct sample *sample);
 void chunk_builder__add(struct chunk_builder *builder, const struct moment *moment);
 
+/* How many more samples it takes before it is due. */
+int chunk_builder__room(const struct chunk_builder *builder, double interval);
+
 /* Whether waiting `interval` for another sample would keep the oldest unwritten for too long. */
 bool chunk_builder__is_due(const struct chunk_builder *builder, double interval);
 

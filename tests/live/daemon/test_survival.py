@@ -85,7 +85,10 @@ def test_kill_9_at_random_moments(stalldx, agent, sandbox, seed):
 def test_samples_reach_the_disk_unprompted(stalldx, agent):
     agent.configure(agent={"interval": "1s"})
     agent.start()
-    wait_for(lambda: agent.status()["history"]["pending_samples"] < agent.status()["samples"] - 2)
+    journal = agent.state / "history.db-wal"
+    size = journal.stat().st_size
+    wait_for(lambda: journal.stat().st_size > size)
+    agent.wait_for_samples(1)
     agent.kill()
     assert 3 <= len(stalldx.json("history", "show", "state", agent.state)) <= 9
 
@@ -121,22 +124,31 @@ def test_samples_are_taken_on_an_overloaded_host(agent, sandbox, kind):
     assert len(agent.json("history")) >= after["samples"]
 
 
-def churn(sandbox, host, processes, containers):
-    subprocess.run(["sh", "-c", f"for task in $(seq {processes}); do (:); done"], check=True)
+def churn_processes(sandbox, count):
+    subprocess.run(["sh", "-c", f"for task in $(seq {count}); do (:); done"], check=True)
+
+
+def churn_cgroups(sandbox, count):
     group = own_cgroup("cpu")[0] / f"churn.{sandbox.tag}"
     sandbox.undo("cgroup", group)
-    for _ in range(containers):
+    for _ in range(count):
         group.mkdir()
         subprocess.run(["sh", "-c", 'echo 0 > "$0"', group / "cgroup.procs"], check=True)
         group.rmdir()
-    for first in range(0, containers, 50):
-        names = [f"v{number}" for number in range(first, min(first + 50, containers))]
+
+
+def churn_veths(sandbox, count):
+    host = Host(sandbox)
+    for first in range(0, count, 50):
+        names = [f"v{number}" for number in range(first, min(first + 50, count))]
         host.ip(*(line for name in names for line in (
             f"link add {name} group 7 type veth peer name {name}p",
             f"link set {name} up", f"link set {name}p up")), "link delete group 7")
 
 
-def test_churn_leaves_memory_flat(agent, sandbox, models):
+@pytest.mark.parametrize("churn, count", [(churn_processes, 100_000), (churn_cgroups, 1000),
+                                          (churn_veths, 1000)])
+def test_churn_leaves_memory_flat(agent, sandbox, models, churn, count):
     """The alarm model keeps attribution armed, so that every process and cgroup is charged."""
     def kilobytes():
         agent.wait_for_samples(3)
@@ -145,10 +157,9 @@ def test_churn_leaves_memory_flat(agent, sandbox, models):
 
     agent.configure(agent={"model": models["alarm"], "interval": "100ms"})
     agent.start(env={**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=0"})
-    host = Host(sandbox)
-    churn(sandbox, host, *((5000, 50) if LONG else (500, 20)))
+    churn(sandbox, count // 100)
     before = kilobytes()
-    churn(sandbox, host, *((100_000, 1000) if LONG else (2000, 50)))
+    churn(sandbox, count if LONG else count // 40)
     after = kilobytes()
-    print(f"\nanonymous memory and maps: {before} kB, then {after} kB")
+    print(f"\n{churn.__name__}: {before} kB of anonymous memory and maps, then {after} kB")
     assert after - before < (8192 if "libasan" in agent.proc("maps").read_text() else 1024)
