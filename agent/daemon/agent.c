@@ -2,6 +2,7 @@
 #include <event2/event.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -75,17 +76,22 @@ static int listen_locally(struct agent *agent)
 	return agent->socket && agent->local ? 0 : error_no_memory();
 }
 
-static int listen_remotely(struct agent *agent)
+int agent__listen(struct agent *agent, const char *address)
 {
-	int fd;
+	struct server *server = NULL;
 
-	if (!agent->settings.listen)
-		return 0;
-	fd = socket_listen_tcp(agent->settings.listen);
-	if (fd < 0)
-		return fd;
-	agent->remote = server__new(agent->events, fd, false, agent__answer_remote, agent);
-	return agent->remote ? 0 : -ENOMEM;
+	if (address) {
+		int fd = socket_listen_tcp(address);
+
+		if (fd < 0)
+			return fd;
+		server = server__new(agent->events, fd, false, agent__answer_remote, agent);
+		if (!server)
+			return -ENOMEM;
+	}
+	server__free(agent->remote);
+	agent->remote = server;
+	return 0;
 }
 
 static void take_signal(int number, short what, void *context)
@@ -168,17 +174,11 @@ static int attach(struct agent *agent)
 
 static int give_up_privileges(struct agent *agent)
 {
-	char **hook = agent->settings.hook ? hook_split(agent->settings.hook) : NULL;
-	int err;
-
 	privileges_shield_from_oom();
 	agent->needs.writable = agent->state;
-	agent->needs.readable[0] = agent->settings.file.path;
-	agent->needs.readable[1] = agent->settings.model;
-	agent->needs.readable[2] = hook ? hook[0] : NULL;
-	err = privileges_drop(&agent->needs);
-	free(hook);
-	return err;
+	/* A filesystem may be mounted, now or later, below another user's private directory. */
+	agent__keep_capability(agent, CAP_DAC_READ_SEARCH);
+	return privileges_drop(&agent->needs);
 }
 
 static int start(struct agent *agent)
@@ -188,7 +188,7 @@ static int start(struct agent *agent)
 	err = err ?: kernel_check_rights();
 	err = err ?: lock_state(agent);
 	err = err ?: make_loop(agent);
-	err = err ?: listen_remotely(agent);
+	err = err ?: agent__listen(agent, agent->settings.listen);
 	err = err ?: log_start();
 	err = err ?: attach(agent);
 	err = err ?: listen_locally(agent);

@@ -28,6 +28,7 @@ static void log_incident(const json_t *record, bool opened)
 	const json_t *findings = json_object_get(record, "findings"), *finding;
 	const json_t *first = json_array_get(findings, 0);
 	const json_t *culprit = json_array_get(json_object_get(first, "culprits"), 0);
+	const json_t *objective = json_array_get(json_object_get(record, "slo"), 0);
 	char faults[512] = "no host fault", blame[512] = "";
 	size_t i, length = 0;
 
@@ -39,6 +40,10 @@ static void log_incident(const json_t *record, bool opened)
 	if (culprit)
 		snprintf(blame, sizeof(blame), " Culprit: %s %s", json_text_at(culprit, "comm"),
 			 json_text_at(culprit, "cgroup"));
+	length = strlen(blame);
+	if (objective)
+		snprintf(blame + length, sizeof(blame) - length, " Objective %s: %s",
+			 json_text_at(objective, "name"), json_text_at(objective, "summary"));
 	if (opened)
 		log_warning("incident %ld opened: %s (%s). %s%s", incident_id(record), faults,
 			    json_text_at(record, "severity"), json_text_at(first, "summary"),

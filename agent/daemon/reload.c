@@ -4,8 +4,6 @@
 
 #include "agent/daemon/log.h"
 #include "agent/daemon/state.h"
-#include "agent/server/server.h"
-#include "agent/server/sockets.h"
 #include "model/base/duration.h"
 #include "model/base/text.h"
 
@@ -14,7 +12,6 @@ struct reload {
 	struct agent *agent; /* whose settings stand still until this finishes */
 	struct settings settings;
 	struct judge *judge;
-	int listener; /* negative unless there is a new address */
 	char failure[ERROR_MESSAGE_MAX];
 };
 
@@ -31,12 +28,7 @@ static int get_ready(struct reload *reload)
 	if (err)
 		return err;
 	reload->judge = judge__open(settings->model);
-	if (!reload->judge)
-		return -EINVAL;
-	if (!settings->listen || !differ(settings->listen, reload->agent->settings.listen))
-		return 0;
-	reload->listener = socket_listen_tcp(settings->listen);
-	return reload->listener < 0 ? reload->listener : 0;
+	return reload->judge ? 0 : -EINVAL;
 }
 
 static void run_reload(struct job *job)
@@ -45,6 +37,26 @@ static void run_reload(struct job *job)
 
 	if (get_ready(reload))
 		text_copy(reload->failure, sizeof(reload->failure), error_message());
+}
+
+/* The last step that can fail. The old listener may itself be in the way of the new one. */
+static int move_listener(struct agent *agent, const char *address)
+{
+	char failure[ERROR_MESSAGE_MAX];
+	int err;
+
+	if (!differ(address, agent->settings.listen))
+		return 0;
+	err = agent__listen(agent, address);
+	if (err != -EADDRINUSE)
+		return err;
+	agent__listen(agent, NULL);
+	if (!agent__listen(agent, address))
+		return 0;
+	text_copy(failure, sizeof(failure), error_message());
+	if (agent__listen(agent, agent->settings.listen))
+		log_warning("%s", error_message());
+	return error_set(EADDRINUSE, "%s", failure);
 }
 
 static void switch_over(struct agent *agent, struct reload *reload)
@@ -57,12 +69,6 @@ static void switch_over(struct agent *agent, struct reload *reload)
 	reload->settings = old;
 	if (differ(new->state, old.state) || differ(new->socket, old.socket))
 		log_warning("a new state directory or socket takes effect at the next start");
-	if (differ(new->listen, old.listen)) {
-		server__free(agent->remote);
-		agent->remote = new->listen ? server__new(agent->events, reload->listener, false,
-							  agent__answer_remote, agent)
-					    : NULL;
-	}
 	if (new->interval != old.interval)
 		agent->latest_at = clock_seconds(CLOCK_MONOTONIC);
 	sampling__change(agent->sampling, new->interval != old.interval ? new->interval : 0,
@@ -81,6 +87,8 @@ static void finish_reload(struct job *job)
 	struct reload *reload = (struct reload *)job;
 	struct agent *agent = reload->agent;
 
+	if (!reload->failure[0] && move_listener(agent, reload->settings.listen))
+		text_copy(reload->failure, sizeof(reload->failure), error_message());
 	text_copy(agent->reload_failure, sizeof(agent->reload_failure), reload->failure);
 	agent->reloads++;
 	if (reload->failure[0]) {
@@ -109,7 +117,6 @@ void agent__reload(struct agent *agent)
 	if (reload) {
 		reload->job = (struct job){ run_reload, finish_reload, NULL };
 		reload->agent = agent;
-		reload->listener = -1;
 	}
 	if (reload && !worker__submit(agent->reloader, &reload->job)) {
 		supervisor__notify_reloading(&agent->supervisor);

@@ -65,6 +65,9 @@ extern const struct extension *const extensions[]; /* ends with NULL */
 /* Call a member of each extension that has it. */
 #define CALL_EXTENSIONS(member, ...) FOR_EACH_EXTENSION(member)(*each)->member(__VA_ARGS__)
 
+/* Serve TCP at this address from now on, or nowhere if it is NULL. A failure changes nothing. */
+int agent__listen(struct agent *agent, const char *address);
+
 /* observe.c */
 void agent__observe(void *context, const struct observation *observation);
 void agent__close_incident(struct agent *agent);

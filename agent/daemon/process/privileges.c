@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "agent/daemon/log.h"
-#include "model/base/array.h"
 #include "model/base/error.h"
 
 #define OOM_SCORE (-900)
@@ -122,11 +121,6 @@ static int set_capabilities(uint64_t allowed, uint64_t effective)
 	return err;
 }
 
-static bool is_denied(const char *path, int mode)
-{
-	return path && faccessat(AT_FDCWD, path, mode, AT_EACCESS) && errno == EACCES;
-}
-
 /* Find out by trying, with no capability in effect. */
 static uint64_t probe(const struct needs *needs, uint64_t held)
 {
@@ -139,11 +133,8 @@ static uint64_t probe(const struct needs *needs, uint64_t held)
 	/* With unprivileged BPF off, older kernels refuse even calls on our own descriptors. */
 	if (needs->bpf_fd >= 0 && bpf_obj_get_info_by_fd(needs->bpf_fd, &info, &size))
 		wanted |= CAPABILITY_BIT(held & CAPABILITY_BIT(CAP_BPF) ? CAP_BPF : CAP_SYS_ADMIN);
-	if (is_denied(needs->writable, R_OK | W_OK | X_OK))
+	if (faccessat(AT_FDCWD, needs->writable, R_OK | W_OK | X_OK, AT_EACCESS) && errno == EACCES)
 		wanted |= CAPABILITY_BIT(CAP_DAC_OVERRIDE);
-	for (size_t i = 0; i < ARRAY_SIZE(needs->readable); i++)
-		if (is_denied(needs->readable[i], R_OK))
-			wanted |= CAPABILITY_BIT(CAP_DAC_READ_SEARCH);
 	return wanted & held;
 }
 

@@ -10,9 +10,8 @@
 
 struct needs {
 	uint64_t capabilities;
-	int bpf_fd;		 /* a BPF object that must stay readable, or -1 */
-	const char *writable;	 /* a path that must stay so */
-	const char *readable[3]; /* the same; each may be NULL */
+	int bpf_fd;	      /* a BPF object that must stay readable, or -1 */
+	const char *writable; /* a path that must stay so */
 };
 
 /* Keep the pages that we touch in memory. It works after the drop. A refusal is only a warning. */

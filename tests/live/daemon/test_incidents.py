@@ -60,6 +60,15 @@ def test_an_incident_from_opening_to_its_label(stalldx, agent):
     assert wait_for(lambda: agent.status()["incident"]) == 3
 
 
+def test_an_objective_alone_opens_an_incident_that_names_it(agent):
+    agent.configure(**{"slo web": {"predicate": "cpu_count > 0", "interval": "100ms"}})
+    agent.start()
+    wait_for(lambda: agent.status()["incident"])
+    assert "no host fault  slo web" in agent.run("incident").stdout
+    assert "slo web  violations" in agent.run("incident", "show", 1).stdout
+    wait_for(lambda: "Objective web" in agent.log)
+
+
 def test_answers_include_what_is_unwritten_exactly_once(stalldx, agent):
     agent.start()
     agent.reload()

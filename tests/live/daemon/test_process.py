@@ -9,8 +9,9 @@ import time
 import pytest
 
 from tests.live.daemon.running import connect, free_port, proc_fields, request, wait_for
+from tools.lab.storage import mount_tmpfs
 
-CAP_IPC_LOCK, CAP_BPF = 1 << 14, 1 << 39
+CAP_DAC_READ_SEARCH, CAP_IPC_LOCK, CAP_BPF = 1 << 2, 1 << 14, 1 << 39
 
 
 def test_defaults_and_the_socket_group(stalldx, sandbox):
@@ -44,7 +45,7 @@ def test_every_thread_drops_its_capabilities(agent):
     threads = [proc_fields(task / "status") for task in agent.proc("task").iterdir()]
     assert len(threads) >= 4
     for thread in threads:
-        assert int(thread["CapPrm"], 16) & ~(CAP_IPC_LOCK | CAP_BPF) == 0
+        assert int(thread["CapPrm"], 16) & ~(CAP_DAC_READ_SEARCH | CAP_IPC_LOCK | CAP_BPF) == 0
         assert thread["CapBnd"] == thread["CapPrm"] and thread["NoNewPrivs"] == "1"
     assert all(collector["ok"] for collector in status["collectors"]), status["collectors"]
     if not any("libasan" in line for line in agent.proc("maps").open()):
@@ -91,6 +92,24 @@ def test_a_reload_is_all_or_nothing_and_keywords_stay_on_top(agent, models):
     assert request(second, "/healthz")[0] == 200
     with pytest.raises(ConnectionRefusedError):
         connect(first)
+
+
+def test_a_reload_can_respell_the_address_and_survives_a_taken_one(agent):
+    address = ("127.0.0.1", free_port())
+    agent.configure(agent={"listen": "%s:%d" % address})
+    assert agent.start().reload(agent={"listen": f"localhost:{address[1]}"}) is None
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "in use" in agent.reload(agent={"listen": "%s:%d" % taken.getsockname()})
+    assert request(address, "/healthz")[0] == 200
+
+
+def test_a_mount_below_a_private_directory_is_still_measured(agent, sandbox):
+    os.chown(sandbox.directory, 65534, 65534)
+    sandbox.directory.chmod(0o700)
+    agent.start()
+    later = mount_tmpfs(sandbox, 1 << 20)
+    (later / "filler").write_bytes(bytes(1 << 20))
+    wait_for(lambda: str(later) in str(agent.json("-d", "history", "show", "since", "1s")))
 
 
 def test_systemd_is_notified_and_its_watchdog_fed(agent):
@@ -158,6 +177,7 @@ def test_a_clock_step_is_a_marked_gap_and_loses_nothing(agent, sandbox):
     [step] = [now for last, now in zip(samples, samples[1:]) if now["time"] < last["time"]]
     assert len(samples) >= taken and step["gap"] and 0 < step["features"]["sample_length"] < 60
     assert all(one["last"] >= one["start"] for one in agent.json("incident"))
+    stepped.unlink()
 
 
 def test_a_log_that_nobody_reads_stops_nothing(agent):

@@ -25,6 +25,8 @@ static void print_headline(const json_t *incident)
 		printf("%s%s", i ? "+" : "", PRINTABLE(json_string_value(name) ?: ""));
 	if (!json_array_size(faults))
 		printf("no host fault");
+	json_array_foreach(json_object_get(incident, "slo"), i, name)
+		printf("  slo %s", PRINTABLE(json_text_at(name, "name")));
 	if (*label)
 		printf("  label %s", PRINTABLE(label));
 	putchar('\n');
@@ -135,6 +137,23 @@ static void print_lead_up(const json_t *before, const json_t *evidence)
 		       PRINTABLE(WITH_UNIT(json_number_at(evidence, "value"), unit)));
 }
 
+static void print_objective(const json_t *objective)
+{
+	const json_t *exonerated = json_object_get(objective, "exonerated"), *entry;
+	char words[256];
+	size_t i;
+
+	printf("\nslo %s  violations %.0f\n    %s\n", PRINTABLE(json_text_at(objective, "name")),
+	       json_number_at(objective, "violations"),
+	       PRINTABLE(json_text_at(objective, "summary")));
+	json_array_foreach(json_object_get(objective, "attributed"), i, entry)
+		printf("    attributed  %s\n", render_evidence(words, sizeof(words), entry));
+	json_array_foreach(exonerated, i, entry)
+		printf("%s%s%s", i ? ", " : "    exonerated  ",
+		       PRINTABLE(json_string_value(entry) ?: ""),
+		       i + 1 == json_array_size(exonerated) ? "\n" : "");
+}
+
 static void print_incident(const json_t *incident)
 {
 	const json_t *before = json_object_get(incident, "before"), *entry;
@@ -149,6 +168,8 @@ static void print_incident(const json_t *incident)
 		       LOCAL_TIME(json_number_at(entry, "end")), json_number_at(entry, "samples"),
 		       json_number_at(incident, "samples"));
 	}
+	json_array_foreach(json_object_get(incident, "slo"), i, entry)
+		print_objective(entry);
 	if (!json_array_size(before)) {
 		puts("\nThe history holds nothing from the minute before.");
 		return;
