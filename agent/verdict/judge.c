@@ -15,7 +15,7 @@
 struct suspect {
 	const char *name;
 	int fault; /* or -1 */
-	int head;  /* or NO_HEAD */
+	struct head head;
 	struct steadiness steadiness;
 	struct finding *latest; /* kept apart, so that a quiet sample touches little memory */
 };
@@ -28,7 +28,7 @@ struct judge {
 	struct finding *findings;
 };
 
-static void add_suspect(struct judge *judge, const char *name, int fault, int head)
+static void add_suspect(struct judge *judge, const char *name, int fault, struct head head)
 {
 	judge->suspects[judge->suspect_count] =
 		(struct suspect){ name, fault, head,
@@ -38,17 +38,18 @@ static void add_suspect(struct judge *judge, const char *name, int fault, int he
 
 static int add_suspects(struct judge *judge)
 {
-	const struct models *models = &judge->models;
+	struct models *models = &judge->models;
+	size_t head_count = models->trees.scorer ? models->trees.scorer->head_count : 0;
 
-	judge->suspects = calloc(FAULT_COUNT + models->head_count, sizeof(*judge->suspects));
-	judge->findings = calloc(FAULT_COUNT + models->head_count, sizeof(*judge->findings));
+	judge->suspects = calloc(FAULT_COUNT + head_count, sizeof(*judge->suspects));
+	judge->findings = calloc(FAULT_COUNT + head_count, sizeof(*judge->findings));
 	if (!judge->suspects || !judge->findings)
 		return error_no_memory();
-	for (size_t head = 0; head < models->head_count; head++) {
-		const char *name = models->head_names[head];
+	for (size_t head = 0; head < head_count; head++) {
+		const char *name = models->trees.scorer->head_names[head];
 
 		if (fault_find(name) < 0 && !label_is_healthy(name))
-			add_suspect(judge, name, -1, head);
+			add_suspect(judge, name, -1, (struct head){ &models->trees, head });
 	}
 	for (int fault = 0; fault < FAULT_COUNT; fault++)
 		add_suspect(judge, fault_infos[fault].name, fault, models->fault_heads[fault]);
@@ -81,23 +82,24 @@ void judge__close(struct judge *judge)
 
 void judge__reset(struct judge *judge)
 {
-	judge->trailing.seen = judge->models.gbdt_inputs.seen = judge->models.tan_inputs.seen = 0;
+	judge->trailing.seen = 0;
+	models__reset(&judge->models);
 	for (size_t i = 0; i < judge->suspect_count; i++)
 		judge->suspects[i].steadiness = (struct steadiness){ 0 };
 }
 
 static bool asks_the_tan(const struct suspect *suspect)
 {
-	return suspect->fault == FAULT_UNKNOWN && suspect->head == NO_HEAD;
+	return suspect->fault == FAULT_UNKNOWN && !suspect->head.trees;
 }
 
 /* `explained` is the highest probability so far of a fault that makes work stall. */
-static float probability_of(const struct judge *judge, const struct suspect *suspect,
+static float probability_of(const struct suspect *suspect,
 			    const struct verdict *verdict, float explained)
 {
 	if (asks_the_tan(suspect))
 		return verdict->stall_probability * (1 - explained);
-	return suspect->head == NO_HEAD ? NAN : judge->models.probabilities[suspect->head];
+	return head__probability(suspect->head);
 }
 
 static const char *why_not_assessed(const struct suspect *suspect, const struct sample *sample)
@@ -106,12 +108,12 @@ static const char *why_not_assessed(const struct suspect *suspect, const struct 
 
 	if (collector < COLLECTOR_COUNT && sample->failures[collector])
 		return sample->failures[collector];
-	if (suspect->head == NO_HEAD && !asks_the_tan(suspect))
+	if (!suspect->head.trees && !asks_the_tan(suspect))
 		return "the model was not trained on it";
 	return "nothing that the model reads for it was measured";
 }
 
-static void draw_up(struct judge *judge, struct suspect *suspect, const struct sample *sample,
+static void draw_up(struct suspect *suspect, const struct sample *sample,
 		    const struct verdict *verdict, struct finding *finding, bool held_before)
 {
 	finding->fault = suspect->fault;
@@ -121,7 +123,7 @@ static void draw_up(struct judge *judge, struct suspect *suspect, const struct s
 		memcpy(finding->evidence, verdict->attributed, sizeof(finding->evidence));
 	} else {
 		finding->evidence_count =
-			models__evidence(&judge->models, suspect->head, finding->evidence);
+			head__evidence(suspect->head, finding->evidence);
 	}
 	finding__complete(finding, sample, held_before ? suspect->latest : NULL);
 	finding->severity = steadiness__severity(&suspect->steadiness, finding->severity);
@@ -129,7 +131,7 @@ static void draw_up(struct judge *judge, struct suspect *suspect, const struct s
 }
 
 /* While a fault is held through a lull, its finding stays as it last was. */
-static bool try_suspect(struct judge *judge, struct suspect *suspect, float probability,
+static bool try_suspect(struct suspect *suspect, float probability,
 			const struct sample *sample, struct verdict *verdict)
 {
 	struct finding *finding = &verdict->findings[verdict->finding_count];
@@ -142,7 +144,7 @@ static bool try_suspect(struct judge *judge, struct suspect *suspect, float prob
 		return true;
 	if (probability >= HOLDING_PROBABILITY) {
 		finding->probability = probability;
-		draw_up(judge, suspect, sample, verdict, finding, held_before);
+		draw_up(suspect, sample, verdict, finding, held_before);
 	} else {
 		*finding = *suspect->latest;
 	}
@@ -159,13 +161,13 @@ void judge__assess(struct judge *judge, struct sample *sample, struct verdict *v
 	verdict->finding_count = 0;
 	for (size_t i = 0; i < judge->suspect_count; i++) {
 		struct suspect *suspect = &judge->suspects[i];
-		float probability = probability_of(judge, suspect, verdict, explained);
+		float probability = probability_of(suspect, verdict, explained);
 		bool holds;
 
 		/* Once a stall has a name, it is no longer unknown. */
 		if (asks_the_tan(suspect) && explained == 1)
 			suspect->steadiness = (struct steadiness){ .started = true };
-		holds = try_suspect(judge, suspect, probability, sample, verdict);
+		holds = try_suspect(suspect, probability, sample, verdict);
 		if (suspect->fault < 0 || !fault_infos[suspect->fault].stalls_nothing)
 			explained = fmaxf(explained, holds ? 1 : probability);
 		if (suspect->fault < 0)

@@ -5,16 +5,24 @@
 #define CREDIT_TO_RAISE 2
 #define CREDIT_WHEN_RAISED 3
 #define SAMPLES_TO_SOFTEN 3
-/* Shorter samples count in proportion, since a few milliseconds prove little. */
-#define FULL_SAMPLE_SECONDS 0.09F
+/* Shorter samples than the first count for less, and longer ones than the second for more. */
+#define SHORT_SAMPLE_SECONDS 0.09F
+#define LONG_SAMPLE_SECONDS 4.9F
+
+static float weight_of(float seconds)
+{
+	if (!(seconds > 0))
+		return 1;
+	return fmaxf(fminf(seconds / SHORT_SAMPLE_SECONDS, 1), seconds / LONG_SAMPLE_SECONDS);
+}
 
 bool steadiness__holds(struct steadiness *steadiness, float probability, float sample_seconds)
 {
-	float weight = sample_seconds > 0 ? fminf(sample_seconds / FULL_SAMPLE_SECONDS, 1) : 1;
+	float weight = weight_of(sample_seconds);
 
-	/* With no past to go by, the first sample decides. */
-	if (!steadiness->started && probability >= HOLDING_PROBABILITY)
-		steadiness->credit = CREDIT_TO_RAISE - 1;
+	/* With no past to go by, the first sample decides, unless it is a mere glimpse. */
+	if (!steadiness->started && probability >= HOLDING_PROBABILITY && weight >= 0.5F)
+		steadiness->credit = CREDIT_TO_RAISE;
 	steadiness->started = true;
 
 	if (isnan(probability))

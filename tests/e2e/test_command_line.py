@@ -25,6 +25,6 @@ def test_mistakes_are_named(stalldx, words, message):
     assert message in stalldx.error(*words)
 
 
-def test_a_plugin_that_cannot_diagnose_exits_3(stalldx):
-    assert stalldx.run("check", "model", "/nonexistent", status=3).stdout.startswith(
-        "STALLDX UNKNOWN")
+@pytest.mark.parametrize("words", [["model", "/nonexistent"], ["bogus"], ["--duration", "5s"]])
+def test_a_plugin_that_cannot_diagnose_exits_3(stalldx, words):
+    assert stalldx.run("check", *words, status=3).stdout.startswith("STALLDX UNKNOWN")

@@ -123,6 +123,29 @@ def test_a_sites_own_label_is_reported(stalldx, set_aside, tmp_path):
     assert set().union(*fault_sets(replay([data], "model", model))) == {"night batch"}
 
 
+def test_trees_learned_from_history_leave_the_other_faults_to_the_stock_model(stalldx, tmp_path):
+    rows = [{"time": second, "cpu_steal": second % 100, "label": "noisy" if second % 100 > 50
+             else "normal"} for second in range(200)]
+    model = tmp_path / "site.json"
+    stalldx.run("model", "train", "data", write(tmp_path / "site.csv", rows), "kind", "gbdt",
+                "label", "label", "out", model)
+    assert "runqueue" not in fault_sets(replay([FIXTURE], "model", model))[-1]
+    content = json.loads(model.read_text())
+    content["training"]["until"] = 200
+    model.write_text(json.dumps(content))
+    assert fault_sets(replay([FIXTURE], "model", model))[-1] == {"runqueue"}
+
+
+def test_an_objectives_own_columns_are_not_learned_from_an_export(stalldx, tmp_path):
+    rows = [{"time": second, "format": 1, "cpu_busy": second % 50 / 50 + second % 7 / 20,
+             "slo_web_ms": second % 50, "slo_web_violating": int(second % 50 > 30),
+             "verdict": "normal", "operator": "", "label": "normal"} for second in range(200)]
+    stalldx.run("model", "train", "data", write(tmp_path / "export.csv", rows), "kind", "tan",
+                "slo", "slo_web_ms > 30", "out", tmp_path / "web.json")
+    metrics = json.loads((tmp_path / "web.json").read_text())["tan"]["metrics"]
+    assert [metric["name"] for metric in metrics] == ["cpu_busy"]
+
+
 def test_a_model_of_other_metrics_is_refused(stalldx, tmp_path):
     rows = [{"heap": number, "label": "leak" if number % 100 > 50 else "normal"}
             for number in range(200)]

@@ -5,6 +5,7 @@
 
 #include "model/base/array.h"
 #include "model/base/error.h"
+#include "model/base/text.h"
 #include "tools/cli/cli.h"
 
 #define OBJECT(name) extern const struct cli_object name##_object;
@@ -78,6 +79,16 @@ static int find_object(const char *word, const struct cli_object **object)
 		return index;
 	*object = cli_objects[index];
 	return 0;
+}
+
+/* Unlike find_object(), it leaves the error message alone. */
+static const struct cli_object *object_named(const char *name)
+{
+	size_t i = 0;
+
+	while (cli_objects[i] && strcmp(cli_objects[i]->name, name) != 0)
+		i++;
+	return cli_objects[i];
 }
 
 static bool is_keyword(const struct cli_verb *verb, const char *word)
@@ -158,11 +169,14 @@ int cli_main(int argc, char **argv)
 
 	if (!status)
 		status = run(&line);
+	else if (line.count)
+		line.object = object_named(line.words[0]);
 	if (status >= 0 && fflush(stdout))
 		status = error_from_errno("cannot write the output");
 	if (status >= 0)
 		return status;
 	cli_print_error();
-	return line.object && line.object->failure_status ? line.object->failure_status
-							  : CLI_FAILURE;
+	if (line.object && line.object->failure_heading && !cli_options.json)
+		printf("%s: %s\n", line.object->failure_heading, PRINTABLE(error_message()));
+	return line.object && line.object->failure_status ? line.object->failure_status : CLI_FAILURE;
 }

@@ -82,6 +82,14 @@ void inputs__advance(struct inputs *inputs, const float features[FEATURE_COUNT])
 	}
 }
 
+bool inputs__any_measured(const struct inputs *inputs, const bool *among)
+{
+	for (size_t i = 0; i < inputs->count; i++)
+		if ((!among || among[i]) && !isnan(inputs->row[i]))
+			return true;
+	return false;
+}
+
 size_t inputs__rank(const struct inputs *inputs, const float *row, const float *weights,
 		    bool either_sign, struct evidence *evidence, size_t capacity)
 {

@@ -29,6 +29,9 @@ int inputs__require(const struct inputs *inputs, size_t index);
 /* Take the next sample into `row`. */
 void inputs__advance(struct inputs *inputs, const float features[FEATURE_COUNT]);
 
+/* Whether `row` has a value for any input; `among`, if not NULL, says which count. */
+bool inputs__any_measured(const struct inputs *inputs, const bool *among);
+
 /* A row for one sample by itself, in which windows are missing. */
 void inputs__gather(const struct inputs *inputs, const float features[FEATURE_COUNT], float *row);
 

@@ -143,3 +143,13 @@ Test(steadiness, a_spike_raises_nothing_and_a_lull_clears_nothing)
 		cr_assert_eq(steadiness__holds(&steadiness, seen[i] == 'x', 1), held[i] == 'x',
 			     "sample %d", i);
 }
+
+Test(steadiness, one_long_sample_is_enough_and_so_is_a_short_first_one)
+{
+	struct steadiness minutes = { 0 }, glance = { 0 };
+
+	cr_assert_not(steadiness__holds(&minutes, 0, 60));
+	cr_assert(steadiness__holds(&minutes, 1, 60));
+	cr_assert_not(steadiness__holds(&minutes, 0, 60));
+	cr_assert(steadiness__holds(&glance, 1, 0.05F));
+}

@@ -82,9 +82,26 @@ static bool is_needed(const struct table *table, const struct column *column,
 	return needed;
 }
 
-int history_prepare(struct table *table, const struct dataset_spec *spec)
+int history_keep_features(struct table *table, const struct dataset_spec *spec)
 {
 	struct name_list ignored;
+	int err = name_list__split(&ignored, spec->ignore);
+
+	for (size_t i = table->column_count; !err && i--;)
+		if (!is_needed(table, &table->columns[i], spec, &ignored))
+			table__remove_column(table, &table->columns[i]);
+	name_list__release(&ignored);
+	return err;
+}
+
+bool history_was_exported(const struct table *table)
+{
+	return table__find(table, "format") && table__find(table, "verdict") &&
+	       table__find(table, "operator");
+}
+
+int history_prepare(struct table *table, const struct dataset_spec *spec)
+{
 	int err;
 
 	/* Thinning leaves at least half of that many rows, and they are no longer evenly spaced. */
@@ -94,12 +111,7 @@ int history_prepare(struct table *table, const struct dataset_spec *spec)
 			"'window' and 'ahead' take under %d samples of history; narrow it with "
 			"'since', or learn from the table that 'history export' writes",
 			TABLE_ROWS / 2);
-	err = name_list__split(&ignored, spec->ignore);
-
-	for (size_t i = table->column_count; !err && i--;)
-		if (!is_needed(table, &table->columns[i], spec, &ignored))
-			table__remove_column(table, &table->columns[i]);
-	name_list__release(&ignored);
+	err = history_keep_features(table, spec);
 	if (!err && is_called(table, table__find(table, "label"), spec->label))
 		err = forget_guesses(table);
 	return err;

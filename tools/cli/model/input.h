@@ -12,3 +12,7 @@ struct table *model_input_read(const struct cli_args *args, bool *from_history);
  * names, and no fault that only the model itself has claimed.
  */
 int history_prepare(struct table *table, const struct dataset_spec *spec);
+
+/* Drop the numbers that are no features: an objective's own columns would give the answer away. */
+int history_keep_features(struct table *table, const struct dataset_spec *spec);
+bool history_was_exported(const struct table *table);

@@ -123,7 +123,9 @@ static int read_table(struct task *task, const struct cli_args *args)
 	task->origins = calloc(task->table->rows + 1, sizeof(*task->origins));
 	if (!task->origins)
 		return error_no_memory();
-	return task->from_history ? history_prepare(task->table, &task->spec) : 0;
+	if (task->from_history)
+		return history_prepare(task->table, &task->spec);
+	return history_was_exported(task->table) ? history_keep_features(task->table, &task->spec) : 0;
 }
 
 static int check_learnable(const struct task *task)

@@ -1,7 +1,6 @@
 #include <string.h>
 
 #include "model/base/error.h"
-#include "model/base/text.h"
 #include "tools/cli/live.h"
 #include "tools/cli/render.h"
 
@@ -55,12 +54,8 @@ static int check(const struct cli_args *args)
 	enum plugin_status status;
 	int err;
 
-	if (!diagnosis) {
-		/* Monitoring systems show standard output alone. */
-		if (!cli_options.json)
-			printf("STALLDX UNKNOWN: %s\n", PRINTABLE(error_message()));
+	if (!diagnosis)
 		return -EIO;
-	}
 	status = status_of(diagnosis);
 	err = cli_options.json ? cli_print_json(json_incref(diagnosis))
 			       : print_status_line(status, diagnosis);
@@ -88,4 +83,6 @@ const struct cli_object check_object = {
 		"is high, and 3 if the host could not be diagnosed.",
 	.verbs = verbs,
 	.failure_status = PLUGIN_UNKNOWN,
+	/* Monitoring systems show standard output alone. */
+	.failure_heading = "STALLDX UNKNOWN",
 };
