@@ -81,9 +81,11 @@ $(BUILD)/%.bpf.o: %.bpf.c
 	$(Q)$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
 	$(Q)llvm-strip -g $@
 
+# The analyser sees a leak that is not there in the code that bpftool writes.
 $(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
 	$(call say,SKEL,$@)
-	$(Q)$(BPFTOOL) gen skeleton $< name $(notdir $*)_bpf > $@
+	$(Q){ echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $< name $(notdir $*)_bpf && \
+		echo '// NOLINTEND'; } > $@
 
 # Each file in tools/cli/objects is one object of the command line.
 $(BUILD)/cli_objects.def: FORCE
