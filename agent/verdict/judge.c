@@ -94,8 +94,8 @@ static bool asks_the_tan(const struct suspect *suspect)
 }
 
 /* `explained` is the highest probability so far of a fault that makes work stall. */
-static float probability_of(const struct suspect *suspect,
-			    const struct verdict *verdict, float explained)
+static float probability_of(const struct suspect *suspect, const struct verdict *verdict,
+			    float explained)
 {
 	if (asks_the_tan(suspect))
 		return verdict->stall_probability * (1 - explained);
@@ -122,8 +122,7 @@ static void draw_up(struct suspect *suspect, const struct sample *sample,
 		finding->evidence_count = fmin(verdict->attributed_count, EVIDENCE_MAX);
 		memcpy(finding->evidence, verdict->attributed, sizeof(finding->evidence));
 	} else {
-		finding->evidence_count =
-			head__evidence(suspect->head, finding->evidence);
+		finding->evidence_count = head__evidence(suspect->head, finding->evidence);
 	}
 	finding__complete(finding, sample, held_before ? suspect->latest : NULL);
 	finding->severity = steadiness__severity(&suspect->steadiness, finding->severity);
@@ -131,8 +130,8 @@ static void draw_up(struct suspect *suspect, const struct sample *sample,
 }
 
 /* While a fault is held through a lull, its finding stays as it last was. */
-static bool try_suspect(struct suspect *suspect, float probability,
-			const struct sample *sample, struct verdict *verdict)
+static bool try_suspect(struct suspect *suspect, float probability, const struct sample *sample,
+			struct verdict *verdict)
 {
 	struct finding *finding = &verdict->findings[verdict->finding_count];
 	bool held_before = suspect->steadiness.holds;

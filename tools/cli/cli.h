@@ -39,7 +39,7 @@ struct cli_object {
 	const char *description;      /* optional paragraphs for the help and the man page */
 	const struct cli_verb *verbs; /* the first is the default; ends with an empty entry */
 	int failure_status;	      /* optional, in place of CLI_FAILURE */
-	const char *failure_heading; /* optional: errors also go to standard output, after this */
+	const char *failure_heading;  /* optional: errors also go to standard output, after this */
 };
 
 struct cli_args {

@@ -178,5 +178,6 @@ int cli_main(int argc, char **argv)
 	cli_print_error();
 	if (line.object && line.object->failure_heading && !cli_options.json)
 		printf("%s: %s\n", line.object->failure_heading, PRINTABLE(error_message()));
-	return line.object && line.object->failure_status ? line.object->failure_status : CLI_FAILURE;
+	return line.object && line.object->failure_status ? line.object->failure_status
+							  : CLI_FAILURE;
 }

@@ -41,7 +41,8 @@ void trees__score(struct trees *trees, const float features[FEATURE_COUNT])
 	inputs__advance(&trees->inputs, features);
 	gbdt_scorer__score(trees->scorer, trees->inputs.row, trees->probabilities);
 	for (size_t head = 0; head < trees->scorer->head_count; head++)
-		if (!inputs__any_measured(&trees->inputs, trees->reads + head * trees->inputs.count))
+		if (!inputs__any_measured(&trees->inputs,
+					  trees->reads + head * trees->inputs.count))
 			trees->probabilities[head] = NAN;
 }
 
@@ -55,6 +56,6 @@ size_t head__evidence(struct head head, struct evidence evidence[EVIDENCE_MAX])
 	struct trees *trees = head.trees;
 
 	gbdt_scorer__explain(trees->scorer, trees->inputs.row, head.index, trees->contributions);
-	return inputs__rank(&trees->inputs, trees->inputs.row, trees->contributions, false, evidence,
-			    EVIDENCE_MAX);
+	return inputs__rank(&trees->inputs, trees->inputs.row, trees->contributions, false,
+			    evidence, EVIDENCE_MAX);
 }

@@ -125,7 +125,8 @@ static int read_table(struct task *task, const struct cli_args *args)
 		return error_no_memory();
 	if (task->from_history)
 		return history_prepare(task->table, &task->spec);
-	return history_was_exported(task->table) ? history_keep_features(task->table, &task->spec) : 0;
+	return history_was_exported(task->table) ? history_keep_features(task->table, &task->spec)
+						 : 0;
 }
 
 static int check_learnable(const struct task *task)
