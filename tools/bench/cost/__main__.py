@@ -28,7 +28,7 @@ FULL_EFFORT = 6
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m tools.bench.cost", description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="about 6 minutes in place of 30")
+    parser.add_argument("--quick", action="store_true", help="about 5 minutes in place of 25")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):

@@ -1,14 +1,17 @@
 """Throughput of real programs with the agent on, against off."""
+import contextlib
 import json
+import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from tools.bench.cost.agent import Agent
 from tools.bench.hooks import spread
 from tools.lab.network import Link, nginx
 from tools.lab.postgres import Postgres
 from tools.lab.sandbox import MIB, Sandbox, program, run
+from tools.lab.stage import CPUS
 from tools.lab.storage import LoopDevice
 
 Work = Callable[[int], float]
@@ -52,8 +55,18 @@ def throughputs(works: dict[str, Work], seconds: int, with_agent: bool) -> dict[
         return {name: work(seconds) for name, work in works.items()}
 
 
+@contextlib.contextmanager
+def on_one_cpu() -> Iterator[None]:
+    """In a VM, waking another CPU takes a time that varies by more than the agent costs."""
+    os.sched_setaffinity(0, CPUS[-1:])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, CPUS)
+
+
 def measure(rounds: int, seconds: int) -> None:
-    with Sandbox(60 + 20 * rounds * seconds) as sandbox:
+    with on_one_cpu(), Sandbox(60 + 20 * rounds * seconds) as sandbox:
         works = {"nginx with wrk": web(sandbox), "pgbench": database(sandbox), "fio": disk(sandbox)}
         throughputs(works, 1, False)
         results = [{on: throughputs(works, seconds, on) for on in (bool(turn % 2), not turn % 2)}
