@@ -132,6 +132,8 @@ struct feed *log_feed__open(struct event_base *events, struct interval_queue *qu
 		close_log(&log->feed);
 		return NULL;
 	}
-	pause_reading(log, true);
+	/* The first look is taken here, so that every line written after the start is counted. */
+	read_log(&log->reading.job);
+	deliver_reading(&log->reading.job);
 	return &log->feed;
 }

@@ -34,6 +34,9 @@ def main() -> None:
     with Sandbox(options.seconds + 60) as sandbox:
         log = sandbox.scratch / "access.json"
         with agent(sandbox, log, sandbox.directory / "state", INTERVAL, 100) as socket:
+            # What a log holds when the agent first looks is passed over, so let it look first.
+            while not stalldx("--socket", socket, "slo")[0]["input"]["problem"]:
+                time.sleep(0.05)
             written = write_log(log, options.rate, options.seconds)
             time.sleep(2 * INTERVAL)
             judged = sum(each["requests"] for each in stalldx("--socket", socket, "slo", "history"))
