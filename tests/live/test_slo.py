@@ -7,11 +7,11 @@ import signal
 import socket
 import subprocess
 import threading
-import time
 from contextlib import contextmanager
 
 import pytest
 
+from tests.live.daemon.running import request, wait_for as until
 from tools.lab.sandbox import Sandbox
 from tools.lab.victims import Load
 
@@ -47,18 +47,7 @@ class Agent:
         return self.ask("slo", "show", name)[0]
 
     def metrics(self):
-        with socket.socket(socket.AF_UNIX) as client:
-            client.connect(str(self.socket))
-            client.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
-            return client.makefile().read()
-
-
-def until(condition):
-    give_up = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < give_up
-        time.sleep(0.03)
-    return result
+        return request(self.socket, "/metrics")[1].decode()
 
 
 @contextmanager
