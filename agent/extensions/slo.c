@@ -1,5 +1,4 @@
 /* Service-level objectives in the agent. */
-#include <linux/capability.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -119,10 +118,6 @@ static void apply(struct agent *agent, void *settings)
 		return;
 	}
 	slo.waiting = objectives;
-	/* Access logs are rarely readable by all, and each rotation makes a new file. */
-	for (size_t i = 0; i < objectives->count; i++)
-		if (objectives->of[i].kind == FEED_LOG)
-			agent__keep_capability(agent, CAP_DAC_READ_SEARCH);
 }
 
 static int start(struct agent *agent)

@@ -174,9 +174,18 @@ static void split(char *line, struct words *words)
 		line = cut_word(line, &words->of[words->count++]);
 }
 
+static const struct word *keyed_word(const struct words *words, const char *key)
+{
+	for (size_t i = 0; i < words->count; i++)
+		if (words->of[i].key && !strcasecmp(words->of[i].key, key))
+			return &words->of[i];
+	return NULL;
+}
+
 /* `field` is a key, or a position that counts from 1, or from the end if it is negative. */
 static const char *named_word(const struct words *words, const char *field)
 {
+	const struct word *word = keyed_word(words, field);
 	char *end;
 	long position = strtol(field, &end, 10);
 
@@ -184,10 +193,7 @@ static const char *named_word(const struct words *words, const char *field)
 		position += position < 0 ? (long)words->count : -1;
 		return (size_t)position < words->count ? words->of[position].text : NULL;
 	}
-	for (size_t i = 0; i < words->count; i++)
-		if (words->of[i].key && !strcasecmp(words->of[i].key, field))
-			return words->of[i].text;
-	return NULL;
+	return word ? word->text : NULL;
 }
 
 /* nginx writes its times with three decimals. Returns how many digits come before them. */
@@ -201,20 +207,23 @@ static size_t nginx_digits(const char *text)
 
 static const char *nginx_duration(const struct words *words)
 {
-	const char *found = named_word(words, "request_time"), *quoted = NULL;
+	const struct word *named = keyed_word(words, "request_time");
+	const char *quoted = NULL;
 
-	found = found ? found : named_word(words, "rt");
-	for (size_t i = 0; i < words->count && !found; i++) {
+	named = named ? named : keyed_word(words, "rt");
+	if (named)
+		return named->text;
+	for (size_t i = 0; i < words->count; i++) {
 		size_t digits = nginx_digits(words->of[i].text);
 
 		if (!digits || digits > 6)
 			continue;
 		if (!words->of[i].opening)
-			found = words->of[i].text;
-		else if (!quoted)
+			return words->of[i].text;
+		if (!quoted)
 			quoted = words->of[i].text;
 	}
-	return found ? found : quoted;
+	return quoted;
 }
 
 /* The last bare integer, unless it is the status or the size that follow the request. */
