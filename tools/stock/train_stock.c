@@ -24,14 +24,14 @@ static const struct {
 	enum feature feature;
 	float scale;
 } stall_metrics[] = {
-	{ FEATURE_runq_waiters_worst, 0.3F },	{ FEATURE_quota_throttled_worst, 0.2F },
-	{ FEATURE_major_fault_stall, 0.04F },	{ FEATURE_swap_out_stall, 0.02F },
-	{ FEATURE_memory_starved_stall, 0.1F }, { FEATURE_cache_miss_stall, 0.04F },
-	{ FEATURE_cache_refault_stall, 0.05F }, { FEATURE_cache_dirty_stall, 0.05F },
-	{ FEATURE_disk_read_stall, 0.4F },	{ FEATURE_disk_write_stall, 0.6F },
-	{ FEATURE_io_throttled_worst, 0.25F },	{ FEATURE_net_overflow_duty, 0.15F },
-	{ FEATURE_net_overflow_share, 0.2F },	{ FEATURE_net_queue_busy, 0.6F },
-	{ FEATURE_net_queue_drop_duty, 0.3F },	{ FEATURE_tcp_loss_share, 0.004F },
+	{ FEATURE_runq_waiters_worst, 1 },	 { FEATURE_runq_long_waiters_worst, 0.4F },
+	{ FEATURE_quota_throttled_worst, 0.2F }, { FEATURE_major_fault_stall, 0.04F },
+	{ FEATURE_swap_out_stall, 0.02F },	 { FEATURE_memory_starved_stall, 0.1F },
+	{ FEATURE_cache_miss_stall, 0.04F },	 { FEATURE_cache_refault_stall, 0.05F },
+	{ FEATURE_cache_dirty_stall, 0.05F },	 { FEATURE_disk_read_stall, 0.4F },
+	{ FEATURE_disk_write_stall, 0.6F },	 { FEATURE_io_throttled_worst, 0.25F },
+	{ FEATURE_net_overflow_duty, 0.15F },	 { FEATURE_net_queue_busy, 0.6F },
+	{ FEATURE_net_queue_drop_duty, 0.3F },	 { FEATURE_tcp_loss_share, 0.004F },
 };
 
 struct heads {
