@@ -43,7 +43,7 @@ class Machine:
             "-append", f"console={console} root=PARTUUID={SIGNATURE:08x}-01 rootwait rw init=/init "
                        "quiet panic=-1 mitigations=off",
             "-device", "nvme,serial=guest",
-            "-netdev", "hubport,id=nowhere,hubid=0",
+            "-netdev", "user,id=nowhere,restrict=on",
             "-device", "virtio-net-pci,netdev=nowhere,romfile="]
         for number, disk in enumerate(disks, 1):
             command += ["-drive", f"file={disk},if=none,format=raw,cache=unsafe,id=disk{number}",

@@ -161,7 +161,7 @@ static struct timespec patience(void)
 {
 	struct timespec deadline;
 
-	clock_gettime(CLOCK_REALTIME, &deadline);
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
 	deadline.tv_sec += PATIENCE_SECONDS;
 	return deadline;
 }
@@ -199,7 +199,8 @@ static int start(struct watcher *watcher)
 		return err;
 	pthread_mutex_lock(&watcher->lock);
 	while (!watcher->surveyed && !err)
-		err = pthread_cond_timedwait(&watcher->published, &watcher->lock, &deadline);
+		err = pthread_cond_clockwait(&watcher->published, &watcher->lock, CLOCK_MONOTONIC,
+					     &deadline);
 	pthread_mutex_unlock(&watcher->lock);
 	return 0;
 }
@@ -225,7 +226,7 @@ void watcher__stop(struct watcher *watcher)
 		return;
 	eventfd_write(watcher->stop_event, 1);
 	/* A thread that is stuck in the kernel keeps its memory, for it may yet come back. */
-	if (pthread_timedjoin_np(watcher->thread, NULL, &deadline))
+	if (pthread_clockjoin_np(watcher->thread, NULL, CLOCK_MONOTONIC, &deadline))
 		pthread_detach(watcher->thread);
 	else
 		release(watcher);
