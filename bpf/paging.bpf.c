@@ -128,13 +128,13 @@ static __always_inline void switch_in(struct task_struct *task, struct task_slot
 SEC("tp_btf/sched_switch")
 int BPF_PROG(paging_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
 {
-	bool for_io = BPF_CORE_READ_BITFIELD(prev, in_iowait), for_memory = task_in_memstall(prev);
+	bool for_io = task_in_iowait(prev), for_memory = task_in_memstall(prev);
 
 	if (for_io || for_memory || (swapping_in && prev->maj_flt))
 		switch_out(current_task(), preempt ? 0 : task_state(prev), for_io, for_memory,
 			   task_clock(prev));
 	/* Both marks are still set while the task is switched back in. */
-	if (BPF_CORE_READ_BITFIELD(next, in_iowait) || task_in_memstall(next)) {
+	if (task_in_iowait(next) || task_in_memstall(next)) {
 		struct task_slot *slot = slot_of(next->pid);
 
 		if (slot && slot->sleep)

@@ -18,12 +18,20 @@ static __always_inline bool task_sleeps_on_queue(struct task_struct *task)
 	return bpf_core_field_exists(task->se.sched_delayed) && task->se.sched_delayed;
 }
 
+/* libbpf's macro sets no value for a field of a size that none has. */
+// NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign)
+static __always_inline bool task_in_iowait(struct task_struct *task)
+{
+	return BPF_CORE_READ_BITFIELD(task, in_iowait);
+}
+
 /* Only kernels with CONFIG_PSI mark tasks that wait for memory. */
 static __always_inline bool task_in_memstall(struct task_struct *task)
 {
 	return bpf_core_field_exists(task->in_memstall) &&
 	       BPF_CORE_READ_BITFIELD(task, in_memstall);
 }
+// NOLINTEND(clang-analyzer-core.uninitialized.Assign)
 
 /* The clock of the task's run queue, which the scheduler has already read for this switch. */
 static __always_inline u64 task_clock(struct task_struct *task)
