@@ -8,13 +8,13 @@
 #define DEVICE_PLACE (1ULL << 55)
 
 /* The kernel's counters that we sum, by their names in its enums. Any may be absent. */
-#define VM_COUNTERS(X)                                                                         \
-	X(PGPGIN)                                                                              \
-	X(PGPGOUT)                                                                             \
-	X(PGMAJFAULT) X(PSWPIN) X(ZSWPIN) X(SWPIN_ZERO) X(PSWPOUT) X(ZSWPOUT) X(SWPOUT_ZERO)   \
-		X(PGSTEAL_FILE) X(WORKINGSET_REFAULT_FILE) X(NR_DIRTIED) X(NR_FILE_DIRTY)      \
-			X(NR_WRITEBACK) X(NR_FILE_PAGES) X(NR_ACTIVE_FILE) X(NR_INACTIVE_FILE) \
-				X(NR_SLAB_RECLAIMABLE_B)
+/* clang-format off */
+#define VM_COUNTERS(X) \
+	X(PGPGIN) X(PGPGOUT) X(PGMAJFAULT) \
+	X(PSWPIN) X(ZSWPIN) X(SWPIN_ZERO) X(PSWPOUT) X(ZSWPOUT) X(SWPOUT_ZERO) \
+	X(PGSTEAL_FILE) X(WORKINGSET_REFAULT_FILE) X(NR_DIRTIED) X(NR_FILE_DIRTY) X(NR_WRITEBACK) \
+	X(NR_FILE_PAGES) X(NR_ACTIVE_FILE) X(NR_INACTIVE_FILE) X(NR_SLAB_RECLAIMABLE_B)
+/* clang-format on */
 
 #define VM_COUNTER_ENUM(name) VM_##name,
 enum vm_counter {

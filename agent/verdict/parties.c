@@ -118,13 +118,13 @@ size_t parties_rank(const struct sample *sample, enum account account, int place
 	return count;
 }
 
-static const struct party *find_party(const struct party *parties, size_t count,
-				      const struct party *wanted)
+/* 0 for one that is not among them. */
+static float share_of(const struct party *wanted, const struct party *parties, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		if (party__same(&parties[i], wanted))
-			return &parties[i];
-	return NULL;
+			return parties[i].share;
+	return 0;
 }
 
 static void rank_party(struct party *parties, size_t *count, const struct party *party, float share)
@@ -145,14 +145,12 @@ size_t parties_blend(struct party parties[PARTIES_MAX], size_t count, const stru
 	size_t blended = 0;
 
 	memcpy(latest, parties, count * sizeof(*parties));
-	for (size_t i = 0; i < count; i++) {
-		const struct party *before = find_party(earlier, earlier_count, &latest[i]);
-
+	for (size_t i = 0; i < count; i++)
 		rank_party(parties, &blended, &latest[i],
-			   (1 - weight) * latest[i].share + (before ? weight * before->share : 0));
-	}
+			   (1 - weight) * latest[i].share +
+				   weight * share_of(&latest[i], earlier, earlier_count));
 	for (size_t i = 0; i < earlier_count; i++)
-		if (!find_party(latest, count, &earlier[i]))
+		if (share_of(&earlier[i], latest, count) == 0)
 			rank_party(parties, &blended, &earlier[i], weight * earlier[i].share);
 	return blended;
 }

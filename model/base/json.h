@@ -1,4 +1,4 @@
-/* Jansson constructors that accept any value that we may hold, and readers that accept any input. */
+/* Jansson constructors that accept any value of ours, and readers that accept any input. */
 #pragma once
 
 #include <jansson.h>
