@@ -125,7 +125,8 @@ def test_samples_are_taken_on_an_overloaded_host(agent, sandbox, kind):
 
 
 def churn_processes(sandbox, count):
-    subprocess.run(["sh", "-c", f"for task in $(seq {count}); do (:); done"], check=True)
+    loop = f"n=0; while [ $((n += 1)) -le {count // 4} ]; do (:); done"
+    subprocess.run(["sh", "-c", f"for shell in 1 2 3 4; do {loop} & done; wait"], check=True)
 
 
 def churn_cgroups(sandbox, count):
@@ -157,7 +158,7 @@ def test_churn_leaves_memory_flat(agent, sandbox, models, churn, count):
 
     agent.configure(agent={"model": models["alarm"], "interval": "100ms"})
     agent.start(env={**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=0"})
-    churn(sandbox, count // 100)
+    churn(sandbox, min(count // (5 if LONG else 40), 1000))
     before = kilobytes()
     churn(sandbox, count if LONG else count // 40)
     after = kilobytes()
