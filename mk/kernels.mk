@@ -10,6 +10,9 @@ GUEST_TESTS := tests/live/test_sched_and_paging.py tests/live/disk tests/live/ne
 	$(GUEST_FAULTS:%='tests/live/test_diagnose.py::test_an_injected_fault_is_named_with_evidence_and_its_culprit[%]') \
 	tests/live/guest
 
+# One needs more interrupts than emulation can make, and the other takes it many minutes.
+GUEST_TESTS += -k 'not test_switches_and_interrupts and not test_interfaces_come_and_go'
+
 guest-deps:
 	$(Q)tools/setup/install-packages.sh $(BUILD_PACKAGES) $(TEST_PACKAGES) kmod dmsetup netbase procps
 	$(Q)$(MAKE) lab

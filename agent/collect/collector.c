@@ -80,6 +80,9 @@ int collector__load(struct collector *collector, struct bpf_object_skeleton *ske
 	fit_to_host(collector, "ledger");
 	fit_to_host(collector, "cgroup_names");
 	err = bpf_object__load_skeleton(skeleton);
+	if (err && kernel_is_locked_down())
+		return error_set(EPERM, "the kernel is in confidentiality lockdown, which forbids "
+					"reading its memory: boot with lockdown=integrity");
 	if (err == -EPERM)
 		return error_set(EPERM, "the kernel does not permit its BPF programs: check for "
 					"lockdown, a seccomp filter or a user namespace");

@@ -209,3 +209,16 @@ int kernel_check_rights(void)
 		"or grant it with 'setcap cap_bpf,cap_perfmon+ep' on the stalldx binary",
 		bpf ? "" : "CAP_BPF", bpf || perfmon ? "" : " and ", perfmon ? "" : "CAP_PERFMON");
 }
+
+bool kernel_is_locked_down(void)
+{
+	FILE *file = fopen("/sys/kernel/security/lockdown", "re");
+	char modes[64];
+	bool locked;
+
+	if (!file)
+		return false;
+	locked = fgets(modes, sizeof(modes), file) && strstr(modes, "[confidentiality]");
+	fclose(file);
+	return locked;
+}

@@ -32,3 +32,6 @@ int kernel__check_scheduler(const struct kernel *kernel);
 
 /* Whether this process may load tracing programs. The error says how to get the rights. */
 int kernel_check_rights(void);
+
+/* Whether lockdown forbids BPF to read kernel memory. False if securityfs is not mounted. */
+bool kernel_is_locked_down(void);

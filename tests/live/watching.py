@@ -28,7 +28,11 @@ class Samples(list):
                 if place["name"] == str(name)]
 
     def values(self, name, feature):
-        return [place["features"].get(feature) or 0 for _, place in self.at(name)]
+        """One for each sample, though several collectors may each have a place of that name."""
+        by_time = {}
+        for sample, place in self.at(name):
+            by_time[sample["time"]] = by_time.get(sample["time"]) or place["features"].get(feature)
+        return [value or 0 for value in by_time.values()]
 
     def total(self, name, feature):
         """A rate, summed over time."""

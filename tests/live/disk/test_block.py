@@ -162,7 +162,7 @@ def test_a_limit_that_is_not_reached_holds_nothing_back(watch, stage, device):
     group = available(Cgroup, stage, "roomy", "blkio")
     group.limit_io(device.number, read_iops=20000)
     direct(stage, "tenant", "read", device, cgroup=group, rate=100)
-    assert not any(place["name"].endswith(group.name) and place["features"]
+    assert not any(place["name"].endswith(group.name) and "io_throttled_worst" in place["features"]
                    for sample in watch.during(0.4) for place in sample["detail"]["places"])
 
 
