@@ -167,7 +167,8 @@ def test_swap_and_major_faults_match_vmstat(sandbox, observed):
         assert expected > 100 and window.total(feature) == pytest.approx(expected, rel=0.02)
 
 
-def test_occupancy_matches_meminfo(stalldx):
+def test_occupancy_matches_meminfo(stalldx, sandbox):
+    Load(sandbox, "heap", "touch", size=os.sysconf("SC_PHYS_PAGES") * PAGE // 25, rate=1).wait_for()
     [sample] = stalldx.json_lines("watch", "count", 1, "interval", "50ms")
     info = {line.split(":")[0]: int(line.split()[1])
             for line in Path("/proc/meminfo").read_text().splitlines()}

@@ -125,7 +125,9 @@ static void measure_kernel_counters(const struct paging *paging, struct sample *
 			   level(paging, VM_NR_SLAB_RECLAIMABLE_B);
 	float *features = sample->features;
 
-	features[FEATURE_memory_used] = 1 - available / now->total_pages;
+	/* A kernel that sets memory up only on demand has more of it than its zones manage yet. */
+	features[FEATURE_memory_used] =
+		(now->total_pages - available) / fmax(now->total_pages, sysconf(_SC_PHYS_PAGES));
 	features[FEATURE_cache_size] = level(paging, VM_NR_FILE_PAGES) * page;
 	features[FEATURE_cache_dirty] =
 		(level(paging, VM_NR_FILE_DIRTY) + level(paging, VM_NR_WRITEBACK)) * page;
