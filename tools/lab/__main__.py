@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tools.lab.catalogue import select
 from tools.lab.corpus import CORPUS, replace_runs
+from tools.lab.disturbance import adopt_orphans
 from tools.lab.performance import injected
 from tools.lab.recorder import Row, Watcher, record
 from tools.lab.sandbox import Sandbox, Unavailable
@@ -22,6 +23,7 @@ def recordings(scenarios: list[Scenario], intervals: list[str],
                options: argparse.Namespace) -> Iterator[tuple[Scenario, list[Row]]]:
     with Sandbox(LONGEST_RECORDING_SECONDS) as sandbox:
         watchers = [Watcher(sandbox, interval) for interval in intervals]
+        adopt_orphans()
         # The victims must be polled on time while the CPUs are crowded.
         os.setpriority(os.PRIO_PROCESS, 0, -10)
         attempts = [(scenario, options.attempts) for scenario in scenarios]

@@ -1,9 +1,16 @@
 """Notices other people's work, which would put faults into rows that are labelled healthy."""
 import contextlib
+import ctypes
 import os
 from pathlib import Path
 
 KERNEL_THREAD_PARENT = 2
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def adopt_orphans() -> None:
+    """Otherwise init reaps the children of what we kill, and their CPU time looks foreign."""
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def foreign_cpu_seconds() -> float:

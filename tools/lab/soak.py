@@ -35,11 +35,11 @@ def heavy_jobs(stage: Stage, link: Link) -> list[Callable[[], Process]]:
         sort_forever(stage),
         partial(iperf3, link.client, sink, "--bitrate", "300M"),
         partial(forever, stage, "tar", "-czPf", "/dev/zero", ROOT / "tools"),
-        partial(stage.spawn, "fio", "--name=scan", f"--filename={table}", "--rw=randread",
-                "--direct=1", "--time_based", "--runtime=60"),
+        partial(stage.spawn, "fio", "--name=scan", "--thread", f"--filename={table}",
+                "--rw=randread", "--direct=1", "--time_based", "--runtime=60"),
         partial(stage.spawn, "stress-ng", "--vm", 1, "--vm-bytes", "512M"),
-        partial(stage.spawn, "fio", "--name=export", "--size=256m", "--rw=write", "--bs=128k",
-                "--rate=20m", "--time_based", "--runtime=60"),
+        partial(stage.spawn, "fio", "--name=export", "--thread", "--size=256m", "--rw=write",
+                "--bs=128k", "--rate=20m", "--time_based", "--runtime=60"),
         partial(stage.spawn, "sleep", 60),
     ]
 
