@@ -32,10 +32,20 @@ static bool counts_nanoseconds(enum account account)
 	}
 }
 
-static void add_charge(struct owner_sum *sums, size_t slots, const struct charge *charge)
+/* Owners go by this, not by the id: a unit that restarts has two ids for one path. */
+static const char *cgroup_path(const struct sample *sample, const struct charge *charge)
 {
-	uint64_t hash = charge->key.cgroup;
+	return charge->cgroup == NO_PLACE ? "" : sample->places[charge->cgroup].name;
+}
 
+static void add_charge(struct owner_sum *sums, size_t slots, const struct sample *sample,
+		       const struct charge *charge)
+{
+	const char *path = cgroup_path(sample, charge);
+	uint64_t hash = 0;
+
+	for (const char *byte = path; *byte; byte++)
+		hash = hash * 131 + *byte;
 	for (const char *byte = charge->key.comm; byte < charge->key.comm + COMM_LENGTH && *byte;
 	     byte++)
 		hash = hash * 131 + *byte;
@@ -43,7 +53,7 @@ static void add_charge(struct owner_sum *sums, size_t slots, const struct charge
 		struct owner_sum *sum = &sums[(hash + probe) % slots];
 		const struct charge *known = sum->largest;
 
-		if (known && (known->key.cgroup != charge->key.cgroup ||
+		if (known && (strcmp(cgroup_path(sample, known), path) != 0 ||
 			      strncmp(known->key.comm, charge->key.comm, COMM_LENGTH) != 0))
 			continue;
 		if (!known || charge->entry.amount > known->entry.amount)
@@ -76,8 +86,7 @@ static void fill_party(struct party *party, const struct sample *sample,
 	party->pid = charge->entry.pid;
 	party->processes = party->pid ? __builtin_popcountll(sum->process_bits) : 0;
 	text_copy(party->comm, sizeof(party->comm), charge->key.comm);
-	text_copy(party->cgroup, sizeof(party->cgroup),
-		  charge->cgroup == NO_PLACE ? "" : sample->places[charge->cgroup].name);
+	text_copy(party->cgroup, sizeof(party->cgroup), cgroup_path(sample, charge));
 	party->share = share;
 	party->stalled = counts_nanoseconds(charge->key.account)
 				 ? sum->amount * 1e-9 / sample->elapsed
@@ -102,7 +111,7 @@ size_t parties_rank(const struct sample *sample, enum account account, int place
 		    (place != NO_PLACE && charge->key.place != sample->places[place].key &&
 		     (charge->key.place || charge->key.cgroup)))
 			continue;
-		add_charge(sums, slots, charge);
+		add_charge(sums, slots, sample, charge);
 		total += charge->entry.amount;
 	}
 	if (total == 0)

@@ -126,6 +126,21 @@ Test(verdict, one_name_adds_up_over_places)
 	cr_assert_float_eq(parties[0].share, 0.6, 1e-6);
 }
 
+Test(verdict, a_restarted_unit_is_one_party)
+{
+	static const char *const paths[] = { "/web.service", "/other.service", "/web.service" };
+	struct party parties[PARTIES_MAX];
+
+	for (int i = 0; i < 3; i++) {
+		charge("java", ACCOUNT_CPU_USE, 1, i == 1 ? 40 : 30);
+		sample.charges[i].key.cgroup = 100 + i;
+		sample.charges[i].cgroup = sample__add_place(&sample, PLACE_CGROUP, 100 + i, paths[i]);
+	}
+	cr_assert_eq(parties_rank(&sample, ACCOUNT_CPU_USE, NO_PLACE, parties), 2);
+	cr_assert_str_eq(parties[0].cgroup, "/web.service");
+	cr_assert_float_eq(parties[0].share, 0.6, 1e-6);
+}
+
 Test(verdict, the_stock_model_reads_only_scale_free_features)
 {
 	for (int fault = 0; fault < FAULT_COUNT; fault++)
