@@ -190,7 +190,7 @@ int tan_select(struct tan *tan, const struct dataset *dataset, const struct tan_
 		.dataset = dataset,
 		.opts = opts,
 		.logarithmic = logarithmic,
-		.chosen = { .constraints = constraints, .layout = layout, .naive = opts->naive },
+		.chosen = { .constraints = constraints, .layout = layout },
 		.candidates = calloc(count + 1, sizeof(*search.candidates)),
 		.excluded = calloc(count + 1, sizeof(*search.excluded)),
 		.merits = calloc(count + 1, sizeof(*search.merits)),

@@ -25,7 +25,6 @@ struct tan_members {
 	struct tan_candidate *list[TAN_MAX_METRICS];
 	const struct tan_constraints *constraints;
 	const struct tan_layout *layout;
-	bool naive;
 };
 
 /* One metric's place in a tree, in standardised units. */

@@ -56,7 +56,6 @@ struct tan_opts {
 	size_t banned_count;
 	const struct tan_edge *edges; /* their metrics are forced too */
 	size_t edge_count;
-	bool naive;   /* no edges but those given, so each weight depends on its own metric alone */
 	double prior; /* 0.5 */
 	enum tan_transform transform;
 	/* Where the log starts to bend, in the metrics' units; by default from each one's values.

@@ -22,7 +22,7 @@ static double edge_weight(const struct tan_members *members, int parent, int chi
 {
 	int fixed = fixed_parent(members, child);
 
-	if (fixed != TAN_NONE || members->naive)
+	if (fixed != TAN_NONE)
 		return fixed == parent ? INFINITY : -1;
 	return link_between(members, parent, child, held_out)->information;
 }

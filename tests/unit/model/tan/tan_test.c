@@ -203,7 +203,7 @@ Test(tan, recovers_the_tree_unless_an_edge_is_fixed)
 {
 	struct dataset *dataset = branching();
 	struct tan_opts opts = all_four;
-	struct tan *learned = train(dataset, opts), *fixed, *naive;
+	struct tan *learned = train(dataset, opts), *fixed;
 
 	cr_assert_str_eq(parent_of(learned, "b"), "a");
 	cr_assert_str_eq(parent_of(learned, "c"), "a");
@@ -214,14 +214,8 @@ Test(tan, recovers_the_tree_unless_an_edge_is_fixed)
 	fixed = train(dataset, opts);
 	cr_assert_str_eq(parent_of(fixed, "a"), "d");
 	cr_assert_str_eq(parent_of(fixed, "b"), "a");
-
-	opts.naive = true;
-	naive = train(dataset, opts);
-	cr_assert_str_eq(parent_of(naive, "a"), "d");
-	cr_assert_str_eq(parent_of(naive, "b"), "");
 	tan__free(learned);
 	tan__free(fixed);
-	tan__free(naive);
 	dataset__free(dataset);
 }
 
