@@ -25,6 +25,7 @@ const volatile __u64 started_at;
 const volatile __s64 cpustat_distance, kstat_distance, irq_stat_distance;
 /* Which 32-bit words of irq_stat count interrupts that kstat leaves out. */
 const volatile __u64 irq_stat_words;
+const volatile bool leads_switch;
 
 struct task_slot {
 	u32 pid;
@@ -73,6 +74,17 @@ struct {
 	__type(key, u64);
 	__type(value, struct quota_seen);
 } quota_groups SEC(".maps");
+
+/* Entering a program costs more than ours do, so another collector's may follow ours directly. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, u32);
+	__type(value, u32);
+} switch_follower SEC(".maps");
+
+/* Always 0. For a constant the kernel would patch the jump, which has crashed older ones. */
+__u32 follower_index;
 
 static __always_inline u32 throttle_slot(u64 group)
 {
@@ -225,6 +237,8 @@ int BPF_PROG(sched_switch, bool preempt, struct task_struct *prev, struct task_s
 		note_throttle(prev, now);
 	if (next->pid)
 		count_wait(counters, next, now, armed);
+	if (leads_switch)
+		bpf_tail_call(ctx, &switch_follower, follower_index);
 	return 0;
 }
 

@@ -103,6 +103,17 @@ int collector__load(struct collector *collector, struct bpf_object_skeleton *ske
 	return 0;
 }
 
+void collector__follow_switch(const struct collector *collector, struct bpf_program *program)
+{
+	int follower, index = 0, fd = bpf_program__fd(program);
+
+	if (!collector->sched)
+		return;
+	follower = bpf_object__find_map_fd_by_name(collector->sched, "switch_follower");
+	if (follower >= 0 && !bpf_map_update_elem(follower, &index, &fd, BPF_ANY))
+		bpf_program__set_autoattach(program, false);
+}
+
 int collector_attach(struct bpf_object_skeleton *skeleton)
 {
 	return bpf_object__attach_skeleton(skeleton)

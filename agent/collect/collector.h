@@ -8,6 +8,7 @@
 struct collector {
 	void *state;			 /* state_size zeroed bytes, owned by the sampler */
 	const struct kernel *kernel;	 /* only while open() runs */
+	const struct bpf_object *sched;	 /* likewise; NULL unless that collector has loaded */
 	int cpu_count;			 /* possible CPUs */
 	struct bpf_object *object;	 /* set by collector__load() */
 	struct ledger *ledger;		 /* likewise, if the object has a ledger */
@@ -45,6 +46,9 @@ int collector__load(struct collector *collector, struct bpf_object_skeleton *ske
 
 /* The entries to give a map that has `usual` on most hosts: half on one of few CPUs. */
 uint32_t collector__room(const struct collector *collector, uint32_t usual);
+
+/* Where it can, have the sched collector run a loaded sched_switch program in place of the hook. */
+void collector__follow_switch(const struct collector *collector, struct bpf_program *program);
 
 /* Attach what was loaded. */
 int collector_attach(struct bpf_object_skeleton *skeleton);

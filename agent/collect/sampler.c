@@ -57,14 +57,17 @@ static void set_outcome(struct slot *slot, int err)
 	slot->failed = err;
 }
 
-static void open_collector(struct slot *slot, const struct collector_class *class,
+static void open_collector(struct sampler *sampler, enum collector_id id,
 			   const struct kernel *kernel, int cpu_count)
 {
+	const struct collector_class *class = classes[id];
+	struct slot *slot = &sampler->slots[id];
 	struct collector *collector = &slot->collector;
 
 	*collector = (struct collector){
 		.state = calloc(1, class->state_size),
 		.kernel = kernel,
+		.sched = sampler->slots[COLLECTOR_SCHED].collector.object,
 		.cpu_count = cpu_count,
 	};
 	set_outcome(slot, collector->state ? class->open(collector) : error_no_memory());
@@ -85,7 +88,7 @@ static int open_collectors(struct sampler *sampler)
 	if (!kernel)
 		return -errno;
 	for (int id = 0; id < COLLECTOR_COUNT; id++) {
-		open_collector(&sampler->slots[id], classes[id], kernel, cpu_count);
+		open_collector(sampler, id, kernel, cpu_count);
 		any_bpf |= sampler->slots[id].collector.object != NULL;
 	}
 	kernel__close(kernel);

@@ -51,6 +51,7 @@ def test_collectors_load_and_count_on_debian_6_1(architecture, tmp_path):
         return sum(row["features"].get(feature, 0) * sample["features"]["sample_length"]
                    for sample in samples for row in rows(sample))
     assert total("cpu_switches") > 0 and total("cpu_interrupts") > 0 and total("runq_wait_time") > 0
+    assert total("cache_miss_stall") > 0, "the paging collector saw no switch"
     for feature in ("cache_fills", "cache_dirtied", "paged_in", "disk_read_bytes",
                     "disk_write_bytes"):
         assert total(feature) >= 0.98 * (4 << 20), feature

@@ -128,6 +128,9 @@ def test_maps_are_listed_and_decoded_as_bpftool_does_it(agent):
     assert shape(agent.json("map", "dump", "id", number)) == shape(
         bpftool("-j", "map", "dump", "id", number))
 
+    follower = agent.json("map", "show", "name", "switch_follower")["id"]
+    assert agent.json("map", "dump", "id", follower) == bpftool("-j", "map", "dump", "id", follower)
+
     shared = agent.json("map", "dump", "name", "ledger_control")
     assert len(shared) > 1 and all("armed" in each["elements"][0]["formatted"]["value"]
                                    for each in shared)

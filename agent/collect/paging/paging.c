@@ -86,7 +86,10 @@ static int open_paging(struct collector *collector)
 	err = configure(collector, paging->bpf);
 	if (!err)
 		err = collector__load(collector, paging->bpf->skeleton, required);
-	return err ? err : collector_attach(paging->bpf->skeleton);
+	if (err)
+		return err;
+	collector__follow_switch(collector, paging->bpf->progs.paging_switch);
+	return collector_attach(paging->bpf->skeleton);
 }
 
 /* A kernel counter's value, or NaN where this kernel has none or its nodes were not found. */

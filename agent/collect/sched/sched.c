@@ -89,9 +89,24 @@ static int configure(const struct collector *collector, struct sched_bpf *bpf)
 	return 0;
 }
 
-static int open_sched(struct collector *collector)
+static int load(struct collector *collector, bool leads_switch)
 {
 	static const char *const required[] = { "sched_switch", NULL };
+	struct sched *sched = collector->state;
+	int err;
+
+	sched_bpf__destroy(sched->bpf);
+	sched->bpf = sched_bpf__open_opts(collector_open_options());
+	if (!sched->bpf)
+		return error_no_memory();
+	sched->bpf->rodata->leads_switch = leads_switch;
+	bpf_map__set_autocreate(sched->bpf->maps.switch_follower, leads_switch);
+	err = configure(collector, sched->bpf);
+	return err ? err : collector__load(collector, sched->bpf->skeleton, required);
+}
+
+static int open_sched(struct collector *collector)
+{
 	struct sched *sched = collector->state;
 	int err = kernel__check_scheduler(collector->kernel);
 
@@ -99,14 +114,14 @@ static int open_sched(struct collector *collector)
 		return err;
 	sched->counters = calloc(collector->cpu_count, sizeof(*sched->counters));
 	sched->history = calloc(collector->cpu_count, sizeof(*sched->history));
-	sched->bpf = sched_bpf__open_opts(collector_open_options());
-	if (!sched->counters || !sched->history || !sched->bpf)
+	if (!sched->counters || !sched->history)
 		return error_no_memory();
 	for (int cpu = 0; cpu < collector->cpu_count; cpu++)
 		snprintf(sched->history[cpu].name, sizeof(sched->history[cpu].name), "%d", cpu);
-	err = configure(collector, sched->bpf);
-	if (!err)
-		err = collector__load(collector, sched->bpf->skeleton, required);
+	err = load(collector, true);
+	/* Tail calls and functions do not mix without a JIT, nor on arm64 before 6.0. */
+	if (err == -EINVAL && !collector->ledger)
+		err = load(collector, false);
 	if (err)
 		return err;
 	sched->readings = collector_map(sched->bpf->maps.cpu_readings);

@@ -14,6 +14,7 @@ from tests.live.watching import Watch
 from tools.lab.cgroups import Cgroup
 from tools.lab.network import Host, Link
 from tools.lab.sandbox import MIB, run
+from tools.lab.storage import data_file
 from tools.lab.victims import Load
 
 pytestmark = pytest.mark.skipif(not os.environ.get("STALLDX_GUEST"),
@@ -138,6 +139,20 @@ def test_a_small_memlock_limit_does_no_harm(stalldx):
     diagnosis = stalldx.json("diagnose", "duration", "1s", preexec_fn=lambda: resource.setrlimit(
         resource.RLIMIT_MEMLOCK, (65536, 65536)))
     assert diagnosis["not_assessed"] == []
+
+
+def test_without_a_jit_each_collector_has_its_own_switch_hook(stalldx, stage, tmp_path):
+    jit = Path("/proc/sys/net/core/bpf_jit_enable")
+    stage.undo("write", jit, jit.read_text())
+    try:
+        jit.write_text("0")
+    except OSError:
+        pytest.skip("this kernel's JIT is always on")
+    with contextlib.closing(Watch(stalldx, tmp_path)) as interpreted:
+        run("cksum", data_file(stage, 32 * MIB))
+        samples = interpreted.catch_up()
+    assert samples[-1]["not_assessed"] == []
+    assert samples.host_total("runq_wait_time") > 0 and samples.host_total("cache_miss_stall") > 0
 
 
 def test_no_btf_is_named(stalldx):
