@@ -99,10 +99,10 @@ static __always_inline bool continues_transfer(u32 slot, struct bio *bio, u32 pi
 	return continues;
 }
 
-/* A healthy host's small bios go unnoted, which spares the completing CPU a cache miss. */
+/* Else a small bio is noted only to charge it, which spares the completing CPU a cache miss. */
 static __always_inline bool every_bio_is_noted(u32 slot)
 {
-	return ledger_armed() || limits_seen || identities[slot].unstamped;
+	return limits_seen || identities[slot].unstamped;
 }
 
 static __always_inline int note_submission(struct bio *bio)
@@ -114,6 +114,7 @@ static __always_inline int note_submission(struct bio *bio)
 	struct submission *submission;
 	bool limited;
 	u64 address;
+	u32 weight;
 
 	if (!counters)
 		return 0;
@@ -123,7 +124,8 @@ static __always_inline int note_submission(struct bio *bio)
 		return 0;
 	counters->sums.submitted++;
 	limited = limit_account(bio, disk->queue, task);
-	if (bio->bi_iter.bi_size < PIECE_BYTES && !every_bio_is_noted(slot)) {
+	weight = ledger_armed() ? charge_weight(pid) : 0;
+	if (bio->bi_iter.bi_size < PIECE_BYTES && !weight && !every_bio_is_noted(slot)) {
 		if (submission->bio == address)
 			submission->bio = 0;
 		return 0;
@@ -132,7 +134,7 @@ static __always_inline int note_submission(struct bio *bio)
 
 	submission->piece = continues_transfer(slot, bio, pid);
 	submission->limited = limited;
-	submission->weight = ledger_armed() ? charge_weight(pid) : 0;
+	submission->weight = weight;
 	submission->stamp = 0;
 	if (identities[slot].unstamped || (submission->weight && !disk->queue->mq_ops))
 		submission->stamp = bpf_ktime_get_ns();
@@ -161,8 +163,9 @@ static __always_inline struct submission *find_submission(u64 bio)
 	return submission && bio && submission->bio == bio ? submission : NULL;
 }
 
-static __always_inline struct submission *
-submission_of(struct request *request, struct device_counters *counters, bool *piece)
+static __always_inline struct submission *submission_of(struct request *request,
+							struct device_counters *counters,
+							bool maybe_split, bool *piece)
 {
 	struct submission *submission =
 		find_submission(address_of(request->bio, &counters->scratch[1]));
@@ -171,6 +174,8 @@ submission_of(struct request *request, struct device_counters *counters, bool *p
 		*piece = submission->piece;
 		return submission;
 	}
+	if (!maybe_split)
+		return NULL;
 	/* The part that a split cut off points to the bio that was submitted. */
 	submission = find_submission((u64)BPF_CORE_READ(request, bio, bi_private));
 	*piece = submission;
@@ -242,11 +247,12 @@ static __always_inline void count_request(struct device_counters *counters, stru
 	bool write = flags & 1, discard = (flags & REQ_OP_MASK) == REQ_OP_DISCARD;
 	struct direction_sums *sums = &counters->sums.directions[write];
 	struct submission *submission = NULL;
+	bool maybe_split = bytes >= PIECE_BYTES || flags & REQUEST_FLAG(NOMERGE);
 	bool piece = false, awaited;
 	u64 now = bpf_ktime_get_ns(), start, total_ns;
 
-	if (bytes >= PIECE_BYTES || flags & REQUEST_FLAG(NOMERGE) || every_bio_is_noted(slot))
-		submission = submission_of(request, counters, &piece);
+	if (maybe_split || every_bio_is_noted(slot) || ledger_armed())
+		submission = submission_of(request, counters, maybe_split, &piece);
 	sums->requests += !discard;
 	start = request_start(request, slot, submission);
 	total_ns = now - start;
