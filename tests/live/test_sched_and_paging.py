@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 from pathlib import Path
+from statistics import median
 
 import pytest
 
@@ -37,7 +38,9 @@ class Window:
 def kernel_counters():
     run("cat", "/proc/sys/vm/stat_refresh")
     lines = (Path("/proc/vmstat").read_text() + Path("/proc/stat").read_text()).splitlines()
-    return {line.split()[0]: int(line.split()[1]) for line in lines}
+    counters = {line.split()[0]: int(line.split()[1]) for line in lines}
+    counters["steal"] = next(int(line.split()[8]) for line in lines if line.startswith("cpu "))
+    return counters
 
 
 @pytest.fixture
@@ -90,6 +93,25 @@ def test_waits_match_schedstat_across_cgroups(sandbox, observed):
     assert len({charge["cgroup"] for charge in window.charged("spinner")
                 if "/a:b." in charge["cgroup"]}) == 3
     assert window.total("cpu_busy_worst") > 1.9
+
+
+def test_waiters_are_the_runnable_tasks_and_no_sleepers(sandbox, observed):
+    for _ in range(4):
+        Load(sandbox, "spinner", "spin", cpus=CPUS[-1:], cgroup=Cgroup(sandbox, "own", "cpu"))
+    sleepers = Load(sandbox, "sleeper", "spin", cpus=CPUS[-1:], copies=8, rate=2, steps=200_000)
+    sleepers.wait_for(8)
+    with observed() as window:
+        time.sleep(1.5)
+    assert median(each["features"]["runq_waiters_worst"]
+                  for each in window.samples) == pytest.approx(3, abs=0.5)
+
+
+def test_steal_matches_proc_stat(sandbox, observed):
+    with observed() as window:
+        Load(sandbox, "spinner", "spin", copies=len(CPUS))
+        time.sleep(1)
+    stolen = window.grew["steal"] / os.sysconf("SC_CLK_TCK")
+    assert window.total("cpu_steal") * os.cpu_count() == pytest.approx(stolen, rel=0.3, abs=0.05)
 
 
 def test_switches_and_interrupts_match_proc_stat(sandbox, observed):

@@ -2,6 +2,7 @@
 import contextlib
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.live.daemon.running import LONG, connect, free_port, request, wait_for
 
@@ -51,6 +52,19 @@ def test_metrics_leave_out_what_was_not_measured(agent):
     assert metrics['stalldx_fault_probability{fault="runqueue"}'] < 0.5
     assert metrics["stalldx_samples_total"] >= 3 and metrics["stalldx_bpf_map_bytes"] > 0
     assert any(series.startswith("stalldx_latency_seconds_count") for series in metrics)
+
+
+def test_scrapes_are_served_from_the_last_sample(agent):
+    def measured(_):
+        return {series: value for series, value in agent.metrics().items()
+                if series.startswith(("stalldx_feature", "stalldx_samples_total"))}
+
+    agent.start().wait_for_samples(2)
+    assert agent.reload(agent={"interval": "1h"}) is None
+    time.sleep(0.2)
+    with ThreadPoolExecutor(4) as scrapers:
+        first, *rest = scrapers.map(measured, range(40))
+    assert len(first) > 20 and all(each == first for each in rest)
 
 
 def test_a_descriptor_that_a_client_had_is_watched_when_it_is_used_again(agent):

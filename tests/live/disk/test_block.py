@@ -2,14 +2,17 @@
 import contextlib
 import json
 import shutil
+import sys
 import time
 from pathlib import Path
 from statistics import median
 
 import pytest
 
+from tests.live.net.traffic import SEND_DATAGRAMS
 from tests.live.watching import Watch, available
 from tools.lab.cgroups import Cgroup
+from tools.lab.network import Link
 from tools.lab.sandbox import KIB, MIB, run
 from tools.lab.stage import Stage
 from tools.lab.storage import LoopDevice, fill_file
@@ -64,6 +67,36 @@ def test_counts_and_times_match_diskstats(watch, device, scheduler):
         job["read"]["io_bytes"], rel=0.02)
     assert samples.total(device.name, "disk_queue_length") == pytest.approx(
         expected["disk_queue_length"], rel=0.1)
+
+
+def test_no_completion_is_lost_beside_a_flood_of_packets(watch, stage, device):
+    link = available(Link, stage)
+    link.client.spawn(sys.executable, "-IS", "-c", SEND_DATAGRAMS, link.server.address, 9,
+                      10**9, 32)
+    samples, expected, _ = reconcile(watch, device, lambda: fio(
+        device, "--rw=randread", "--iodepth=32", "--time_based", "--runtime=1"))
+    assert samples.host_total("net_packets_out") > 0
+    assert samples.total(device.name, "disk_reads") == pytest.approx(expected["disk_reads"],
+                                                                     rel=0.001)
+
+
+def test_waiting_for_the_driver_is_total_time_and_no_device_time(stalldx, stage, device, tmp_path):
+    if "mq-deadline" not in (device.sysfs / "queue/scheduler").read_text():
+        pytest.skip("this kernel has no mq-deadline scheduler")
+    if not (device.sysfs / "queue/wbt_lat_usec").exists():
+        pytest.skip("without writeback throttling the kernel does not stamp the issue")
+    device.tune("queue/scheduler", "mq-deadline")
+    device.tune("queue/wbt_lat_usec", 75000)
+    # The driver takes 128 requests, and the scheduler holds the rest.
+    device.tune("queue/nr_requests", 1024)
+    device.tune("queue/nomerges", 2)
+    stage.spawn("fio", "--name=deep", "--thread", f"--filename={device.path}", "--direct=1",
+                "--ioengine=libaio", "--rw=randread", "--bs=128k", "--iodepth=1024",
+                "--iodepth_batch=1024", "--iodepth_low=1", "--time_based", "--runtime=60")
+    stalldx.run("record", "file", tmp_path / "store.db", "interval", "200ms", "duration", "3s")
+    mean = {each["name"]: each["mean_ms"] for each in stalldx.json(
+        "hist", "show", "read", "device", device.name, "data", tmp_path / "store.db")}
+    assert mean["disk_read_total_time"] > 2 * mean["disk_read_device_time"] > 0
 
 
 def test_flushed_writes_count_once(watch, device):
@@ -149,7 +182,8 @@ def test_writeback_is_charged_to_whoever_dirtied_the_pages(watch, stage, device)
 def test_an_io_limit_is_no_queue(watch, stage, device, work, copies, limit):
     group = available(Cgroup, stage, "a:b", "blkio")
     group.limit_io(device.number, **limit)
-    direct(stage, "tenant", work, device, cgroup=group, copies=copies, block=64 * KIB, random=1)
+    direct(stage, "tenant", work, device, cgroup=group, copies=copies, block=64 * KIB,
+           random=1).wait_for(10 * copies)
     samples = watch.during(0.8)
     path = next(place["name"] for sample in samples for place in sample["detail"]["places"]
                 if place["name"].endswith(group.name))

@@ -134,7 +134,8 @@ Test(verdict, a_restarted_unit_is_one_party)
 	for (int i = 0; i < 3; i++) {
 		charge("java", ACCOUNT_CPU_USE, 1, i == 1 ? 40 : 30);
 		sample.charges[i].key.cgroup = 100 + i;
-		sample.charges[i].cgroup = sample__add_place(&sample, PLACE_CGROUP, 100 + i, paths[i]);
+		sample.charges[i].cgroup =
+			sample__add_place(&sample, PLACE_CGROUP, 100 + i, paths[i]);
 	}
 	cr_assert_eq(parties_rank(&sample, ACCOUNT_CPU_USE, NO_PLACE, parties), 2);
 	cr_assert_str_eq(parties[0].cgroup, "/web.service");
