@@ -1,5 +1,5 @@
 /* The objectives' Prometheus metrics. */
-#include "agent/slo/explanation.h"
+#include "agent/slo/explain/explanation.h"
 #include "agent/slo/tracker.h"
 #include "model/base/array.h"
 

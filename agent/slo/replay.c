@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/slo/explanation.h"
-#include "agent/slo/outcome.h"
+#include "agent/slo/explain/explanation.h"
+#include "agent/slo/explain/outcome.h"
 #include "model/base/error.h"
 
 struct replay {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/slo/explanation.h"
+#include "agent/slo/explain/explanation.h"
 
 /* One good interval among bad ones does not end an incident. */
 #define HOLD_INTERVALS 2

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "agent/daemon/extension.h"
-#include "agent/slo/condition.h"
-#include "agent/slo/episode.h"
+#include "agent/slo/measure/condition.h"
+#include "agent/slo/explain/episode.h"
 #include "agent/slo/feeds/feed.h"
-#include "agent/slo/outcome.h"
+#include "agent/slo/explain/outcome.h"
 #include "agent/slo/tutor.h"
 
 struct tracker {

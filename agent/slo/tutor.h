@@ -3,7 +3,7 @@
 
 #include "agent/daemon/worker.h"
 #include "agent/slo/learn/student.h"
-#include "agent/slo/objective.h"
+#include "agent/slo/measure/objective.h"
 
 /* What all tutors share. */
 struct school {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/gbdt/train.h"
-#include "model/learn/cross_validate.h"
+#include "model/learn/validate/cross_validate.h"
 
 #define GBDT_SETTING_COUNT 12
 #define GBDT_GRID_VALUES 16

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "model/base/json.h"
-#include "model/learn/cross_validate.h"
+#include "model/learn/validate/cross_validate.h"
 #include "model/tan/scorer.h"
 
 enum tan_state {

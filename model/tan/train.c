@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "model/base/error.h"
-#include "model/learn/measures.h"
+#include "model/learn/validate/measures.h"
 #include "model/tan/selection.h"
 
 #define DEFAULT_MAX_METRICS 8

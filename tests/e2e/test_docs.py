@@ -2,7 +2,7 @@ import re
 
 from tools.docs.features import page
 from tools.lab.evaluate.rows import FAULTS
-from tools.lab.sandbox import ROOT
+from tools.lab.rig.sandbox import ROOT
 
 
 def test_the_feature_reference_is_current():

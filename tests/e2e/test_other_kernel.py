@@ -8,7 +8,7 @@ import pytest
 from tools.guest.machine import Machine
 from tools.guest.packages import CACHE, kernel
 from tools.guest.root import Root
-from tools.lab.sandbox import STALLDX, Sandbox, Unavailable, program
+from tools.lab.rig.sandbox import STALLDX, Sandbox, Unavailable, program
 
 ARM64_PROGRAM = STALLDX.parent / "arm64/stalldx-static"
 JOB = """

@@ -8,7 +8,7 @@ import pytest
 from tools.lab.corpus import read_table
 from tools.lab.evaluate import measures
 from tools.lab.evaluate.rows import FAULTS, fault_sets, files, read_cases, replay
-from tools.lab.sandbox import ROOT
+from tools.lab.rig.sandbox import ROOT
 
 FIXTURE = ROOT / "tests/fixtures/recording-v1.csv.gz"
 ABSOLUTE_RATES = ("cpu_switches", "cpu_interrupts", "paged_", "major_faults", "swap_in",

@@ -1,4 +1,4 @@
-#include "model/learn/predicate.h"
+#include "model/learn/rows/predicate.h"
 
 #include "tests/fuzz/fuzz.h"
 

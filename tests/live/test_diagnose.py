@@ -5,7 +5,7 @@ import pytest
 
 from tools.lab.catalogue import select
 from tools.lab.performance import injected
-from tools.lab.sandbox import Unavailable
+from tools.lab.rig.sandbox import Unavailable
 
 ATTEMPTS = 3
 

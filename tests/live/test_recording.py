@@ -11,7 +11,7 @@ import pytest
 
 from tools.lab.catalogue import select
 from tools.lab.performance import injected
-from tools.lab.sandbox import ROOT
+from tools.lab.rig.sandbox import ROOT
 
 
 def conclusions(samples):
@@ -106,7 +106,7 @@ def test_btf_that_libbpf_cannot_parse_is_named(stalldx, tmp_path):
 def test_a_killed_lab_leaves_nothing_behind():
     lab = subprocess.Popen([sys.executable, "-c", """if True:
         import time
-        from tools.lab.sandbox import Sandbox
+        from tools.lab.rig.sandbox import Sandbox
         sandbox = Sandbox()
         print(sandbox.spawn("sleep", 600).pid, sandbox.directory, flush=True)
         time.sleep(600)"""], cwd=ROOT, stdout=subprocess.PIPE, text=True)

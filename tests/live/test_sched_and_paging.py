@@ -10,11 +10,11 @@ from statistics import median
 
 import pytest
 
-from tools.lab.cgroups import Cgroup
-from tools.lab.sandbox import MIB, Sandbox, Unavailable, run
+from tools.lab.rig.cgroups import Cgroup
+from tools.lab.rig.sandbox import MIB, Sandbox, Unavailable, run
+from tools.lab.rig.storage import add_swap, data_file
+from tools.lab.rig.victims import Load
 from tools.lab.stage import CPUS
-from tools.lab.storage import add_swap, data_file
-from tools.lab.victims import Load
 
 CPU_WAIT = 2  # ACCOUNT_CPU_WAIT
 PAGE = os.sysconf("SC_PAGESIZE")

@@ -12,8 +12,8 @@ from contextlib import contextmanager
 import pytest
 
 from tests.live.daemon.running import request, wait_for as until
-from tools.lab.sandbox import Sandbox
-from tools.lab.victims import Load
+from tools.lab.rig.sandbox import Sandbox
+from tools.lab.rig.victims import Load
 
 PATIENCE = 30
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tools.lab.sandbox import Unavailable
+from tools.lab.rig.sandbox import Unavailable
 
 ACCOUNTS = [line.strip(" \t,").removeprefix("ACCOUNT_").lower()
             for line in (Path(__file__).parents[2] / "bpf/lib/ledger.h").read_text().splitlines()

@@ -5,8 +5,8 @@ import sys
 import time
 
 from tools.bench.hooks import run_times, spread, statistics_enabled, wait_until_attached
-from tools.lab.sandbox import MIB, STALLDX, Sandbox, Unavailable, Word, program, run
-from tools.lab.storage import LoopDevice
+from tools.lab.rig.sandbox import MIB, STALLDX, Sandbox, Unavailable, Word, program, run
+from tools.lab.rig.storage import LoopDevice
 
 DEPTHS = 1, 32
 PEER = "biolatency"

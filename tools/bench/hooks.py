@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tools.lab.sandbox import ROOT, Process, Unavailable, run
+from tools.lab.rig.sandbox import ROOT, Process, Unavailable, run
 
 BPF_STATS_RUN_TIME = 0
 ATTACH_SECONDS = 20

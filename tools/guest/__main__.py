@@ -9,8 +9,8 @@ from tools.guest.machine import Machine
 from tools.guest.packages import RELEASES, kernel
 from tools.guest.root import Root
 from tools.lab.corpus import CORPUS
-from tools.lab.sandbox import STALLDX, Sandbox, Unavailable, program
-from tools.lab.victims import LOAD_PROGRAM
+from tools.lab.rig.sandbox import STALLDX, Sandbox, Unavailable, program
+from tools.lab.rig.victims import LOAD_PROGRAM
 
 LONGEST_SECONDS = 3600
 

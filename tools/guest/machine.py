@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tools.guest.packages import Kernel
 from tools.guest.root import Root
-from tools.lab.sandbox import MIB, Word, program, run
+from tools.lab.rig.sandbox import MIB, Word, program, run
 
 # The root, the results, and one that tests may use as they like.
 DISK_SIZES = 6144 * MIB, 256 * MIB, 256 * MIB

@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.lab.sandbox import STALLDX, Unavailable, Word, program, run
+from tools.lab.rig.sandbox import STALLDX, Unavailable, Word, program, run
 
 CACHE = STALLDX.parent / "guests"
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tools.guest.packages import Kernel
-from tools.lab.sandbox import ROOT, program, run
+from tools.lab.rig.sandbox import ROOT, program, run
 
 # What the lab and the live tests run. Scenarios that need more are skipped in a guest.
 LAB_PACKAGES = ("python3 python3-pytest bash dash coreutils util-linux mount e2fsprogs tar kmod "

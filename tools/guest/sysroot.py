@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from tools.guest.packages import Archive
-from tools.lab.sandbox import Unavailable
+from tools.lab.rig.sandbox import Unavailable
 
 
 def make_links_relative(root: Path) -> None:

@@ -12,7 +12,7 @@ from tools.lab.corpus import CORPUS, replace_runs
 from tools.lab.disturbance import adopt_orphans
 from tools.lab.performance import injected
 from tools.lab.recorder import Row, Watcher, record
-from tools.lab.sandbox import Sandbox, Unavailable
+from tools.lab.rig.sandbox import Sandbox, Unavailable
 from tools.lab.soak import SHIFT_SECONDS, healthy_minute
 from tools.lab.stage import Scenario
 

@@ -1,9 +1,9 @@
 """Light, healthy load beneath a scenario, so that no fault is learned on a silent host alone."""
 from collections.abc import Callable
 
-from tools.lab.sandbox import KIB, MIB, Sandbox
-from tools.lab.storage import data_file
-from tools.lab.victims import Load
+from tools.lab.rig.sandbox import KIB, MIB, Sandbox
+from tools.lab.rig.storage import data_file
+from tools.lab.rig.victims import Load
 
 
 def silence(sandbox: Sandbox) -> None:

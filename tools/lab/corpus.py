@@ -6,7 +6,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from tools.lab.recorder import Row
-from tools.lab.sandbox import ROOT
+from tools.lab.rig.sandbox import ROOT
 
 CORPUS = ROOT / "model" / "corpus"
 

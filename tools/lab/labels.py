@@ -3,7 +3,7 @@ import math
 from dataclasses import dataclass
 
 from tools.lab.performance import Phase
-from tools.lab.victims import Victim
+from tools.lab.rig.victims import Victim
 
 HARMED_FROM = 1.5
 UNHARMED_UP_TO = 1.2

@@ -10,7 +10,7 @@ from tools.lab.background import BACKGROUNDS
 from tools.lab.disturbance import foreign_cpu_seconds
 from tools.lab.labels import Label, label_row
 from tools.lab.performance import Phase, hold, steps
-from tools.lab.sandbox import STALLDX, Sandbox
+from tools.lab.rig.sandbox import STALLDX, Sandbox
 from tools.lab.stage import Scenario, Stage
 
 Row = dict[str, str]

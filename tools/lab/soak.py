@@ -2,14 +2,14 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from tools.lab.cgroups import Cgroup
-from tools.lab.network import Link, iperf3, iperf3_server, nginx, wrk
-from tools.lab.postgres import Postgres
-from tools.lab.programs import compile_forever, forever, sort_forever
-from tools.lab.sandbox import KIB, MIB, ROOT, Process
+from tools.lab.rig.cgroups import Cgroup
+from tools.lab.rig.network import Link, iperf3, iperf3_server, nginx, wrk
+from tools.lab.rig.postgres import Postgres
+from tools.lab.rig.programs import compile_forever, forever, sort_forever
+from tools.lab.rig.sandbox import KIB, MIB, ROOT, Process
+from tools.lab.rig.storage import data_file
+from tools.lab.rig.victims import Load
 from tools.lab.stage import Scenario, Stage
-from tools.lab.storage import data_file
-from tools.lab.victims import Load
 
 SHIFT_SECONDS = 10.2
 SHIFTS_A_MINUTE = 6

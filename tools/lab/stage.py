@@ -8,8 +8,8 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from tools.lab.sandbox import Sandbox
-from tools.lab.victims import Victim
+from tools.lab.rig.sandbox import Sandbox
+from tools.lab.rig.victims import Victim
 
 CPUS = sorted(os.sched_getaffinity(0))
 

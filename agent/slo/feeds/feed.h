@@ -3,7 +3,7 @@
 
 #include <sys/time.h>
 
-#include "agent/slo/intervals.h"
+#include "agent/slo/measure/intervals.h"
 
 struct event_base;
 

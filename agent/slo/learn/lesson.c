@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "model/learn/measures.h"
+#include "model/learn/validate/measures.h"
 
 #define RECENT_EXAMPLES 40
 /* A metric can explain violations if this share of them find it above its compliant range. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/features/features.h"
-#include "model/learn/predicate.h"
+#include "model/learn/rows/predicate.h"
 
 #define METRIC_VARIANCE(feature) (MEASURED_FEATURE_COUNT + (feature))
 

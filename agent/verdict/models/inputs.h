@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/verdict/verdict.h"
-#include "model/learn/window.h"
+#include "model/learn/rows/window.h"
 
 struct input {
 	const char *name;

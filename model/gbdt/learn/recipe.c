@@ -3,7 +3,7 @@
 
 #include "model/base/error.h"
 #include "model/gbdt/learn.h"
-#include "model/learn/measures.h"
+#include "model/learn/validate/measures.h"
 #include "model/prepare/prepare.h"
 
 #define SEARCH_FOLDS 3

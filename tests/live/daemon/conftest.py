@@ -1,7 +1,7 @@
 import pytest
 
 from tests.live.daemon.running import Agent
-from tools.lab.sandbox import Sandbox, Unavailable
+from tools.lab.rig.sandbox import Sandbox, Unavailable
 
 
 @pytest.fixture(scope="session")

@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 from tests.live.daemon.running import request, wait_for
-from tools.lab.cgroups import Cgroup
-from tools.lab.sandbox import run
-from tools.lab.storage import mount_tmpfs
+from tools.lab.rig.cgroups import Cgroup
+from tools.lab.rig.sandbox import run
+from tools.lab.rig.storage import mount_tmpfs
 
 RECORDER = """\
 import json, sys

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from tests.live.daemon.running import connect, free_port, proc_fields, request, wait_for
-from tools.lab.storage import mount_tmpfs
+from tools.lab.rig.storage import mount_tmpfs
 
 CAP_DAC_READ_SEARCH, CAP_IPC_LOCK, CAP_BPF = 1 << 2, 1 << 14, 1 << 39
 

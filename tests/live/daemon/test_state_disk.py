@@ -6,8 +6,8 @@ import sqlite3
 import pytest
 
 from tests.live.daemon.running import request, wait_for
-from tools.lab.sandbox import MIB, run
-from tools.lab.storage import LoopDevice, mount_tmpfs
+from tools.lab.rig.sandbox import MIB, run
+from tools.lab.rig.storage import LoopDevice, mount_tmpfs
 
 
 def history(agent):

@@ -14,9 +14,9 @@ import pytest
 
 from tests.live.daemon.running import LONG, proc_fields, wait_for
 from tools.lab.catalogue import select
-from tools.lab.cgroups import own_cgroup
-from tools.lab.network import Host
 from tools.lab.performance import injected
+from tools.lab.rig.cgroups import own_cgroup
+from tools.lab.rig.network import Host
 
 BPF_SYSCALL = {"x86_64": 321, "aarch64": 280}
 BPF_GET_NEXT_ID = {"prog_id": 11, "map_id": 12, "link_id": 31}

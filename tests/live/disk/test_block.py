@@ -11,12 +11,12 @@ import pytest
 
 from tests.live.net.traffic import SEND_DATAGRAMS
 from tests.live.watching import Watch, available
-from tools.lab.cgroups import Cgroup
-from tools.lab.network import Link
-from tools.lab.sandbox import KIB, MIB, run
+from tools.lab.rig.cgroups import Cgroup
+from tools.lab.rig.network import Link
+from tools.lab.rig.sandbox import KIB, MIB, run
+from tools.lab.rig.storage import LoopDevice, fill_file
+from tools.lab.rig.victims import Load
 from tools.lab.stage import Stage
-from tools.lab.storage import LoopDevice, fill_file
-from tools.lab.victims import Load
 
 SIZE = 32 * MIB
 COLUMNS = {"disk_reads": (0, 1), "disk_read_bytes": (2, 512), "disk_writes": (4, 1),

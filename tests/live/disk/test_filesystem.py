@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from tests.live.watching import Watch, available
-from tools.lab.sandbox import MIB, run
-from tools.lab.storage import LoopDevice, mount_tmpfs
+from tools.lab.rig.sandbox import MIB, run
+from tools.lab.rig.storage import LoopDevice, mount_tmpfs
 
 SIZE = 32 * MIB
 

@@ -11,11 +11,11 @@ import pytest
 
 from tests.live.net.traffic import datagrams
 from tests.live.watching import Watch
-from tools.lab.cgroups import Cgroup
-from tools.lab.network import Host, Link
-from tools.lab.sandbox import MIB, run
-from tools.lab.storage import data_file
-from tools.lab.victims import Load
+from tools.lab.rig.cgroups import Cgroup
+from tools.lab.rig.network import Host, Link
+from tools.lab.rig.sandbox import MIB, run
+from tools.lab.rig.storage import data_file
+from tools.lab.rig.victims import Load
 
 pytestmark = pytest.mark.skipif(not os.environ.get("STALLDX_GUEST"),
                                 reason="changes the whole machine: make test-kernels runs it")

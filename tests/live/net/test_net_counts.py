@@ -8,7 +8,7 @@ import pytest
 
 from tests.live.net.traffic import datagrams, drops, place, transfer
 from tests.live.watching import available
-from tools.lab.network import End, Host, Link, join
+from tools.lab.rig.network import End, Host, Link, join
 
 
 def within_2_percent(expected):

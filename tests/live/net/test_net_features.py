@@ -6,8 +6,8 @@ import pytest
 
 from tests.live.net.traffic import place
 from tests.live.watching import available
-from tools.lab.network import Link, iperf3, iperf3_server
-from tools.lab.sandbox import run
+from tools.lab.rig.network import Link, iperf3, iperf3_server
+from tools.lab.rig.sandbox import run
 
 
 def test_the_queue_delay_is_the_backlog_over_the_rate(stage, watch):

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 
 from tools.bench.cost import footprint, growth, switches, ticks, work
-from tools.lab.sandbox import Unavailable
+from tools.lab.rig.sandbox import Unavailable
 
 
 def run_module(name: str, rounds: int) -> None:

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from tools.lab.sandbox import KIB, STALLDX, Process, Sandbox
+from tools.lab.rig.sandbox import KIB, STALLDX, Process, Sandbox
 
 STARTUP_SECONDS = 30
 

@@ -4,8 +4,8 @@ import time
 
 from tools.bench.cost.agent import Agent, cpu_seconds, map_bytes, resident_bytes
 from tools.bench.hooks import spread
-from tools.lab.network import Host
-from tools.lab.sandbox import Process, Sandbox
+from tools.lab.rig.network import Host
+from tools.lab.rig.sandbox import Process, Sandbox
 
 SADC = "/usr/lib/sysstat/sadc"
 WARM_UP_SCRAPES = 10

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from tools.bench.cost.agent import Agent
 from tools.bench.hooks import spread
-from tools.lab.cgroups import Cgroup
-from tools.lab.network import Host
-from tools.lab.sandbox import MIB, Sandbox, Unavailable, Word
-from tools.lab.storage import LoopDevice
+from tools.lab.rig.cgroups import Cgroup
+from tools.lab.rig.network import Host
+from tools.lab.rig.sandbox import MIB, Sandbox, Unavailable, Word
+from tools.lab.rig.storage import LoopDevice
 
 TASKS, CGROUPS, VETH_PAIRS, DEVICES = 10_000, 1000, 250, 100
 

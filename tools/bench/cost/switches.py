@@ -3,9 +3,9 @@ import time
 from pathlib import Path
 
 from tools.bench.hooks import run_times, spread, statistics_enabled, wait_until_attached
-from tools.lab.sandbox import STALLDX, Sandbox, Word
+from tools.lab.rig.sandbox import STALLDX, Sandbox, Word
+from tools.lab.rig.victims import Load
 from tools.lab.stage import CPUS
-from tools.lab.victims import Load
 
 PEER = "runqlat"
 # With -d the ledger is always armed, as it is during a fault.

@@ -5,7 +5,7 @@ from tools.bench.cost.agent import Agent
 from tools.bench.hooks import spread
 from tools.lab.catalogue import select
 from tools.lab.performance import injected
-from tools.lab.sandbox import Sandbox, Unavailable
+from tools.lab.rig.sandbox import Sandbox, Unavailable
 from tools.lab.stage import Scenario
 
 

@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 from tools.bench.hooks import run_times, spread, statistics_enabled, wait_until_attached
-from tools.lab.network import Link
-from tools.lab.sandbox import STALLDX, Process, Sandbox, Unavailable, Word
+from tools.lab.rig.network import Link
+from tools.lab.rig.sandbox import STALLDX, Process, Sandbox, Unavailable, Word
 
 PATHS = "plain", "through a qdisc", "all overflowing"
 PEER = "empty programs"

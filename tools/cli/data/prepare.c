@@ -7,7 +7,7 @@
 
 #include "model/base/array.h"
 #include "model/base/error.h"
-#include "model/learn/from_table.h"
+#include "model/learn/rows/from_table.h"
 #include "tools/cli/data/data.h"
 
 enum {

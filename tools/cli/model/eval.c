@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
 #include "model/base/error.h"
-#include "model/learn/measures.h"
-#include "model/learn/timeline.h"
+#include "model/learn/validate/measures.h"
+#include "model/learn/rows/timeline.h"
 #include "tools/cli/model/evaluation.h"
 #include "tools/cli/model/verbs.h"
 #include "tools/cli/report/evaluation.h"

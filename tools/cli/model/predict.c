@@ -3,8 +3,8 @@
 
 #include "model/base/error.h"
 #include "model/base/text.h"
-#include "tools/cli/model/input.h"
-#include "tools/cli/model/rows.h"
+#include "tools/cli/model/read/input.h"
+#include "tools/cli/model/read/rows.h"
 #include "tools/cli/model/verbs.h"
 
 #define WEIGHTS_PRINTED 8

@@ -3,7 +3,7 @@
 #include "model/base/array.h"
 #include "model/base/error.h"
 #include "model/base/text.h"
-#include "tools/cli/model/gbdt_cli.h"
+#include "tools/cli/model/gbdt/gbdt_cli.h"
 #include "tools/cli/model/summary.h"
 #include "tools/cli/model/tan/tan_cli.h"
 #include "tools/cli/model/verbs.h"

@@ -5,8 +5,8 @@
 
 #include "model/base/error.h"
 #include "model/base/text.h"
-#include "model/learn/measures.h"
-#include "tools/cli/model/rows.h"
+#include "model/learn/validate/measures.h"
+#include "tools/cli/model/read/rows.h"
 #include "tools/cli/model/summary.h"
 #include "tools/cli/model/verbs.h"
 

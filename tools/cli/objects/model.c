@@ -1,4 +1,4 @@
-#include "tools/cli/model/task.h"
+#include "tools/cli/model/read/task.h"
 #include "tools/cli/model/verbs.h"
 
 static const struct cli_keyword show_keywords[] = {

@@ -1,6 +1,6 @@
 #include <strings.h>
 
-#include "agent/slo/outcome.h"
+#include "agent/slo/explain/outcome.h"
 #include "agent/slo/replay.h"
 #include "model/base/error.h"
 #include "tools/cli/slo/print.h"

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "agent/slo/similarity.h"
+#include "agent/slo/explain/similarity.h"
 #include "tools/cli/slo/print.h"
 
 #define DEFAULT_COUNT 5

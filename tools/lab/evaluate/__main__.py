@@ -9,7 +9,7 @@ from pathlib import Path
 from tools.lab.evaluate import baselines, measures
 from tools.lab.evaluate.measures import Predictions, share
 from tools.lab.evaluate.rows import FAULTS, Case, fault_sets, files, names, read_cases, replay
-from tools.lab.sandbox import STALLDX, run
+from tools.lab.rig.sandbox import STALLDX, run
 
 # The TAN watches stalls, and these two need not cause one.
 FAULTS_WITHOUT_STALL = {"cpu_load", "disk_full"}

@@ -8,7 +8,7 @@ from typing import Any
 from tools.lab.corpus import CORPUS, read_table
 from tools.lab.labels import EVERY_FAULT
 from tools.lab.recorder import Row
-from tools.lab.sandbox import STALLDX, run
+from tools.lab.rig.sandbox import STALLDX, run
 
 FAULTS = ["cpu_load", "runqueue", "cpu_throttle", "page_in", "page_out", "cache_read",
           "cache_write", "cache_thrash", "disk_full", "disk_read", "disk_write", "io_throttle",

@@ -4,12 +4,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from tools.lab.cgroups import Cgroup
-from tools.lab.programs import forever
-from tools.lab.sandbox import KIB, MIB, run
+from tools.lab.rig.cgroups import Cgroup
+from tools.lab.rig.programs import forever
+from tools.lab.rig.sandbox import KIB, MIB, run
+from tools.lab.rig.storage import LoopDevice, data_file, uncache
+from tools.lab.rig.victims import Load, Victim, bytes_moved
 from tools.lab.stage import Stage, way
-from tools.lab.storage import LoopDevice, data_file, uncache
-from tools.lab.victims import Load, Victim, bytes_moved
 
 
 def small_files(directory: Path, count: int, size: int) -> Path:

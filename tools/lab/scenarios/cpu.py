@@ -1,10 +1,10 @@
 """Crowded CPUs, CPU quotas, and CPU work that harms nobody."""
 from collections.abc import Iterator
 
-from tools.lab.cgroups import Cgroup
-from tools.lab.programs import compile_forever, sort_forever
+from tools.lab.rig.cgroups import Cgroup
+from tools.lab.rig.programs import compile_forever, sort_forever
+from tools.lab.rig.victims import Load
 from tools.lab.stage import CPUS, Stage, way
-from tools.lab.victims import Load
 
 FIRST, LAST = CPUS[:1], CPUS[-1:]
 

@@ -3,13 +3,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tools.lab.cgroups import Cgroup
-from tools.lab.postgres import Postgres
-from tools.lab.programs import forever
-from tools.lab.sandbox import KIB, MIB, Process, Word
+from tools.lab.rig.cgroups import Cgroup
+from tools.lab.rig.postgres import Postgres
+from tools.lab.rig.programs import forever
+from tools.lab.rig.sandbox import KIB, MIB, Process, Word
+from tools.lab.rig.storage import LoopDevice, data_file, fill_file
+from tools.lab.rig.victims import Load
 from tools.lab.stage import Stage, way
-from tools.lab.storage import LoopDevice, data_file, fill_file
-from tools.lab.victims import Load
 
 SIZE = 64 * MIB
 

@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from tools.lab.sandbox import KIB, MIB, Word, run
+from tools.lab.rig.sandbox import KIB, MIB, Word, run
+from tools.lab.rig.storage import LoopDevice, mount_tmpfs
 from tools.lab.stage import Stage, way
-from tools.lab.storage import LoopDevice, mount_tmpfs
 
 SIZE = 64 * MIB
 # The agent measures each mount once a second.

@@ -1,12 +1,12 @@
 """Swapping, in cgroups of our own that are short of memory."""
 from collections.abc import Iterator
 
-from tools.lab.cgroups import Cgroup
-from tools.lab.programs import sort_forever
-from tools.lab.sandbox import MIB, Unavailable
+from tools.lab.rig.cgroups import Cgroup
+from tools.lab.rig.programs import sort_forever
+from tools.lab.rig.sandbox import MIB, Unavailable
+from tools.lab.rig.storage import add_swap, data_file
+from tools.lab.rig.victims import Load, bytes_moved
 from tools.lab.stage import Stage, way
-from tools.lab.storage import add_swap, data_file
-from tools.lab.victims import Load, bytes_moved
 
 
 def group_with_swap(stage: Stage, name: str) -> Cgroup:

@@ -2,11 +2,11 @@
 import time
 from collections.abc import Iterator
 
-from tools.lab.cgroups import Cgroup
-from tools.lab.sandbox import KIB, MIB
+from tools.lab.rig.cgroups import Cgroup
+from tools.lab.rig.sandbox import KIB, MIB
+from tools.lab.rig.storage import LoopDevice, add_swap, data_file
+from tools.lab.rig.victims import Load
 from tools.lab.stage import Stage, way
-from tools.lab.storage import LoopDevice, add_swap, data_file
-from tools.lab.victims import Load
 
 
 @way("normal")

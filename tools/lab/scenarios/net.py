@@ -2,9 +2,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tools.lab.network import Link, Service, iperf3, iperf3_server, nginx, wrk
+from tools.lab.rig.network import Link, Service, iperf3, iperf3_server, nginx, wrk
+from tools.lab.rig.victims import Load, Victim, bytes_moved
 from tools.lab.stage import Stage, way
-from tools.lab.victims import Load, Victim, bytes_moved
 
 # Servers take this long over a reply, so that a late wake-up does not pass for harm.
 THINK_US = 1000

@@ -4,7 +4,7 @@ import sys
 import time
 from pathlib import Path
 
-from tools.lab.sandbox import ROOT, Unavailable
+from tools.lab.rig.sandbox import ROOT, Unavailable
 from tools.lab.service.incidents import report_incidents
 from tools.lab.service.record import Plan, record
 from tools.lab.service.sweep import report_sweeps

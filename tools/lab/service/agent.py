@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from tools.lab.sandbox import STALLDX, Sandbox, Word, run
+from tools.lab.rig.sandbox import STALLDX, Sandbox, Word, run
 
 SAMPLES_PER_INTERVAL = 4
 STARTUP_SECONDS = 20

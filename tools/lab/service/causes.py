@@ -2,12 +2,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from tools.lab.network import iperf3, iperf3_server
-from tools.lab.sandbox import KIB, MIB
+from tools.lab.rig.network import iperf3, iperf3_server
+from tools.lab.rig.sandbox import KIB, MIB
+from tools.lab.rig.storage import fill_file
+from tools.lab.rig.victims import Load
 from tools.lab.service.tiers import APPLICATION_MEMORY, BACK_CPUS, FRONT_CPUS, Service
 from tools.lab.service.workloads import STEADY_MIX, steady
-from tools.lab.storage import fill_file
-from tools.lab.victims import Load
 
 # The resource that each one hogs.
 RESOURCES = {"cpu": "cpu", "memory": "memory", "disk": "disk", "backup": "network",

@@ -4,7 +4,7 @@ import json
 import time
 from pathlib import Path
 
-from tools.lab.sandbox import Sandbox
+from tools.lab.rig.sandbox import Sandbox
 from tools.lab.service.agent import agent, stalldx
 
 BATCHES_PER_SECOND = 200

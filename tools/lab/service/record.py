@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tools.lab.sandbox import Sandbox
+from tools.lab.rig.sandbox import Sandbox
 from tools.lab.service.agent import agent
 from tools.lab.service.causes import RESOURCES, Causes
 from tools.lab.service.tiers import Service

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tools.lab.sandbox import Word
+from tools.lab.rig.sandbox import Word
 from tools.lab.service.agent import stalldx
 
 RESPONSE_TIME = "slo_web_ms"

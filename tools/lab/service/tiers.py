@@ -4,12 +4,12 @@ import signal
 import sys
 from pathlib import Path
 
-from tools.lab.cgroups import Cgroup
-from tools.lab.network import Host, join, start_nginx
-from tools.lab.postgres import Postgres
-from tools.lab.sandbox import MIB, Sandbox
+from tools.lab.rig.cgroups import Cgroup
+from tools.lab.rig.network import Host, join, start_nginx
+from tools.lab.rig.postgres import Postgres
+from tools.lab.rig.sandbox import MIB, Sandbox
+from tools.lab.rig.storage import LoopDevice, add_swap
 from tools.lab.stage import CPUS
-from tools.lab.storage import LoopDevice, add_swap
 
 HERE = Path(__file__).parent
 FRONT_CPUS, BACK_CPUS = CPUS[:1], CPUS[-1:]

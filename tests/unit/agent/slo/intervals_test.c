@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
-#include "agent/slo/intervals.h"
+#include "agent/slo/measure/intervals.h"
 
 static enum slo_state judge_ramp(double percentile, double threshold, double *value)
 {

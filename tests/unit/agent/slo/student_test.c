@@ -3,9 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/slo/episode.h"
+#include "agent/slo/explain/episode.h"
 #include "agent/slo/learn/saved.h"
-#include "agent/slo/similarity.h"
+#include "agent/slo/explain/similarity.h"
 #include "model/base/array.h"
 #include "model/base/error.h"
 #include "model/learn/random.h"

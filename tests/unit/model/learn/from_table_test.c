@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "model/base/error.h"
-#include "model/learn/from_table.h"
+#include "model/learn/rows/from_table.h"
 
 /* Two hosts in turn, newest first. */
 static const char two_hosts[] = "time,format,host,x,rt,label\n"

@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "model/learn/measures.h"
+#include "model/learn/validate/measures.h"
 
 enum {
 	NORMAL = 1,

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "model/base/error.h"
-#include "model/learn/predicate.h"
+#include "model/learn/rows/predicate.h"
 
 static enum truth holds(const char *text, double first, double second, double third)
 {

@@ -4,7 +4,7 @@
 #include "model/base/error.h"
 #include "model/base/text.h"
 #include "tools/cli/model/json_fields.h"
-#include "tools/cli/model/task.h"
+#include "tools/cli/model/read/task.h"
 #include "tools/cli/model/verbs.h"
 
 struct row_counts {

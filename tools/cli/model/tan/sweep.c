@@ -4,7 +4,7 @@
 
 #include "model/base/array.h"
 #include "model/base/error.h"
-#include "model/learn/measures.h"
+#include "model/learn/validate/measures.h"
 #include "tools/cli/model/evaluation.h"
 #include "tools/cli/model/json_fields.h"
 #include "tools/cli/model/progress.h"

@@ -1,0 +1,79 @@
+#include "agent/slo/measure/intervals.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/base/error.h"
+
+/* Logs stamp whole seconds, and Apache stamps the start of a request. */
+#define STAMP_SLACK 2.0
+
+int interval_queue__init(struct interval_queue *queue, const struct objective *objective)
+{
+	/* An interval ends at the nearest sample, so it can be as short as two thirds. */
+	size_t waiting = ceil(1.5 * objective->delay / objective->interval);
+
+	*queue = (struct interval_queue){ .objective = objective, .capacity = waiting + 2 };
+	queue->ring = calloc(queue->capacity, sizeof(*queue->ring));
+	return queue->ring ? 0 : error_no_memory();
+}
+
+void interval_queue__release(struct interval_queue *queue)
+{
+	free(queue->ring);
+}
+
+static struct interval *interval_at(const struct interval_queue *queue, size_t index)
+{
+	return &queue->ring[(queue->first + index) % queue->capacity];
+}
+
+void interval_queue__add_request(struct interval_queue *queue, const struct request *request)
+{
+	double slack = fmax(queue->objective->interval, STAMP_SLACK);
+	size_t index = 0;
+
+	if (request->time < interval_at(queue, 0)->start - slack) {
+		queue->late++;
+		return;
+	}
+	while (index < queue->ended && !(request->time <= interval_at(queue, index)->end))
+		index++;
+	latency__add(&interval_at(queue, index)->latency, request, queue->objective->threshold_ms);
+}
+
+void interval_queue__add_sample(struct interval_queue *queue, const struct observation *observation)
+{
+	const struct sample *sample = &observation->sample;
+	struct interval *current = interval_at(queue, queue->ended), *next;
+
+	for (size_t i = 0; i < queue->ended; i++)
+		interval_at(queue, i)->waited += sample->elapsed;
+	current->elapsed += sample->elapsed;
+	current->end = sample->time;
+	current->start = current->end - current->elapsed;
+	current->gap |= sample->gap;
+	current->samples++;
+	moments__add(&current->moments, sample->features);
+	for (size_t i = 0; i < observation->verdict.finding_count; i++)
+		if (observation->verdict.findings[i].fault >= 0)
+			current->faulty[observation->verdict.findings[i].fault]++;
+	if (current->elapsed + sample->elapsed / 2 < queue->objective->interval)
+		return;
+	next = interval_at(queue, ++queue->ended);
+	memset(next, 0, sizeof(*next));
+	next->start = sample->time;
+}
+
+const struct interval *interval_queue__take(struct interval_queue *queue)
+{
+	const struct interval *oldest = interval_at(queue, 0);
+	bool full = queue->ended + 1 == queue->capacity;
+
+	if (!queue->ended || (oldest->waited < queue->objective->delay && !full))
+		return NULL;
+	queue->first = (queue->first + 1) % queue->capacity;
+	queue->ended--;
+	return oldest;
+}

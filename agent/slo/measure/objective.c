@@ -1,0 +1,222 @@
+#include "agent/slo/measure/objective.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "agent/monitor.h"
+#include "agent/slo/measure/condition.h"
+#include "agent/slo/feeds/feed.h"
+#include "model/base/duration.h"
+#include "model/base/error.h"
+#include "model/base/text.h"
+
+#define DEFAULT_INTERVAL 15.0
+#define TIMED_KEYS "statistic", "threshold", "interval"
+
+const char *const feed_kind_names[FEED_KINDS] = { "log", "statsd", "probe", "predicate" };
+
+static const char *const *const keys[FEED_KINDS] = {
+	(const char *const[]){ "log", "format", "field", "unit", "time_field", "delay", TIMED_KEYS,
+			       NULL },
+	(const char *const[]){ "statsd", "metric", TIMED_KEYS, NULL },
+	(const char *const[]){ "probe", "timeout", "every", TIMED_KEYS, NULL },
+	(const char *const[]){ "predicate", "interval", NULL },
+};
+
+static int read_name(struct objective *objective, const char *name)
+{
+	size_t length = strlen(name);
+	bool plain = length && length < sizeof(objective->name) && isalnum((unsigned char)*name);
+
+	for (const char *at = name; *at; at++)
+		plain &= isalnum((unsigned char)*at) || strchr("_-.", *at);
+	if (!plain)
+		return error_set(EINVAL,
+				 "an objective needs a name of up to %d letters, digits, '_', '-' "
+				 "and '.', as in [slo web]",
+				 OBJECTIVE_NAME_MAX - 1);
+	text_copy(objective->name, sizeof(objective->name), name);
+	return 0;
+}
+
+static int read_kind(struct objective *objective, const struct config_section *section)
+{
+	int found = 0;
+
+	for (int kind = 0; kind < FEED_KINDS; kind++) {
+		if (!config_section__value(section, feed_kind_names[kind]))
+			continue;
+		objective->kind = kind;
+		found++;
+	}
+	if (found != 1)
+		return error_set(EINVAL, "an objective needs exactly one of the keys log, statsd, "
+					 "probe and predicate");
+	return 0;
+}
+
+static int read_text(const struct config_section *section, const char *key, char *out, size_t size)
+{
+	const char *value = config_section__value(section, key);
+
+	if (!value)
+		return 0;
+	if (!*value || strlen(value) >= size) {
+		error_set(EINVAL, "the value must have 1 to %zu characters", size - 1);
+		return config_section__blame(section, key);
+	}
+	text_copy(out, size, value);
+	return 0;
+}
+
+static int read_duration(const struct config_section *section, const char *key, double least,
+			 double most, double *seconds)
+{
+	const char *value = config_section__value(section, key);
+
+	if (!value)
+		return 0;
+	if (duration_parse(value, seconds))
+		return config_section__blame(section, key);
+	if (*seconds >= least && *seconds <= most)
+		return 0;
+	error_set(ERANGE, "'%s' is not between %gs and %gs", value, least, most);
+	return config_section__blame(section, key);
+}
+
+static int read_statistic(struct objective *objective, const struct config_section *section)
+{
+	const char *value = config_section__value(section, "statistic");
+	char *end = NULL;
+
+	if (!value || !strcasecmp(value, "mean") || !strcasecmp(value, "average"))
+		return 0;
+	if (!strcasecmp(value, "median"))
+		value = "p50";
+	if (tolower((unsigned char)*value) == 'p')
+		objective->percentile = strtod(value + 1, &end);
+	if (end && !*end && objective->percentile > 0 && objective->percentile <= 100)
+		return 0;
+	error_set(EINVAL, "'%s' is neither mean nor a percentile such as p95", value);
+	return config_section__blame(section, "statistic");
+}
+
+static int read_threshold(struct objective *objective, const struct config_section *section)
+{
+	const char *value = config_section__value(section, "threshold");
+	double seconds = 0;
+	int err;
+
+	/* A bare 100 could as well mean milliseconds as seconds. */
+	if (!value || !value[strspn(value, "0123456789. ")]) {
+		error_set(EINVAL, "an objective needs a threshold with its unit, such as 100ms");
+		return config_section__blame(section, "threshold");
+	}
+	err = read_duration(section, "threshold", 1e-6, 3600, &seconds);
+	objective->threshold_ms = round(seconds * 1e9) / 1e6;
+	return err;
+}
+
+static int read_log(struct objective *objective, const struct config_section *section)
+{
+	struct log_format *log = &objective->log;
+	const char *unit = config_section__value(section, "unit");
+
+	if (log_format__set_kind(log, config_section__value(section, "format")))
+		return config_section__blame(section, "format");
+	if (unit && log_format__set_unit(log, unit))
+		return config_section__blame(section, "unit");
+	if (read_text(section, "field", log->field, sizeof(log->field)) ||
+	    read_text(section, "time_field", log->time_field, sizeof(log->time_field)))
+		return -EINVAL;
+	return read_duration(section, "delay", 0, DELAY_MAX_INTERVALS * objective->interval,
+			     &objective->delay);
+}
+
+static int read_probe(struct objective *objective, const struct config_section *section)
+{
+	double threshold = objective->threshold_ms / 1000;
+
+	objective->timeout = fmax(2 * threshold, fmin(objective->interval, 5));
+	objective->period = fmin(objective->interval / 2, 1);
+	if (probe_check(objective->target))
+		return config_section__blame(section, "probe");
+	if (read_duration(section, "timeout", 0.001, 7200, &objective->timeout))
+		return -EINVAL;
+	return read_duration(section, "every", 0.005, objective->interval, &objective->period);
+}
+
+static int check_condition(const char *text)
+{
+	struct condition *condition = condition__parse(text);
+	int err = condition ? 0 : -EINVAL;
+
+	condition__free(condition);
+	return err;
+}
+
+static int read_feed(struct objective *objective, const struct config_section *section)
+{
+	if (objective->kind == FEED_PREDICATE)
+		return check_condition(objective->target)
+			       ? config_section__blame(section, "predicate")
+			       : 0;
+	if (read_statistic(objective, section) || read_threshold(objective, section))
+		return -EINVAL;
+	if (objective->kind == FEED_LOG)
+		return read_log(objective, section);
+	if (objective->kind == FEED_PROBE)
+		return read_probe(objective, section);
+	if (statsd_check(objective->target))
+		return config_section__blame(section, "statsd");
+	return read_text(section, "metric", objective->metric, sizeof(objective->metric));
+}
+
+int objective__read(struct objective *objective, const struct config_section *section)
+{
+	memset(objective, 0, sizeof(*objective));
+	objective->interval = DEFAULT_INTERVAL;
+	objective->threshold_ms = NAN;
+	if (read_name(objective, section->name) || read_kind(objective, section))
+		return config_section__blame(section, NULL);
+	if (config_section__check_keys(section, keys[objective->kind]) ||
+	    read_text(section, feed_kind_names[objective->kind], objective->target,
+		      sizeof(objective->target)) ||
+	    read_duration(section, "interval", INTERVAL_SHORTEST, INTERVAL_LONGEST,
+			  &objective->interval))
+		return -EINVAL;
+	return read_feed(objective, section);
+}
+
+char *objective__statistic(const struct objective *objective, char out[16])
+{
+	if (objective->percentile)
+		snprintf(out, 16, "p%g", objective->percentile);
+	else
+		text_copy(out, 16, "mean");
+	return out;
+}
+
+char *objective__definition(const struct objective *objective)
+{
+	char *text, statistic[16];
+	int length;
+
+	if (objective->kind == FEED_PREDICATE)
+		length = asprintf(&text, "%s over %gs", objective->target, objective->interval);
+	else
+		length = asprintf(&text, "%s > %gms over %gs",
+				  objective__statistic(objective, statistic),
+				  objective->threshold_ms, objective->interval);
+	return length < 0 ? NULL : text;
+}
+
+bool objective__equal(const struct objective *a, const struct objective *b)
+{
+	/* objective__read() clears every byte first, so padding and a missing threshold match. */
+	return !memcmp((const char *)a, (const char *)b, sizeof(*a));
+}

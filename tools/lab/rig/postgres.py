@@ -1,0 +1,95 @@
+"""A PostgreSQL server of our own, on a Unix socket, with pgbench as its client."""
+import os
+import pwd
+import subprocess
+import time
+from pathlib import Path
+from typing import Any
+
+from tools.lab.rig.sandbox import Process, Sandbox, Unavailable, Word, run
+from tools.lab.rig.victims import Victim
+
+STARTUP_SECONDS = 30
+
+
+class TransactionLog:
+    """pgbench writes a line for each transaction, about a hundred lines at a time."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._offset = self._transactions = self._microseconds = 0
+
+    def progress(self) -> tuple[float, float]:
+        if self._path.exists():
+            with self._path.open("rb") as file:
+                file.seek(self._offset)
+                for line in file.read().split(b"\n")[:-1]:
+                    self._offset += len(line) + 1
+                    _, _, latency, *_, lag = line.split()
+                    if latency.isdigit():
+                        self._transactions += 1
+                        self._microseconds += int(latency) - int(lag)
+        return self._transactions, self._microseconds * 1e-6
+
+
+class Postgres:
+    """`placement` goes to spawn() for the server, which refuses to run as root."""
+
+    def __init__(self, sandbox: Sandbox, directory: Path, **placement: Any) -> None:
+        versions = sorted(Path("/usr/lib/postgresql").glob("*/bin/pgbench"))
+        if not versions:
+            raise Unavailable("postgresql is not installed")
+        self._sandbox, self._bin = sandbox, versions[-1].parent
+        self._account = pwd.getpwnam("nobody")
+        self._data = directory / sandbox.unique("postgres")
+        self.socket = sandbox.scratch / sandbox.unique("socket")
+        for path in self._data, self.socket:
+            path.mkdir()
+            os.chown(path, self._account.pw_uid, self._account.pw_gid)
+        self._finish("initdb", "--no-sync", "--no-locale", "--auth=trust", self._data)
+        self._spawn("postgres", "-D", self._data, "-h", "", "-k", self.socket,
+                    "-c", "dynamic_shared_memory_type=mmap", **placement)
+        self._wait_until_ready()
+        self.pgbench("--initialize", "--quiet")
+        run("sync", "--file-system", self._data)
+
+    def _address(self) -> list[Word]:
+        return ["-h", self.socket, "postgres"]
+
+    def _command(self, name: str, *words: Word) -> list[str]:
+        return ["setpriv", f"--reuid={self._account.pw_uid}", f"--regid={self._account.pw_gid}",
+                "--clear-groups", str(self._bin / name), *map(str, words)]
+
+    def _spawn(self, name: str, *words: Word, **placement: Any) -> Process:
+        return self._sandbox.spawn(*self._command(name, *words), **placement)
+
+    def _finish(self, name: str, *words: Word) -> str:
+        result = subprocess.run(self._command(name, *words), capture_output=True, text=True,
+                                cwd=self.socket)
+        if result.returncode:
+            raise RuntimeError(f"{name}: {result.stderr.strip()}")
+        return result.stdout
+
+    def pgbench(self, *options: Word) -> str:
+        """Run it to its end, and give its report."""
+        return self._finish("pgbench", *options, *self._address())
+
+    def _wait_until_ready(self) -> None:
+        give_up = time.monotonic() + STARTUP_SECONDS
+        while "ready" not in self._status():
+            if time.monotonic() > give_up:
+                raise RuntimeError("postgres did not start")
+            time.sleep(0.02)
+
+    def _status(self) -> str:
+        lock = self._data / "postmaster.pid"
+        return lock.read_text() if lock.exists() else ""
+
+    def bench(self, rate: int, clients: int = 1) -> Victim:
+        """Transactions at a steady rate, timed by pgbench without the lag of its schedule."""
+        prefix = self.socket / self._sandbox.unique("transactions")
+        process = self._spawn(
+            "pgbench", "--no-vacuum", "--builtin=simple-update", f"--client={clients}",
+            f"--rate={rate}", "--latency-limit=200", "--time=3600", "--log",
+            f"--log-prefix={prefix}", *self._address())
+        return Victim(TransactionLog(Path(f"{prefix}.{process.pid}")).progress)

@@ -1,0 +1,103 @@
+"""Files, loop devices, filesystems and swap of our own."""
+import os
+import shutil
+from pathlib import Path
+
+from tools.lab.rig.sandbox import MIB, Sandbox, Unavailable, Word, program, run
+
+# What must stay free on the filesystem that holds our files.
+RESERVE = 1024 * MIB
+
+
+def require_room(directory: Path, size: int) -> None:
+    if shutil.disk_usage(directory).free < size + RESERVE:
+        raise Unavailable(f"too little free space in {directory}")
+
+
+def uncache(path: Path) -> None:
+    """Drop a file from the page cache without leaving a record that it was there."""
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def fill_file(path: Path, size: int) -> Path:
+    """A file of real blocks that is not in the page cache."""
+    block = os.urandom(MIB)
+    with path.open("wb") as file:
+        for _ in range(size // MIB):
+            file.write(block)
+    uncache(path)
+    return path
+
+
+def data_file(sandbox: Sandbox, size: int) -> Path:
+    require_room(sandbox.directory, size)
+    return fill_file(sandbox.directory / sandbox.unique("data"), size)
+
+
+def add_swap(sandbox: Sandbox, size: int) -> None:
+    """Only a cgroup that we have limited is short of memory, so only it uses the file."""
+    require_room(sandbox.directory, size)
+    path = sandbox.directory / sandbox.unique("swap")
+    run("fallocate", "-l", size, path)
+    path.chmod(0o600)
+    run(program("mkswap"), path)
+    try:
+        run("swapon", "--priority", 32767, path)
+    except RuntimeError as error:
+        raise Unavailable(f"cannot swap to a file: {error}") from error
+    sandbox.undo("run", "swapoff", path)
+
+
+def mount_tmpfs(sandbox: Sandbox, size: int) -> Path:
+    mount = sandbox.directory / sandbox.unique("mount")
+    mount.mkdir()
+    run("mount", "-t", "tmpfs", "-o", f"size={size}", sandbox.tag, mount)
+    sandbox.undo("run", "umount", mount)
+    return mount
+
+
+class LoopDevice:
+    """On a file on disk, written through if `direct`, or on one in memory."""
+
+    def __init__(self, sandbox: Sandbox, size: int, *, direct: bool = False,
+                 in_memory: bool = False, filled: bool = False) -> None:
+        directory = sandbox.scratch if in_memory else sandbox.directory
+        require_room(directory, size)
+        self._sandbox = sandbox
+        self.backing = directory / sandbox.unique("image")
+        if filled:
+            fill_file(self.backing, size)
+        else:
+            run("truncate", "-s", size, self.backing)
+        try:
+            self.path = Path(run(program("losetup"), "--find", "--show",
+                                 f"--direct-io={'on' if direct else 'off'}", self.backing))
+        except RuntimeError as error:
+            raise Unavailable(f"no loop device: {error}") from error
+        sandbox.undo("run", "losetup", "--detach", self.path)
+        self.name = self.path.name
+        self.sysfs = Path("/sys/block", self.name)
+        self.number = (self.sysfs / "dev").read_text().strip()
+
+    def tune(self, attribute: str, value: Word, restore: str = "") -> None:
+        """Set a sysfs attribute such as queue/nr_requests until the sandbox ends."""
+        path = self.sysfs / attribute
+        before = path.read_text().strip().partition("]")[0].rpartition("[")[2]
+        self._sandbox.undo("write", path, restore or before)
+        path.write_text(str(value))
+
+    def limit_dirty(self, size: int) -> None:
+        self.tune("bdi/strict_limit", 1)
+        self._sandbox.undo("write", self.sysfs / "bdi/max_ratio", 100)
+        (self.sysfs / "bdi/max_bytes").write_text(str(size))
+
+    def mount_ext4(self, *mkfs_options: Word) -> Path:
+        mount = self._sandbox.directory / self._sandbox.unique("mount")
+        mount.mkdir()
+        run(program("mkfs.ext4"), "-qF", "-E", "nodiscard,lazy_journal_init", *mkfs_options,
+            self.path)
+        run("mount", "-o", "noinit_itable", self.path, mount)
+        self._sandbox.undo("run", "umount", mount)
+        return mount
