@@ -1,18 +1,20 @@
 """Throughput of real programs with the agent on, against off."""
 import contextlib
 import json
+import math
 import os
 import re
+import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from tools.bench.cost.agent import Agent
 from tools.bench.hooks import spread
-from tools.lab.network import Link, nginx
-from tools.lab.postgres import Postgres
-from tools.lab.sandbox import MIB, Sandbox, program, run
+from tools.lab.rig.network import Link, nginx
+from tools.lab.rig.postgres import Postgres
+from tools.lab.rig.sandbox import MIB, Sandbox, program, run
+from tools.lab.rig.storage import LoopDevice
 from tools.lab.stage import CPUS
-from tools.lab.storage import LoopDevice
 
 Work = Callable[[int], float]
 
@@ -56,22 +58,34 @@ def throughputs(works: dict[str, Work], seconds: int, with_agent: bool) -> dict[
 
 
 @contextlib.contextmanager
-def on_one_cpu() -> Iterator[None]:
-    """In a VM, waking another CPU takes a time that varies by more than the agent costs."""
-    os.sched_setaffinity(0, CPUS[-1:])
+def confined_to(cpus: Sequence[int]) -> Iterator[None]:
+    os.sched_setaffinity(0, cpus)
     try:
         yield
     finally:
         os.sched_setaffinity(0, CPUS)
 
 
-def measure(rounds: int, seconds: int) -> None:
-    with on_one_cpu(), Sandbox(60 + 20 * rounds * seconds) as sandbox:
+def mean_change(off: list[float], on: list[float]) -> str:
+    """Over the pairs' log ratios, with two standard errors for the noise."""
+    changes = [100 * math.log(with_agent / without) for without, with_agent in zip(off, on)]
+    noise = 2 * statistics.stdev(changes) / math.sqrt(len(changes))
+    return f"{statistics.mean(changes):+.1f}% +- {noise:.1f}"
+
+
+def measure_on(cpus: Sequence[int], rounds: int, seconds: int) -> None:
+    with confined_to(cpus), Sandbox(60 + 20 * rounds * seconds) as sandbox:
         works = {"nginx with wrk": web(sandbox), "pgbench": database(sandbox), "fio": disk(sandbox)}
         throughputs(works, 1, False)
         results = [{on: throughputs(works, seconds, on) for on in (bool(turn % 2), not turn % 2)}
                    for turn in range(rounds)]
     for name in works:
         off, on = ([each[state][name] for each in results] for state in (False, True))
-        change = [100 * (with_agent / without - 1) for without, with_agent in zip(off, on)]
-        print(f"{name:15} off {spread(off)}/s, on {spread(on)}/s, change {spread(change, 1)}%")
+        print(f"{name:15} on {len(cpus)} CPUs: off {spread(off)}/s, on {spread(on)}/s, "
+              f"change {mean_change(off, on)}")
+
+
+def measure(rounds: int, seconds: int) -> None:
+    """One CPU is the quieter test: in a VM, the time to wake another varies widely."""
+    for cpus in CPUS[-1:], CPUS:
+        measure_on(cpus, rounds, seconds)
