@@ -1,6 +1,6 @@
 # Other kernels and another architecture, under emulation (docs/kernels.md).
 .PHONY: guest-deps test-kernels test-arm64 corpus-guests
-TEST_PACKAGES += qemu-system-x86 busybox-static debian-archive-keyring
+TEST_PACKAGES += busybox-static debian-archive-keyring
 GUEST = STALLDX=$(abspath $(BUILD)/stalldx) $(PYTHON) -m tools.guest
 SERIES ?= 5.10 6.1 6.12
 
@@ -45,7 +45,7 @@ $(ARM64_ROOT):
 		$(sort $(filter %-dev,$(BUILD_PACKAGES))) libcriterion-dev busybox-static
 
 test-arm64: all $(ARM64_ROOT)
-	$(Q)tools/setup/install-packages.sh gcc-aarch64-linux-gnu qemu-user qemu-system-arm
+	$(Q)tools/setup/install-packages.sh gcc-aarch64-linux-gnu qemu-user
 	$(Q)+$(ARM64_MAKE) $(ARM64)/stalldx-static $(ARM64)/unit-tests
 	$(Q)tools/guest/emulate-arm64.sh $(ARM64_ROOT) $(ARM64)/unit-tests
 	$(Q)STALLDX=$(abspath $(BUILD)/stalldx) $(PYTHON) -m pytest -q tests/e2e/test_other_kernel.py

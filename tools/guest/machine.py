@@ -5,7 +5,7 @@ import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.guest.packages import Kernel
+from tools.guest.packages import Kernel, emulator
 from tools.guest.root import Root
 from tools.lab.rig.sandbox import MIB, Word, program, run
 
@@ -13,9 +13,11 @@ from tools.lab.rig.sandbox import MIB, Word, program, run
 DISK_SIZES = 6144 * MIB, 256 * MIB, 256 * MIB
 SIGNATURE = 0x57A11D00
 SECTOR = 512
+# The package, the program, the console and the board.
 EMULATORS = {
-    "amd64": (["qemu-system-x86_64", "-machine", "q35"], "ttyS0"),
-    "arm64": (["qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72"], "ttyAMA0"),
+    "amd64": ("qemu-system-x86", "qemu-system-x86_64", "ttyS0", "-machine", "q35"),
+    "arm64": ("qemu-system-arm", "qemu-system-aarch64", "ttyAMA0", "-machine", "virt", "-cpu",
+              "cortex-a72"),
 }
 
 
@@ -35,10 +37,10 @@ class Machine:
     possible_cpus: int = 0
 
     def _command(self, disks: list[Path]) -> list[Word]:
-        (emulator, *board), console = EMULATORS[self.kernel.architecture]
+        package, name, console, *board = EMULATORS[self.kernel.architecture]
         command: list[Word] = [
-            program(emulator), *board, "-accel", "tcg", "-m", "3G", "-nographic", "-nodefaults",
-            "-serial", "stdio", "-no-reboot", "-kernel", self.kernel.image,
+            *emulator(package, name), *board, "-accel", "tcg", "-m", "3G", "-nographic",
+            "-nodefaults", "-serial", "stdio", "-no-reboot", "-kernel", self.kernel.image,
             "-smp", f"{self.cpus},maxcpus={self.possible_cpus or self.cpus}",
             "-append", f"console={console} root=PARTUUID={SIGNATURE:08x}-01 rootwait rw init=/init "
                        "quiet panic=-1 mitigations=off",

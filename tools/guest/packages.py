@@ -11,6 +11,9 @@ CACHE = STALLDX.parent / "guests"
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 # The Debian release that has each kernel series.
 RELEASES = {"5.10": "bullseye", "6.1": "bookworm", "6.12": "trixie"}
+# Under Debian 12's QEMU, a guest of several CPUs can hang when its kernel patches the scheduler's
+# code, as it does to attach or detach any program there.
+EMULATOR_RELEASE = "trixie"
 FETCH_SECONDS = 120
 
 
@@ -96,3 +99,14 @@ def kernel(series: str, architecture: str = "amd64") -> Kernel:
         archive.unpack(directory, archive.newest(
             rf"linux-image-{re.escape(series)}\.\S+-cloud-{architecture}"))
     return Kernel(architecture, directory)
+
+
+def emulator(package: str, name: str) -> list[Word]:
+    """The command that runs a QEMU with the libraries of its own release, fetched on first use."""
+    directory = CACHE / package
+    if not directory.exists():
+        archive = Archive(EMULATOR_RELEASE, run("dpkg", "--print-architecture"))
+        archive.unpack(directory, *archive.with_dependencies(package))
+    loader = next(directory.glob("usr/lib/*-linux-*/ld-linux*"))
+    return [loader, "--library-path", loader.parent, directory / "usr/bin" / name,
+            "-L", directory / "usr/share/qemu", "-L", directory / "usr/share/seabios"]
