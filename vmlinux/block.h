@@ -97,17 +97,11 @@ struct throtl_data {
 	struct work_struct dispatch_work;
 } CO_RE;
 
-/* Before 6.10 each limit is a pair, of which io.max is the second. */
 struct throtl_grp {
 	struct throtl_data *td;
 	unsigned int flags;
 	u64 bps[2];
 	unsigned int iops[2];
-} CO_RE;
-
-struct throtl_grp___paired {
-	u64 bps[2][2];
-	unsigned int iops[2][2];
 } CO_RE;
 
 /* How a workqueue's thread leads to the work that it runs. */

@@ -48,21 +48,20 @@ static __always_inline u64 worker_current_work(struct task_struct *task)
 	return (u64)BPF_CORE_READ(worker, current_work);
 }
 
-/* Bytes and operations a second, with all bits set for no limit. io.low went in 6.10. */
+/*
+ * Bytes and operations a second, with all bits set for no limit. Until io.low went in 6.10, each
+ * direction had a pair, with io.max second. BTF shows both forms as flat arrays, so the size tells.
+ */
 static __always_inline void throttle_limits(struct throtl_grp *group, bool write, u64 *bytes,
 					    u32 *operations)
 {
-	struct throtl_grp___paired *paired = (void *)group;
+	u64 each = bpf_core_field_size(group->bps) / sizeof(u64) / 2;
+	u64 index = (write + 1) * each - 1;
 
-	if (bpf_core_field_exists(paired->bps)) {
-		*bytes =
-			write ? BPF_CORE_READ(paired, bps[1][1]) : BPF_CORE_READ(paired, bps[0][1]);
-		*operations = write ? BPF_CORE_READ(paired, iops[1][1])
-				    : BPF_CORE_READ(paired, iops[0][1]);
-	} else {
-		*bytes = write ? BPF_CORE_READ(group, bps[1]) : BPF_CORE_READ(group, bps[0]);
-		*operations = write ? BPF_CORE_READ(group, iops[1]) : BPF_CORE_READ(group, iops[0]);
-	}
+	*bytes = kernel_word((u64)group + bpf_core_field_offset(group->bps) + index * sizeof(u64));
+	bpf_probe_read_kernel(operations, sizeof(u32),
+			      (char *)group + bpf_core_field_offset(group->iops) +
+				      index * sizeof(u32));
 }
 
 /* From 5.11 the current task comes typed, and its fields cost a load and not a helper call. */
