@@ -110,6 +110,10 @@ struct sock {
 	u32 sk_max_ack_backlog;
 } CO_RE;
 
+struct inet_sock___ingress {
+	int rx_dst_ifindex;
+} CO_RE;
+
 struct request_sock {
 	struct sock *sk;
 } CO_RE;

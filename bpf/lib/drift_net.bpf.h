@@ -32,10 +32,10 @@ static __always_inline u32 qdisc_backlog(struct Qdisc *qdisc, u32 usual_length)
 	return bytes;
 }
 
-/* The interface that a connection came in by; 0 before 5.16. */
+/* The interface that a connection came in by. The field moved in 5.16. */
 static __always_inline int socket_ingress_ifindex(struct sock *sk)
 {
-	if (!bpf_core_field_exists(sk->sk_rx_dst_ifindex))
-		return 0;
-	return BPF_CORE_READ(sk, sk_rx_dst_ifindex);
+	if (bpf_core_field_exists(sk->sk_rx_dst_ifindex))
+		return BPF_CORE_READ(sk, sk_rx_dst_ifindex);
+	return BPF_CORE_READ((struct inet_sock___ingress *)sk, rx_dst_ifindex);
 }
