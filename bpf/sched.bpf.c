@@ -25,7 +25,6 @@ const volatile __u64 started_at;
 const volatile __s64 cpustat_distance, kstat_distance, irq_stat_distance;
 /* Which 32-bit words of irq_stat count interrupts that kstat leaves out. */
 const volatile __u64 irq_stat_words;
-const volatile bool leads_switch;
 
 struct task_slot {
 	u32 pid;
@@ -211,15 +210,14 @@ static __always_inline u64 uncharged_slice(const struct cpu_reading *reading, u6
 	return time_between(arrival > reading->clock ? arrival : reading->clock, now);
 }
 
-SEC("tp_btf/sched_switch")
-int BPF_PROG(sched_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
+static __always_inline void count_switch(struct task_struct *prev, struct task_struct *next)
 {
 	struct sched_counters *counters = array_entry(&sched_counters, 0);
 	u64 now = task_clock(next);
 	bool armed = ledger_armed();
 
 	if (!counters)
-		return 0;
+		return;
 	/* Pid 0 is every CPU's idle task: it never waits and owns nothing. */
 	if (!prev->pid || !next->pid)
 		count_turn(counters, next->pid);
@@ -237,8 +235,21 @@ int BPF_PROG(sched_switch, bool preempt, struct task_struct *prev, struct task_s
 		note_throttle(prev, now);
 	if (next->pid)
 		count_wait(counters, next, now, armed);
-	if (leads_switch)
-		bpf_tail_call(ctx, &switch_follower, follower_index);
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(sched_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
+{
+	count_switch(prev, next);
+	bpf_tail_call(ctx, &switch_follower, follower_index);
+	return 0;
+}
+
+/* For kernels that refuse a tail call beside a function, even one that is never reached. */
+SEC("tp_btf/sched_switch")
+int BPF_PROG(sched_alone, bool preempt, struct task_struct *prev, struct task_struct *next)
+{
+	count_switch(prev, next);
 	return 0;
 }
 

@@ -91,7 +91,7 @@ static int configure(const struct collector *collector, struct sched_bpf *bpf)
 
 static int load(struct collector *collector, bool leads_switch)
 {
-	static const char *const required[] = { "sched_switch", NULL };
+	static const char *const required[] = { "sched_switch", "sched_alone", NULL };
 	struct sched *sched = collector->state;
 	int err;
 
@@ -99,7 +99,8 @@ static int load(struct collector *collector, bool leads_switch)
 	sched->bpf = sched_bpf__open_opts(collector_open_options());
 	if (!sched->bpf)
 		return error_no_memory();
-	sched->bpf->rodata->leads_switch = leads_switch;
+	bpf_program__set_autoload(sched->bpf->progs.sched_switch, leads_switch);
+	bpf_program__set_autoload(sched->bpf->progs.sched_alone, !leads_switch);
 	bpf_map__set_autocreate(sched->bpf->maps.switch_follower, leads_switch);
 	err = configure(collector, sched->bpf);
 	return err ? err : collector__load(collector, sched->bpf->skeleton, required);
