@@ -163,22 +163,23 @@ static __always_inline struct submission *find_submission(u64 bio)
 	return submission && bio && submission->bio == bio ? submission : NULL;
 }
 
-static __always_inline struct submission *submission_of(struct request *request,
-							struct device_counters *counters,
-							bool maybe_split, bool *piece)
+/*
+ * The part that a split cut off points to the bio that was submitted. That comes first, since the
+ * part may have the address of a bio that has ended, whose entry is still here.
+ */
+static __always_inline struct submission *
+submission_of(struct request *request, struct device_counters *counters, bool *piece)
 {
-	struct submission *submission =
-		find_submission(address_of(request->bio, &counters->scratch[1]));
+	struct submission *submission = NULL;
 
+	if (request->cmd_flags & REQUEST_FLAG(NOMERGE))
+		submission = find_submission((u64)BPF_CORE_READ(request, bio, bi_private));
 	if (submission) {
-		*piece = submission->piece;
+		*piece = true;
 		return submission;
 	}
-	if (!maybe_split)
-		return NULL;
-	/* The part that a split cut off points to the bio that was submitted. */
-	submission = find_submission((u64)BPF_CORE_READ(request, bio, bi_private));
-	*piece = submission;
+	submission = find_submission(address_of(request->bio, &counters->scratch[1]));
+	*piece = submission && submission->piece;
 	return submission;
 }
 
@@ -247,12 +248,12 @@ static __always_inline void count_request(struct device_counters *counters, stru
 	bool write = flags & 1, discard = (flags & REQ_OP_MASK) == REQ_OP_DISCARD;
 	struct direction_sums *sums = &counters->sums.directions[write];
 	struct submission *submission = NULL;
-	bool maybe_split = bytes >= PIECE_BYTES || flags & REQUEST_FLAG(NOMERGE);
 	bool piece = false, awaited;
 	u64 now = bpf_ktime_get_ns(), start, total_ns;
 
-	if (maybe_split || every_bio_is_noted(slot) || ledger_armed())
-		submission = submission_of(request, counters, maybe_split, &piece);
+	if (bytes >= PIECE_BYTES || flags & REQUEST_FLAG(NOMERGE) || every_bio_is_noted(slot) ||
+	    ledger_armed())
+		submission = submission_of(request, counters, &piece);
 	sums->requests += !discard;
 	start = request_start(request, slot, submission);
 	total_ns = now - start;
