@@ -59,11 +59,6 @@ void ledger__arm(struct ledger *ledger, bool armed)
 		ledger->control->armed = armed;
 }
 
-bool ledger__armed(const struct ledger *ledger)
-{
-	return ledger->control->armed;
-}
-
 static void prepend(char **start, const char *text)
 {
 	size_t length = strlen(text);

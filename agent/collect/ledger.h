@@ -12,7 +12,6 @@ struct ledger;
 struct ledger *ledger__open(struct bpf_object *object);
 void ledger__close(struct ledger *ledger);
 void ledger__arm(struct ledger *ledger, bool armed);
-bool ledger__armed(const struct ledger *ledger);
 
 /* Move every entry into the sample. An empty ledger costs no system call. */
 void ledger__drain(struct ledger *ledger, struct sample *sample);

@@ -9,16 +9,6 @@ void verdict__copy(struct verdict *to, const struct verdict *from)
 	       offsetof(struct verdict, findings) + from->finding_count * sizeof(struct finding));
 }
 
-enum severity verdict__severity(const struct verdict *verdict)
-{
-	enum severity highest = SEVERITY_LOW;
-
-	for (size_t i = 0; i < verdict->finding_count; i++)
-		if (verdict->findings[i].severity > highest)
-			highest = verdict->findings[i].severity;
-	return highest;
-}
-
 const char *severity_name(enum severity severity)
 {
 	static const char *const names[] = { "low", "medium", "high" };

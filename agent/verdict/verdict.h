@@ -61,8 +61,6 @@ bool party__same(const struct party *a, const struct party *b);
 /* Copies only the findings in use. */
 void verdict__copy(struct verdict *to, const struct verdict *from);
 
-/* The highest severity among the findings; SEVERITY_LOW if there is none. */
-enum severity verdict__severity(const struct verdict *verdict);
 const char *severity_name(enum severity severity);
 
 /* {"state", "faults": [FAULT], "not_assessed", "stall"} */
