@@ -1,7 +1,2 @@
-# The block and filesystem collectors (docs/collectors/block.md).
-.PHONY: bench-block
+# The block and filesystem collectors' tests are reconciled with fio.
 TEST_PACKAGES += fio
-
-bench-block: $(BUILD)/stalldx
-	$(Q)tools/setup/install-packages.sh fio libbpf-tools
-	$(Q)STALLDX=$(abspath $<) $(PYTHON) -m tools.bench.block

@@ -1,6 +1,7 @@
 # Other kernels and another architecture, under emulation (docs/kernels.md).
 .PHONY: guest-deps test-kernels test-arm64 corpus-guests
 TEST_PACKAGES += busybox-static debian-archive-keyring
+GUEST_PACKAGES = $(TEST_PACKAGES) kmod dmsetup netbase procps
 GUEST = STALLDX=$(abspath $(BUILD)/stalldx) $(PYTHON) -m tools.guest
 SERIES ?= 5.10 6.1 6.12
 
@@ -14,7 +15,7 @@ GUEST_TESTS := tests/live/test_sched_and_paging.py tests/live/disk tests/live/ne
 GUEST_TESTS += -k 'not test_switches_and_interrupts and not test_interfaces_come_and_go'
 
 guest-deps:
-	$(Q)tools/setup/install-packages.sh $(BUILD_PACKAGES) $(TEST_PACKAGES) kmod dmsetup netbase procps
+	$(Q)tools/setup/install-packages.sh $(BUILD_PACKAGES) $(GUEST_PACKAGES)
 	$(Q)$(MAKE) lab
 
 test-kernels: guest-deps

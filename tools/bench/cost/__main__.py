@@ -1,26 +1,21 @@
 """What stalldx costs, beside its peers (docs/cost.md). Run it as root on a quiet machine."""
 import argparse
-import subprocess
 import sys
 from collections.abc import Callable
 
-from tools.bench.cost import footprint, growth, switches, ticks, work
+from tools.bench.cost import block, footprint, growth, switches, ticks, work
+from tools.bench.cost.net import packets
 from tools.lab.rig.sandbox import Unavailable
-
-
-def run_module(name: str, rounds: int) -> None:
-    if subprocess.call([sys.executable, "-m", f"tools.bench.{name}", f"--rounds={rounds}"]):
-        raise RuntimeError("it failed")
-
 
 # Each takes how many times longer than the quick form it may be.
 PARTS: dict[str, Callable[[int], None]] = {
     "switches": lambda effort: switches.measure(3 * effort),
-    "block": lambda effort: run_module("block", 3 * effort),
-    "net": lambda effort: run_module("net", 3 * effort),
+    "block": lambda effort: block.measure(3 * effort),
+    "net": lambda effort: packets.measure(3 * effort),
     "footprint": lambda effort: footprint.measure(3, 10 * effort),
     "ticks": lambda effort: ticks.measure(4 * effort),
     "growth": lambda effort: growth.measure(4 * effort),
+    "cpus": lambda effort: growth.measure_possible_cpus(4 * effort),
     "work": lambda effort: work.measure(6 * effort, 1),
 }
 FULL_EFFORT = 6
@@ -28,7 +23,7 @@ FULL_EFFORT = 6
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m tools.bench.cost", description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="about 5 minutes in place of 25")
+    parser.add_argument("--quick", action="store_true", help="about 8 minutes in place of 40")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):

@@ -1,14 +1,15 @@
 """Tick time and memory with ten times the usual tasks, cgroups, interfaces and block devices."""
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from tools.bench.cost.agent import Agent
-from tools.bench.hooks import spread
+from tools.bench.cost.hooks import spread
 from tools.lab.rig.cgroups import Cgroup
 from tools.lab.rig.network import Host
-from tools.lab.rig.sandbox import MIB, Sandbox, Unavailable, Word
+from tools.lab.rig.sandbox import MIB, Sandbox, Unavailable, Word, run
 from tools.lab.rig.storage import LoopDevice
 
 TASKS, CGROUPS, VETH_PAIRS, DEVICES = 10_000, 1000, 250, 100
@@ -103,8 +104,8 @@ def devices(sandbox: Sandbox) -> Iterator[str]:
 CROWDS: list[Callable[[Sandbox], Iterator[str]]] = [usual, tasks, cgroups, interfaces, devices]
 
 
-def measure(samples: int) -> None:
-    for crowd in CROWDS:
+def measure(samples: int, crowd_count: int = len(CROWDS)) -> None:
+    for crowd in CROWDS[:crowd_count]:
         with Sandbox(300 + 4 * samples) as sandbox:
             agent = None
             try:
@@ -115,3 +116,15 @@ def measure(samples: int) -> None:
                           f"{agent.memory_bytes() / 1e6:.1f} MB")
             except Unavailable as reason:
                 print(f"{crowd.__name__:40} skipped: {reason}")
+
+
+def measure_possible_cpus(samples: int) -> None:
+    """Emulation slows both guests alike, so only the ratio of their ticks says anything."""
+    script = f"python3 -c 'from tools.bench.cost import growth; growth.measure({samples}, 1)'"
+    for possible in 2, 128:
+        console = run(sys.executable, "-m", "tools.guest", "--series", "6.1", "--possible-cpus",
+                      possible, "run", script)
+        found = re.search(r"tick .* MB", console)
+        if not found:
+            raise RuntimeError(f"the guest measured nothing: {console}")
+        print(f"{f'an emulated guest, {possible} possible CPUs':40} {found[0]}")

@@ -2,18 +2,10 @@
 import time
 from pathlib import Path
 
-from tools.bench.hooks import run_times, spread, statistics_enabled, wait_until_attached
-from tools.lab.rig.sandbox import STALLDX, Sandbox, Word
+from tools.bench.cost.hooks import compare, run_times, wait_until_attached
+from tools.lab.rig.sandbox import Sandbox, Word
 from tools.lab.rig.victims import Load
 from tools.lab.stage import CPUS
-
-PEER = "runqlat"
-# With -d the ledger is always armed, as it is during a fault.
-TOOLS: dict[str, list[Word]] = {
-    "stalldx": [STALLDX, "-j", "watch"],
-    PEER: [PEER],
-    "stalldx, naming culprits": [STALLDX, "-j", "-d", "watch"],
-}
 
 
 def host_switches() -> int:
@@ -34,9 +26,4 @@ def cost(command: list[Word]) -> float:
 
 
 def measure(rounds: int) -> None:
-    with statistics_enabled():
-        results = [{name: cost(command) for name, command in TOOLS.items()} for _ in range(rounds)]
-    for name in TOOLS:
-        ratios = [each[name] / each[PEER] for each in results]
-        print(f"{name:26} {spread([each[name] for each in results]):>22} ns a switch"
-              + ("" if name == PEER else f", {spread(ratios, 2)} of {PEER}"))
+    compare("runqlat", ["runqlat"], lambda command: [cost(command)], ["a switch"], rounds)

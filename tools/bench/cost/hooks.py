@@ -5,10 +5,10 @@ import json
 import os
 import statistics
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from tools.lab.rig.sandbox import ROOT, Process, Unavailable, run
+from tools.lab.rig.sandbox import ROOT, STALLDX, Process, Unavailable, Word, run
 
 BPF_STATS_RUN_TIME = 0
 ATTACH_SECONDS = 20
@@ -56,3 +56,22 @@ def spread(values: Sequence[float], digits: int = 0) -> str:
     """The median, then the least and the most."""
     return (f"{statistics.median(values):.{digits}f} "
             f"({min(values):.{digits}f} to {max(values):.{digits}f})")
+
+
+def compare(peer: str, peer_command: list[Word], costs: Callable[[list[Word]], list[float]],
+            cases: Sequence[str], rounds: int) -> None:
+    """`costs` runs one tool alone, and gives its nanoseconds in each of the cases."""
+    # With -d the ledger is always armed, as it is during a fault.
+    tools: dict[str, list[Word]] = {
+        "stalldx": [STALLDX, "-j", "watch"],
+        peer: peer_command,
+        "stalldx, naming culprits": [STALLDX, "-j", "-d", "watch"],
+    }
+    with statistics_enabled():
+        results = [{name: costs(command) for name, command in tools.items()} for _ in range(rounds)]
+    for column, case in enumerate(cases):
+        for name in tools:
+            times = [each[name][column] for each in results]
+            ratios = [each[name][column] / each[peer][column] for each in results]
+            print(f"{case:28} {name:26} {spread(times):>22} ns"
+                  + ("" if name == peer else f", {spread(ratios, 2)} of {peer}"))

@@ -1,22 +1,13 @@
 """BPF run time for each small UDP packet over a veth, beside empty programs on the same hooks."""
-import argparse
 import sys
 import time
 from pathlib import Path
 
-from tools.bench.hooks import run_times, spread, statistics_enabled, wait_until_attached
+from tools.bench.cost.hooks import compare, run_times, wait_until_attached
 from tools.lab.rig.network import Link
-from tools.lab.rig.sandbox import STALLDX, Process, Sandbox, Unavailable, Word
+from tools.lab.rig.sandbox import STALLDX, Process, Sandbox, Word
 
 PATHS = "plain", "through a qdisc", "all overflowing"
-PEER = "empty programs"
-# With -d the ledger is always armed, as it is during a fault.
-TOOLS: dict[str, list[Word]] = {
-    "stalldx": [STALLDX, "-j", "watch"],
-    PEER: [sys.executable, Path(__file__).with_name("hold.py"),
-           STALLDX.parent / "tools/bench/net/empty.bpf.o"],
-    "stalldx, naming culprits": [STALLDX, "-j", "-d", "watch"],
-}
 
 
 class Route:
@@ -46,24 +37,10 @@ def costs(routes: list[Route], command: list[Word]) -> list[float]:
         return [route.cost(tool) for route in routes]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    options = parser.parse_args()
-    with statistics_enabled(), Sandbox(60 * options.rounds) as sandbox:
+def measure(rounds: int) -> None:
+    hold: list[Word] = [sys.executable, Path(__file__).with_name("hold.py"),
+                        STALLDX.parent / "tools/bench/cost/net/empty.bpf.o"]
+    with Sandbox(60 * rounds) as sandbox:
         routes = [Route(sandbox, path) for path in PATHS]
-        rounds = [{name: costs(routes, command) for name, command in TOOLS.items()}
-                  for _ in range(options.rounds)]
-    for column, path in enumerate(PATHS):
-        for name in TOOLS:
-            times = [each[name][column] for each in rounds]
-            ratios = [each[name][column] / each[PEER][column] for each in rounds]
-            print(f"{path:16} {name:26} {spread(times):>18} ns a packet"
-                  + ("" if name == PEER else f", {spread(ratios, 2)} of {PEER}"))
-
-
-if __name__ == "__main__":
-    try:
-        main()
-    except Unavailable as reason:
-        sys.exit(f"cannot run here: {reason}")
+        compare("empty programs", hold, lambda command: costs(routes, command),
+                [f"a packet, {path}" for path in PATHS], rounds)
