@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "agent/collect/cpu_locator.h"
 #include "agent/collect/kernel.h"
@@ -66,6 +67,16 @@ static void fit_to_host(const struct collector *collector, const char *name)
 					 collector__room(collector, bpf_map__max_entries(map)));
 }
 
+/* A skeleton's ELF image is read-only data of our own file, and is of no use once it is loaded. */
+static void let_image_go(const struct bpf_object_skeleton *skeleton)
+{
+	size_t page = getpagesize(), lead = -(uintptr_t)skeleton->data % page;
+
+	if (skeleton->data_sz > lead)
+		madvise((char *)skeleton->data + lead, (skeleton->data_sz - lead) / page * page,
+			MADV_DONTNEED);
+}
+
 int collector__load(struct collector *collector, struct bpf_object_skeleton *skeleton,
 		    const char *const *required)
 {
@@ -80,6 +91,7 @@ int collector__load(struct collector *collector, struct bpf_object_skeleton *ske
 	fit_to_host(collector, "ledger");
 	fit_to_host(collector, "cgroup_names");
 	err = bpf_object__load_skeleton(skeleton);
+	let_image_go(skeleton);
 	if (err && kernel_is_locked_down())
 		return error_set(EPERM, "the kernel is in confidentiality lockdown, which forbids "
 					"reading its memory: boot with lockdown=integrity");
