@@ -31,15 +31,16 @@ def measure(rounds: int, seconds: int) -> None:
         agent = Agent(sandbox)
         sadc = sandbox.spawn(SADC, "-S", "DISK", 1, 10**6, sandbox.directory / "sa")
         time.sleep(3)
-        ours, theirs = [], []
+        ours, theirs, memory = [], [], []
         for _ in range(rounds):
             before = cpu_seconds(agent.process), cpu_seconds(sadc)
             time.sleep(seconds)
             ours.append((cpu_seconds(agent.process) - before[0]) * 1e6 / seconds)
             theirs.append((cpu_seconds(sadc) - before[1]) * 1e6 / seconds)
+            memory.append(agent.memory_bytes() / resident_bytes(exporter))
         print(f"CPU a sample: agent {spread(ours)} us, sadc {spread(theirs)} us, ratio "
               f"{spread([one / other for one, other in zip(ours, theirs)], 2)}")
         print(f"memory: agent {resident_bytes(agent.process) / 1e6:.1f} MB resident + "
               f"{map_bytes(agent.process) / 1e6:.1f} MB of maps, node_exporter "
               f"{resident_bytes(exporter) / 1e6:.1f} MB, ratio "
-              f"{agent.memory_bytes() / resident_bytes(exporter):.2f}")
+              f"{spread(memory, 2)}")
