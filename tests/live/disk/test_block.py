@@ -182,8 +182,7 @@ def test_writeback_is_charged_to_whoever_dirtied_the_pages(watch, stage, device)
 def test_an_io_limit_is_no_queue(watch, stage, device, work, copies, limit):
     group = available(Cgroup, stage, "a:b", "blkio")
     group.limit_io(device.number, **limit)
-    direct(stage, "tenant", work, device, cgroup=group, copies=copies, block=64 * KIB,
-           random=1).wait_for(10 * copies)
+    direct(stage, "tenant", work, device, cgroup=group, copies=copies, block=64 * KIB, random=1)
     samples = watch.during(0.8)
     path = next(place["name"] for sample in samples for place in sample["detail"]["places"]
                 if place["name"].endswith(group.name))
