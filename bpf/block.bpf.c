@@ -99,7 +99,7 @@ static __always_inline bool continues_transfer(u32 slot, struct bio *bio, u32 pi
 	return continues;
 }
 
-/* Else a small bio is noted only to charge it, which spares the completing CPU a cache miss. */
+/* When false, a small bio is noted only to be charged, sparing its completion a cache miss. */
 static __always_inline bool every_bio_is_noted(u32 slot)
 {
 	return limits_seen || identities[slot].unstamped;

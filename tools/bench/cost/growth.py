@@ -2,7 +2,7 @@
 import re
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from tools.bench.cost.agent import Agent
@@ -101,11 +101,12 @@ def devices(sandbox: Sandbox) -> Iterator[str]:
     yield f"{DEVICES} block devices, all active"
 
 
-CROWDS: list[Callable[[Sandbox], Iterator[str]]] = [usual, tasks, cgroups, interfaces, devices]
+Crowd = Callable[[Sandbox], Iterator[str]]
+CROWDS: list[Crowd] = [usual, tasks, cgroups, interfaces, devices]
 
 
-def measure(samples: int, crowd_count: int = len(CROWDS)) -> None:
-    for crowd in CROWDS[:crowd_count]:
+def measure(samples: int, crowds: Sequence[Crowd] = CROWDS) -> None:
+    for crowd in crowds:
         with Sandbox(300 + 4 * samples) as sandbox:
             agent = None
             try:
@@ -120,7 +121,7 @@ def measure(samples: int, crowd_count: int = len(CROWDS)) -> None:
 
 def measure_possible_cpus(samples: int) -> None:
     """Emulation slows both guests alike, so only the ratio of their ticks says anything."""
-    script = f"python3 -c 'from tools.bench.cost import growth; growth.measure({samples}, 1)'"
+    script = f"python3 -c 'from tools.bench.cost.growth import *; measure({samples}, [usual])'"
     for possible in 2, 128:
         console = run(sys.executable, "-m", "tools.guest", "--series", "6.1", "--possible-cpus",
                       possible, "run", script)

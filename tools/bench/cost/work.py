@@ -86,6 +86,6 @@ def measure_on(cpus: Sequence[int], rounds: int, seconds: int) -> None:
 
 
 def measure(rounds: int, seconds: int) -> None:
-    """One CPU is the quieter test: in a VM, the time to wake another varies widely."""
+    """One CPU leaves out the time to wake another, which varies widely in a VM."""
     for cpus in CPUS[-1:], CPUS:
         measure_on(cpus, rounds, seconds)
