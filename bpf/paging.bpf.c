@@ -192,16 +192,16 @@ static __always_inline int count_dirtying(struct folio *folio, struct address_sp
 }
 
 SEC("tp_btf/writeback_dirty_folio")
-int BPF_PROG(dirty_folio, struct folio *folio, struct address_space *mapping)
+int BPF_PROG(dirty_folio, struct folio *folio)
 {
-	return count_dirtying(folio, mapping);
+	return count_dirtying(folio, nullable_argument(ctx, 1));
 }
 
 /* Its name before 5.16. */
 SEC("tp_btf/writeback_dirty_page")
-int BPF_PROG(dirty_page, struct folio *page, struct address_space *mapping)
+int BPF_PROG(dirty_page, struct folio *page)
 {
-	return count_dirtying(page, mapping);
+	return count_dirtying(page, nullable_argument(ctx, 1));
 }
 
 SEC("tp_btf/balance_dirty_pages")

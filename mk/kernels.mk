@@ -1,6 +1,9 @@
 # Other kernels and another architecture, under emulation (docs/kernels.md).
 .PHONY: guest-deps test-kernels test-arm64 corpus-guests
 TEST_PACKAGES += busybox-static debian-archive-keyring
+# tests/e2e/test_null_arguments.py reads every compiled program.
+TEST_PACKAGES += python3-pyelftools
+TEST_PROGRAMS += $(call objects,$(call find,tools tests/fixtures,*.bpf.c))
 GUEST_PACKAGES = $(TEST_PACKAGES) kmod dmsetup netbase procps
 GUEST = STALLDX=$(abspath $(BUILD)/stalldx) $(PYTHON) -m tools.guest
 SERIES ?= 5.10 6.1 6.12

@@ -27,6 +27,16 @@ static __always_inline u64 kernel_word(u64 address)
 	return word;
 }
 
+/*
+ * A tracepoint's pointer argument that may be NULL or an error, to be read with BPF_CORE_READ().
+ * The verifiers of 6.5 to 6.11 take every argument for valid: they delete a test for NULL and let
+ * a load through it crash the kernel (CVE-2024-56702). Of this copy they know nothing.
+ */
+static __always_inline void *nullable_argument(const unsigned long long *ctx, u32 index)
+{
+	return (void *)kernel_word((u64)&ctx[index]);
+}
+
 /* The time from `start` to `end`, or none if the clocks disagree on their order. */
 static __always_inline u64 time_between(u64 start, u64 end)
 {

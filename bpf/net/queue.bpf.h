@@ -132,9 +132,9 @@ static __always_inline struct queue *queue_of(struct Qdisc *qdisc, struct net_de
 
 /* Fires on every attempt to dequeue, and one follows every enqueue, even a refused one. */
 SEC("tp_btf/qdisc_dequeue")
-int BPF_PROG(net_dequeue, struct Qdisc *qdisc, struct netdev_queue *txq, int packets,
-	     struct sk_buff *skb)
+int BPF_PROG(net_dequeue, struct Qdisc *qdisc, struct netdev_queue *txq, int packets)
 {
+	struct sk_buff *skb = nullable_argument(ctx, 3);
 	struct queue *queue = queue_of(qdisc, txq->dev);
 	u32 backlog, slot, drops = qdisc->qstats.drops - queue->drops;
 	struct cpu_notes *notes = array_entry(&net_cpu_notes, 0);
@@ -148,7 +148,7 @@ int BPF_PROG(net_dequeue, struct Qdisc *qdisc, struct netdev_queue *txq, int pac
 	if (!queue->style || (!queue->backlog && (qdisc->q.qlen || drops)))
 		queue->style = qdisc_style(qdisc);
 	if (skb)
-		queue->packet_length = skb->len;
+		queue->packet_length = BPF_CORE_READ(skb, len);
 	backlog = queue_backlog(queue, qdisc, !skb && !txq->state);
 	if (!backlog && !queue->backlog && !drops && queue->style != QUEUE_EMULATED)
 		return 0;
@@ -163,7 +163,7 @@ int BPF_PROG(net_dequeue, struct Qdisc *qdisc, struct netdev_queue *txq, int pac
 		notes->dropping_at = now;
 	}
 	if (skb && dequeued_had_waited(queue, backlog)) {
-		queue->waited_bytes += (u64)packets * skb->len;
+		queue->waited_bytes += (u64)packets * queue->packet_length;
 		notes->sending_waited = true;
 	}
 	queue->declined = !skb;

@@ -1,0 +1,68 @@
+"""No compiled program trusts a tracepoint's argument that may be NULL (docs/kernels.md)."""
+from pathlib import Path
+
+import pytest
+
+from tests.bpf_flow import BpfObject
+from tools.lab.rig.sandbox import STALLDX
+
+ROOT = Path(__file__).resolve().parents[2]
+SOURCES = sorted(path.relative_to(ROOT) for folder in ("bpf", "tools")
+                 for path in (ROOT / folder).rglob("*.bpf.c"))
+
+# Every tracepoint in use, with the arguments, from 0, that may be NULL or an error. To add one,
+# look it up in raw_tp_null_args in kernel/bpf/btf.c, and read its callers: that list has gaps.
+NULLABLE = {
+    "qdisc_dequeue": {3},
+    "kfree_skb": {3},
+    "writeback_dirty_folio": {1},
+    "writeback_dirty_page": {1},  # renamed before the kernel's list was made
+} | dict.fromkeys("""
+    balance_dirty_pages block_bio_complete block_bio_queue block_rq_complete ext4_request_inode
+    mm_filemap_add_to_page_cache mm_filemap_delete_from_page_cache mm_vmscan_direct_reclaim_begin
+    mm_vmscan_direct_reclaim_end mm_vmscan_memcg_reclaim_begin mm_vmscan_memcg_reclaim_end
+    mm_vmscan_wakeup_kswapd mm_vmscan_write_folio mm_vmscan_writepage net_dev_start_xmit
+    netif_receive_skb netif_rx_exit sched_migrate_task sched_switch tcp_retransmit_skb
+    tcp_retransmit_synack udp_fail_queue_rcv_skb writeback_mark_inode_dirty
+""".split(), set())
+# The verifier takes a raw tracepoint's arguments for numbers, and an iterator's for nullable.
+UNTRUSTED_KINDS = {"raw_tp", "iter"}
+
+
+def compiled(source):
+    path = STALLDX.parent / Path(source).with_suffix(".o")
+    if not path.exists():
+        pytest.skip(f"{path} is not built; make test builds it")
+    return BpfObject(path)
+
+
+@pytest.mark.parametrize("source", SOURCES, ids=str)
+def test_no_program_trusts_an_argument_that_may_be_null(source):
+    code = compiled(source)
+    assert code.programs
+    for program, (section, *_) in code.programs.items():
+        kind, _, tracepoint = section.partition("/")
+        if kind not in UNTRUSTED_KINDS:
+            assert kind == "tp_btf" and tracepoint in NULLABLE, f"add {section} to NULLABLE"
+            if NULLABLE[tracepoint]:
+                assert not code.misuses(program, NULLABLE[tracepoint]), (
+                    f"{program} must use nullable_argument()")
+
+
+LOAD, TEST = "a load through argument 3", "a test of argument 3"
+
+
+@pytest.mark.parametrize("program, misuses", {
+    "tested_and_loaded": {TEST, LOAD},
+    "tested_and_probed": {TEST},
+    "spilled": {LOAD},
+    "on_one_path": {LOAD},
+    "passed_to_function": {LOAD},
+    "fetched_by_function": {LOAD},
+    "passed_to_helper": {"a helper that is given argument 3"},
+    "only_probed": set(),
+    "copied": set(),
+}.items())
+def test_the_check_tells_bad_programs_from_good(program, misuses):
+    code = compiled("tests/fixtures/null_arguments.bpf.c")
+    assert code.misuses(program, NULLABLE["qdisc_dequeue"]) == misuses
