@@ -52,6 +52,7 @@ def main() -> int:
     parser.add_argument("--series", choices=RELEASES, default="6.12", help="which kernel")
     parser.add_argument("--cpus", type=int, default=2)
     parser.add_argument("--possible-cpus", type=int, default=0)
+    parser.add_argument("--kernel-options", default="", help="such as psi=0")
     commands = parser.add_subparsers(required=True)
     running = commands.add_parser("run", help="run a shell script in the guest")
     running.add_argument("script")
@@ -67,7 +68,7 @@ def main() -> int:
     options = parser.parse_args()
     try:
         return int(options.run(Machine(kernel(options.series), options.cpus,
-                                       options.possible_cpus), options))
+                                       options.possible_cpus, options.kernel_options), options))
     except Unavailable as reason:
         parser.exit(1, f"cannot run here: {reason}\n")
 

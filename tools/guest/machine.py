@@ -35,6 +35,7 @@ class Machine:
     kernel: Kernel
     cpus: int = 2
     possible_cpus: int = 0
+    kernel_options: str = ""
 
     def _command(self, disks: list[Path]) -> list[Word]:
         package, name, console, *board = EMULATORS[self.kernel.architecture]
@@ -43,7 +44,7 @@ class Machine:
             "-nodefaults", "-serial", "stdio", "-no-reboot", "-kernel", self.kernel.image,
             "-smp", f"{self.cpus},maxcpus={self.possible_cpus or self.cpus}",
             "-append", f"console={console} root=PARTUUID={SIGNATURE:08x}-01 rootwait rw init=/init "
-                       "quiet panic=-1 mitigations=off",
+                       f"quiet panic=-1 mitigations=off {self.kernel_options}",
             "-device", "nvme,serial=guest",
             "-netdev", "user,id=nowhere,restrict=on",
             "-device", "virtio-net-pci,netdev=nowhere,romfile="]
