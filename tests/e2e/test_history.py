@@ -95,8 +95,8 @@ def test_a_bad_label_changes_nothing(stalldx, state, label):
 
 
 def test_a_failed_export_overwrites_nothing(stalldx, state):
-    assert "is a store" in stalldx.error("history", "export", "file", state / "history.db",
-                                         "state", state)
+    assert "would overwrite" in stalldx.error("history", "export", "file", state / "history.db",
+                                              "state", state)
     (state / "out.csv").write_text("old")
     assert "no sample" in stalldx.error("history", "export", "file", state / "out.csv",
                                         "until", "2020-01-01", "state", state)

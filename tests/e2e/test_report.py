@@ -113,7 +113,7 @@ def test_a_refusal_leaves_every_file_as_it_was(stalldx, tmp_path, table):
                            (["since", "2027-01-01"], "2026-03-01"),
                            (["incident", 1, "since", "1h"], "either")]:
         assert message in stalldx.error("report", "file", page, "data", table, *words, env=UTC)
-    assert "is a recording" in stalldx.error("report", "file", table, "data", table)
+    assert "is a recording" in stalldx.error("report", "file", table)
     assert (page.read_text(), table.read_bytes()) == ("earlier", recorded)
 
 

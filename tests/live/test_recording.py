@@ -114,3 +114,15 @@ def test_a_killed_lab_leaves_nothing_behind():
     lab.kill()
     lab.wait()
     eventually(lambda: not os.path.exists(directory) and not os.path.exists(f"/proc/{pid}/exe"))
+
+
+def test_an_earlier_table_is_kept(stalldx, tmp_path):
+    path, link = tmp_path / "table.csv", tmp_path / "link.csv"
+    path.write_text("time,cpu_busy\n1,0.5\n")
+    path.chmod(0o600)
+    link.symlink_to(path)
+    result = stalldx.run("watch", "count", 1, "interval", "100ms", "file", link)
+    assert f"kept as {path}.aside-1" in result.stderr
+    assert Path(f"{path}.aside-1").read_text() == "time,cpu_busy\n1,0.5\n"
+    assert len(stalldx.json_lines("replay", "file", link)) == 1
+    assert path.stat().st_mode & 0o777 == 0o600

@@ -14,6 +14,11 @@
 #define CLI_FAILURE 255
 #define CLI_MAX_WORDS 64
 
+/*
+ * The placeholder also says what a command does with a path, for cli_check_outputs(): it writes
+ * one that starts with OUT, and reads one that starts with FILE or MODEL, or is DIR. A placeholder
+ * with a comma is a list, and an output whose placeholder offers .db adds to a store of that name.
+ */
 struct cli_keyword {
 	const char *name;
 	const char *value; /* the placeholder in usage lines, such as "FILE" or "tan|gbdt" */
@@ -64,6 +69,9 @@ int cli_main(int argc, char **argv);
 
 /* Match `words` against a verb's operands and keywords. */
 int cli_parse(const struct cli_verb *verb, char **words, size_t count, struct cli_args *args);
+
+/* Refuse an output that is, by any name, an input, another output or a store. */
+int cli_check_outputs(const struct cli_args *args);
 
 /*
  * The index of the one name that `word` is or begins. `kind` names the list in the error, which

@@ -159,7 +159,7 @@ static int run(struct command_line *line)
 	if (err)
 		return error_set(-err, "%s (see 'stalldx %s help')", error_message(),
 				 line->object->name);
-	return verb->run(&args);
+	return cli_check_outputs(&args) ?: verb->run(&args);
 }
 
 int cli_main(int argc, char **argv)

@@ -1,10 +1,17 @@
 #include "tools/cli/recorder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "agent/history/store_recording.h"
 #include "agent/recording.h"
+#include "model/base/error.h"
 
 /* How much of a table a kill can lose. */
 #define FLUSH_SECONDS 0.9
@@ -18,6 +25,34 @@ struct recorder {
 	long samples;
 };
 
+/* A recording cannot be made again, so an earlier one keeps its content under another name. */
+static int set_aside(const char *path)
+{
+	char real[PATH_MAX], aside[PATH_MAX + 32];
+	struct stat old, output;
+	unsigned int number = 0;
+
+	if (!strcmp(path, "-") || stat(path, &old) || !S_ISREG(old.st_mode) || !old.st_size)
+		return 0;
+	/* The shell has opened this one already, as with /dev/stdout. */
+	if (!fstat(STDOUT_FILENO, &output) && output.st_dev == old.st_dev &&
+	    output.st_ino == old.st_ino)
+		return 0;
+	if (!realpath(path, real) || access(real, W_OK))
+		return error_from_errno("cannot write %s", path);
+	do
+		snprintf(aside, sizeof(aside), "%s.aside-%u", real, ++number);
+	while (!faccessat(AT_FDCWD, aside, F_OK, AT_SYMLINK_NOFOLLOW));
+	if (rename(real, aside))
+		return error_from_errno("%s exists, and cannot be renamed to %s", path, aside);
+	cli_warn("%s exists; it is kept as %s", path, aside);
+	/* The new table is as private as the old one. */
+	if (mknod(real, S_IFREG | (old.st_mode & 0777), 0) ||
+	    (geteuid() == 0 && chown(real, old.st_uid, old.st_gid)))
+		return error_from_errno("cannot write %s", path);
+	return 0;
+}
+
 static int open_file(void *context)
 {
 	struct recorder *recorder = context;
@@ -26,7 +61,7 @@ static int open_file(void *context)
 		return 0;
 	if (!fnmatch("*.db", recorder->path, FNM_CASEFOLD))
 		recorder->store = store_recording__open(recorder->path, recorder->label);
-	else
+	else if (!set_aside(recorder->path))
 		recorder->table = recording_writer__open(recorder->path, recorder->label);
 	return recorder->store || recorder->table ? 0 : -EIO;
 }

@@ -4,7 +4,7 @@
 #include "tools/cli/live.h"
 
 #define RECORDING_FILE_HELP \
-	"a table (.csv, .csv.gz), which is replaced, or a store (.db), which grows"
+	"a table (.csv, .csv.gz), whose old file is set aside, or a store (.db), which grows"
 
 /*
  * Observe, record to the command's `file` if it has one, and pass each observation to `show` if

@@ -179,25 +179,13 @@ static int train(const struct task *task, const char *path)
 	return err;
 }
 
-static bool is_same_file(const char *first, const char *second)
-{
-	struct stat a, b;
-
-	return first && !stat(first, &a) && !stat(second, &b) && S_ISREG(a.st_mode) &&
-	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 int model_train(const struct cli_args *args)
 {
-	const char *path = cli_text(args, "out");
 	struct task task;
-	int err;
+	int err = task__open(&task, args, KIND_GBDT, NULL);
 
-	if (is_same_file(cli_text(args, "data"), path))
-		return error_set(EINVAL, "'out' is the data file, which the model would replace");
-	err = task__open(&task, args, KIND_GBDT, NULL);
 	if (!err)
-		err = train(&task, path);
+		err = train(&task, cli_text(args, "out"));
 	task__release(&task);
 	return err;
 }

@@ -2,7 +2,7 @@
 
 /* clang-format off */
 #define FILE_KEYWORD { "file", "FILE", "a table, gzipped or not; - is standard input", true }
-#define OUT_KEYWORD { "out", "FILE", "the result, gzipped if it ends in .gz; - is standard output", true }
+#define OUT_KEYWORD { "out", "OUT", "the result, gzipped if it ends in .gz; - is standard output", true }
 #define TIME_KEYWORDS \
 	{ "dates", "day-first|month-first", "how to read a date like 03/04/2024", false }, \
 	{ "zone", "ZONE", "of times that name none: +05:30 or local (default UTC)", false }

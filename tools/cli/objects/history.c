@@ -1,7 +1,6 @@
 #include <string.h>
 
 #include "agent/history/export.h"
-#include "agent/history/store_recording.h"
 #include "model/base/error.h"
 #include "model/base/text.h"
 #include "tools/cli/render.h"
@@ -71,10 +70,6 @@ static int export(const struct cli_args *args)
 
 	if (rows)
 		return rows;
-	if (path_is_store(path))
-		return error_set(EEXIST,
-				 "%s is a store or a directory; 'file' names the table to write",
-				 path);
 	source = cli_open_source(args);
 	rows = source ? source__export(source, span, path) : -EIO;
 	cli_close_source(source);
@@ -93,7 +88,7 @@ static const struct cli_keyword show_keywords[] = {
 };
 
 static const struct cli_keyword export_keywords[] = {
-	{ "file", "FILE", "the table to write: .csv, .csv.gz, or - for standard output", true },
+	{ "file", "OUT", "the table to write: .csv, .csv.gz, or - for standard output", true },
 	SPAN_KEYWORDS,
 	SOURCE_KEYWORDS,
 	{ 0 },

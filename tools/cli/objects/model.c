@@ -8,7 +8,7 @@ static const struct cli_keyword show_keywords[] = {
 };
 
 static const struct cli_keyword train_keywords[] = {
-	{ "out", "MODEL", "the model file to write; gzipped if it ends in .gz", true },
+	{ "out", "OUT", "the model file to write; gzipped if it ends in .gz", true },
 	KIND_KEYWORD,
 	TASK_KEYWORDS,
 	TAN_KEYWORDS,
@@ -20,7 +20,7 @@ static const struct cli_keyword eval_keywords[] = {
 	KIND_KEYWORD,
 	TASK_KEYWORDS,
 	{ "folds", "N", "how many (5)", false },
-	{ "report", "FILE.html", "also write the result as a page", false },
+	{ "report", "OUT.html", "also write the result as a page", false },
 	{ "sweep", "FROM-TO", "tan: repeat at each of these percentiles, such as 60-90", false },
 	{ "baseline", "COL", "tan: the sweep's single metric; by default the best one", false },
 	TAN_KEYWORDS,

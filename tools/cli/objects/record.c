@@ -14,7 +14,7 @@ static int record(const struct cli_args *args)
 }
 
 static const struct cli_keyword keywords[] = {
-	{ "file", "FILE", RECORDING_FILE_HELP, true },
+	{ "file", "OUT[.db]", RECORDING_FILE_HELP, true },
 	{ "duration", "D", "how long to record (default: until Ctrl-C)", false },
 	INTERVAL_KEYWORD,
 	{ "label", "NAME", "what is wrong meanwhile, such as normal or disk_read+runqueue", false },

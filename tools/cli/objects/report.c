@@ -1,7 +1,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "agent/history/store_recording.h"
 #include "model/base/array.h"
 #include "model/base/atomic_file.h"
 #include "model/base/error.h"
@@ -9,19 +8,17 @@
 #include "tools/cli/source.h"
 
 /* `file` is the output here and the input of `replay`, so a slip must not cost a recording. */
-static int check_output(const char *path, const char *data)
+static int check_output(const char *path)
 {
 	static const char *const recordings[] = { ".csv", ".csv.gz", ".db" };
-	struct stat output, input;
+	struct stat output;
 	bool is_recording = false;
 
 	if (stat(path, &output) || !S_ISREG(output.st_mode))
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(recordings); i++)
 		is_recording |= path_has_extension(path, recordings[i]);
-	if (is_recording || path_is_store(path) ||
-	    (data && !stat(data, &input) && input.st_dev == output.st_dev &&
-	     input.st_ino == output.st_ino))
+	if (is_recording)
 		return error_set(EEXIST,
 				 "%s is a recording, and the report would replace it; write "
 				 "'report file OUT.html data %s'",
@@ -67,7 +64,7 @@ static int print_outcome(const char *path, const struct digest *digest)
 static int report(const struct cli_args *args)
 {
 	const char *path = cli_text(args, "file");
-	int err = check_output(path, cli_text(args, "data"));
+	int err = check_output(path);
 	struct source *source = err ? NULL : cli_open_source(args);
 	struct digest *digest;
 
@@ -83,7 +80,7 @@ static int report(const struct cli_args *args)
 }
 
 static const struct cli_keyword keywords[] = {
-	{ "file", "FILE", "the HTML file to write", true },
+	{ "file", "OUT.html", "the HTML file to write", true },
 	{ "incident", "ID", "one incident, or 'last', with the time around it", false },
 	SPAN_KEYWORDS,
 	SOURCE_KEYWORDS,

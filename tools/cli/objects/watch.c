@@ -20,7 +20,7 @@ static int watch(const struct cli_args *args)
 static const struct cli_keyword keywords[] = {
 	INTERVAL_KEYWORD,
 	{ "count", "N", "stop after this many samples", false },
-	{ "file", "FILE", RECORDING_FILE_HELP, false },
+	{ "file", "OUT[.db]", RECORDING_FILE_HELP, false },
 	MODEL_KEYWORD,
 	{ 0 },
 };

@@ -8,14 +8,14 @@
 
 const struct cli_keyword model_compile_keywords[] = {
 	{ "file", "MODEL", "the model to compile", true },
-	{ "out", "FILE.c", "where to write; standard output by default", false },
+	{ "out", "OUT.c", "where to write; standard output by default", false },
 	{ "prefix", "NAME", "starts each C name; " COMPILE_DEFAULT_PREFIX " by default", false },
 	{ 0 },
 };
 
 const struct cli_keyword model_import_keywords[] = {
 	{ "xgboost", "FILE", "JSON from XGBoost's save_model()", true },
-	{ "out", "MODEL", "where to write", true },
+	{ "out", "OUT", "the model file to write", true },
 	{ "labels", "A,B", "a name for each class or target, in XGBoost's order", false },
 	{ "features", "A,B", "a name for each feature, in place of those in the file", false },
 	{ 0 },
