@@ -18,7 +18,7 @@ def test_help_goes_to_standard_error_and_is_null_as_json(stalldx):
     (["watch", "interval"], "'interval' needs a value"),
     (["watch", "interval", "1ms"], "from 10ms to 1h"),
     (["watch", "count", "0"], "count: '0' is not a whole number"),
-    (["record"], "missing 'file FILE'"),
+    (["record"], "missing 'file OUT[.db]'"),
     (['x"\n\x1b'], 'x"\n\x1b'),
 ])
 def test_mistakes_are_named(stalldx, words, message):
