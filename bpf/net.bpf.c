@@ -5,6 +5,7 @@
  */
 #include "bpf/net/drop.bpf.h"
 #include "bpf/net/listen.bpf.h"
+#include "bpf/net/nic.bpf.h"
 
 SEC("tp_btf/net_dev_start_xmit")
 int BPF_PROG(net_transmit, struct sk_buff *skb, struct net_device *device)

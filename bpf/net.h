@@ -50,7 +50,8 @@ struct trouble {
 	__u64 overflow_slices;
 	__u64 nic_overflows;
 	__u64 listen_overflows, listen_accepts; /* of the whole namespace */
-	__u64 queue_busy_ns, queue_byte_us, queue_waited_bytes;
+	__u64 queue_busy_ns;			/* of each sample's busiest queue */
+	__u64 queue_byte_us, queue_waited_bytes;
 	__u64 queue_drops, queue_drop_slices;
 	__u64 retransmits;
 	__u64 lost;	/* retransmits that neither a drop on this host nor haste explains */
@@ -66,6 +67,12 @@ struct interface {
 	__u8 kind;
 	__u8 queue_style;
 	__u8 has_received;
+};
+
+struct nic_state {
+	__u64 key;	   /* another than the slot's, if the device has gone */
+	__u64 stack_drops; /* what the kernel adds to the driver's rx_dropped */
+	__u64 runs_xdp;
 };
 
 /* A tally is one word, so that the agent can take it in one exchange. */

@@ -9,6 +9,7 @@
 #define IFF_UP 0x1
 #define IFF_LOOPBACK 0x8
 #define NET_RX_DROP 1
+#define XDP_MODE_DRV 1
 #define TCQ_F_CPUSTATS 0x20
 #define PFIFO_FAST_BANDS 3
 #define SKB_GSO_UDP_L4 (1 << 17)
@@ -45,6 +46,15 @@ struct rtnl_link_ops {
 	const char *kind;
 } CO_RE;
 
+struct net_device_core_stats {
+	unsigned long rx_dropped;
+} CO_RE;
+
+struct bpf_xdp_entity {
+	struct bpf_prog *prog;
+	struct bpf_xdp_link *link;
+} CO_RE;
+
 struct net_device {
 	char name[16];
 	int ifindex;
@@ -54,6 +64,12 @@ struct net_device {
 	possible_net_t nd_net;
 	struct device dev;
 	const struct rtnl_link_ops *rtnl_link_ops;
+	struct net_device_core_stats *core_stats;
+	struct bpf_xdp_entity xdp_state[3];
+} CO_RE;
+
+struct net_device___shared {
+	atomic_long_t rx_dropped;
 } CO_RE;
 
 struct netdev_queue {

@@ -5,12 +5,18 @@
 #include "vmlinux/net.h"
 
 /* The agent sets these from the tracepoints' prototypes, and the verifier drops the dead side. */
-const volatile bool kfree_skb_has_reason, retransmit_has_error;
+const volatile bool kfree_skb_has_reason, kfree_skb_has_receiver, retransmit_has_error;
 
 /* From 5.17, and in later 5.15 releases. */
 static __always_inline u32 kfree_skb_reason(const volatile u64 *arguments)
 {
 	return kfree_skb_has_reason ? arguments[2] : 0;
+}
+
+/* The socket that a dropped packet was for, or NULL. From 6.11. */
+static __always_inline struct sock *kfree_skb_receiver(const u64 *arguments)
+{
+	return kfree_skb_has_receiver ? nullable_argument(arguments, 3) : NULL;
 }
 
 /* From 6.17 tcp_retransmit_skb also fires for attempts that sent nothing. */

@@ -51,7 +51,32 @@ __noinline int tally_drop(u32 slot, u32 reason)
 	return 0;
 }
 
-/* Sockets reuse skb->dev, so there a packet is known by the interface that it came in by. */
+/* Sockets reuse skb->dev, so there it is believed only if it is what the packet came in by. */
+static __always_inline u32 receiver_namespace(struct sk_buff *skb, struct sock *receiver)
+{
+	u64 key;
+
+	if (receiver)
+		return BPF_CORE_READ(receiver, __sk_common.skc_net.net, ns.inum);
+	key = device_key(BPF_CORE_READ(skb, dev));
+	return (int)key == skb->skb_iif ? key >> 32 : 0;
+}
+
+/*
+ * A socket's drop belongs where the packet was counted. A bond, VLAN, macvlan or the like takes
+ * packets over after that, so this need not be the interface that the packet names.
+ * `namespace` is 0 if it is not known.
+ */
+static __always_inline u32 arrival_slot(const struct cpu_notes *notes, struct sk_buff *skb,
+					u32 namespace, u8 protocol)
+{
+	u64 last = INTERFACE(notes->receiving)->key;
+	u64 named = INTERFACE_KEY(namespace ?: last >> 32, skb->skb_iif);
+
+	/* Only TCP holds packets back, and may drop one when this CPU has gone on to others. */
+	return protocol != IPPROTO_TCP || named == last ? notes->receiving : OTHER_INTERFACES;
+}
+
 static __always_inline u32 drop_slot(const struct cpu_notes *notes, struct sk_buff *skb,
 				     enum drop_class class)
 {
@@ -60,14 +85,15 @@ static __always_inline u32 drop_slot(const struct cpu_notes *notes, struct sk_bu
 
 	if (device && (class == DROP_AT_QUEUE || class == DROP_AT_BACKLOG))
 		return interface_slot(device);
-	if (device && class != DROP_AT_SOCKET)
+	if (device)
 		slot = interface_find(INTERFACE_KEY(device->nd_net.net->ns.inum, device->ifindex));
 	if (slot == OTHER_INTERFACES && (int)INTERFACE(notes->receiving)->key == skb->skb_iif)
 		slot = notes->receiving;
 	return bounded(slot, INTERFACE_SLOTS);
 }
 
-__noinline int count_overflow(u32 slot, u32 protocol, u32 port, u64 now)
+/* `port` is a PORT_KEY, or 0. Its socket may be in another namespace than the interface. */
+__noinline int count_overflow(u32 slot, u64 port, u64 now)
 {
 	struct cpu_notes *notes = array_entry(&net_cpu_notes, 0);
 	struct traffic *traffic = traffic_here(slot);
@@ -82,16 +108,17 @@ __noinline int count_overflow(u32 slot, u32 protocol, u32 port, u64 now)
 	if (!ledger_armed() ||
 	    (++notes->uncharged_overflows < OVERFLOWS_PER_CHARGE && !first_in_slice))
 		return 0;
-	port_charge(protocol ? PORT_KEY(place >> 32, protocol, port) : 0, ACCOUNT_NET_IN_LOSS,
-		    place, notes->uncharged_overflows, now);
+	port_charge(port, ACCOUNT_NET_IN_LOSS, place, notes->uncharged_overflows, now);
 	notes->uncharged_overflows = 0;
 	return 0;
 }
 
-static __always_inline void count_no_room(struct sk_buff *skb, u32 slot, enum drop_class class)
+static __always_inline void count_no_room(struct sk_buff *skb, u32 slot, enum drop_class class,
+					  struct ports ports, u32 namespace)
 {
 	enum queue_style style = INTERFACE(slot)->queue_style;
-	struct ports ports = packet_ports(skb);
+	u64 port = PORT_KEY(namespace ?: INTERFACE(slot)->key >> 32, ports.protocol,
+			    ports.destination);
 	u64 now = bpf_ktime_get_ns();
 
 	if (class == DROP_AT_QUEUE && style == QUEUE_EMULATED)
@@ -102,7 +129,7 @@ static __always_inline void count_no_room(struct sk_buff *skb, u32 slot, enum dr
 		count_queue_drops(slot, 1, now);
 	/* Raw sockets get copies, which nobody misses. */
 	if (class == DROP_AT_BACKLOG || (class == DROP_AT_SOCKET && ports.protocol))
-		count_overflow(slot, ports.protocol, ports.destination, now);
+		count_overflow(slot, ports.protocol ? port : 0, now);
 }
 
 /*
@@ -128,7 +155,8 @@ SEC("tp_btf/kfree_skb")
 int BPF_PROG(net_drop, struct sk_buff *skb)
 {
 	struct cpu_notes *notes = array_entry(&net_cpu_notes, 0);
-	u32 reason = kfree_skb_reason(ctx), slot;
+	u32 reason = kfree_skb_reason(ctx), slot, namespace = 0;
+	struct ports ports = { 0 };
 	bool at_queue;
 	enum drop_class class;
 
@@ -146,11 +174,19 @@ int BPF_PROG(net_drop, struct sk_buff *skb)
 	}
 	if (class == DROP_NONE)
 		return 0;
-	notes->last_dropped = slot = drop_slot(notes, skb, class);
+	if (class != DROP_OTHER)
+		ports = packet_ports(skb);
+	if (class == DROP_AT_SOCKET) {
+		namespace = receiver_namespace(skb, kfree_skb_receiver(ctx));
+		slot = arrival_slot(notes, skb, namespace, ports.protocol);
+	} else {
+		slot = drop_slot(notes, skb, class);
+	}
+	notes->last_dropped = slot = bounded(slot, INTERFACE_SLOTS);
 	interface_touch(slot);
 	tally_drop(slot, reason);
 	if (class != DROP_OTHER)
-		count_no_room(skb, slot, class);
+		count_no_room(skb, slot, class, ports, namespace);
 	return 0;
 }
 
@@ -161,8 +197,7 @@ int BPF_PROG(net_udp_full, int error, struct sock *sk)
 	struct cpu_notes *notes = array_entry(&net_cpu_notes, 0);
 
 	if (notes)
-		count_overflow(notes->receiving, IPPROTO_UDP, sk->__sk_common.skc_num,
-			       bpf_ktime_get_ns());
+		count_overflow(notes->receiving, socket_port_key(sk), bpf_ktime_get_ns());
 	return 0;
 }
 
@@ -173,6 +208,6 @@ int BPF_PROG(net_backlog_full, int result)
 	struct cpu_notes *notes = array_entry(&net_cpu_notes, 0);
 
 	if (notes && result == NET_RX_DROP)
-		count_overflow(notes->last_dropped, 0, 0, bpf_ktime_get_ns());
+		count_overflow(notes->last_dropped, 0, bpf_ktime_get_ns());
 	return 0;
 }

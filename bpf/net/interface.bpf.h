@@ -13,6 +13,8 @@
 struct interface interfaces[INTERFACE_SLOTS];
 struct trouble troubles[INTERFACE_SLOTS];
 __u8 activity[INTERFACE_SLOTS] __attribute__((aligned(8)));
+/* Counts the samples in which there was any activity. */
+static u32 drains;
 
 /* A block of INTERFACE_SLOTS for each possible CPU. The agent reads it without a system call. */
 struct {

@@ -26,7 +26,6 @@ struct {
 	__type(value, struct namespace);
 } net_namespaces SEC(".maps");
 
-static u32 drains;
 static u64 listen_overflowed_at;
 
 __noinline u64 sum_over_cpus(u64 counter)

@@ -5,7 +5,7 @@
 #include "bpf/net/owner.bpf.h"
 #include "bpf/net/packet.bpf.h"
 
-#define QUEUE_SLOTS 512
+#define QUEUE_SLOTS 1024
 #define SENDER_SLOTS 512
 /* Less than this stays with the queue, so that CPUs rarely write the interface's counters. */
 #define SMALLEST_REPORT_NS (250 * NSEC_PER_USEC)
@@ -21,11 +21,18 @@ enum queue_style {
 	QUEUE_EMULATED	/* netem, whose delay and loss stand for a path's */
 };
 
+/* Since the drain of that number. */
+struct busy_time {
+	u64 ns;
+	u32 drain;
+};
+
 /* A qdisc runs on one CPU at a time. */
 struct queue {
 	u64 qdisc, device;
 	u64 stepped_at;
-	u64 busy_ns, byte_us, waited_bytes;
+	u64 busy_ns, byte_us, waited_bytes; /* not yet reported */
+	struct busy_time reported;
 	u32 backlog, drops;
 	u32 packet_length; /* of the last one dequeued */
 	u16 style;
@@ -34,6 +41,7 @@ struct queue {
 
 static struct queue queues[QUEUE_SLOTS];
 
+static struct busy_time busiest_queue[INTERFACE_SLOTS];
 static u32 queue_drop_slice[INTERFACE_SLOTS];
 
 /* Routing takes a packet's socket away, so local senders are noted by port while we charge. */
@@ -86,6 +94,30 @@ static __always_inline void count_queue_drops(u32 slot, u32 drops, u64 now)
 	count_slice(&TROUBLE(slot)->queue_drop_slices, &queue_drop_slice[slot], now);
 }
 
+static __always_inline u64 busy_in_this_sample(const struct busy_time *time)
+{
+	return time->drain == drains ? time->ns : 0;
+}
+
+/*
+ * A NIC's queues wait side by side, so their times do not add up. The interface is as busy as its
+ * busiest queue: a queue adds only the time by which it takes the lead.
+ */
+static __always_inline void report_busy_time(struct queue *queue, u32 slot)
+{
+	struct busy_time *busiest = &busiest_queue[bounded(slot, INTERFACE_SLOTS)];
+	struct busy_time own = { .drain = drains };
+	u64 lead;
+
+	own.ns = busy_in_this_sample(&queue->reported) + queue->busy_ns;
+	queue->reported = own;
+	lead = time_between(busy_in_this_sample(busiest), own.ns);
+	if (!lead)
+		return;
+	*busiest = own;
+	ADD(TROUBLE(slot)->queue_busy_ns, lead);
+}
+
 static __always_inline void queue_step(struct queue *queue, u32 slot, u32 backlog, u64 now)
 {
 	u64 step = queue->backlog ? time_between(queue->stepped_at, now) : 0;
@@ -98,7 +130,7 @@ static __always_inline void queue_step(struct queue *queue, u32 slot, u32 backlo
 	queue->backlog = backlog;
 	if (queue->busy_ns < SMALLEST_REPORT_NS)
 		return;
-	ADD(TROUBLE(slot)->queue_busy_ns, queue->busy_ns);
+	report_busy_time(queue, slot);
 	ADD(TROUBLE(slot)->queue_byte_us, queue->byte_us);
 	ADD(TROUBLE(slot)->queue_waited_bytes, queue->waited_bytes);
 	queue->busy_ns = queue->byte_us = queue->waited_bytes = 0;
@@ -111,14 +143,15 @@ static __always_inline bool dequeued_had_waited(const struct queue *queue, u32 b
 	       !(queue->style == QUEUE_CLASSFUL && queue->declined && backlog == queue->backlog);
 }
 
-/* A qdisc whose first slot holds another's backlog takes a second, so two busy ones can coexist. */
+/* A qdisc whose first slot holds a busy one takes a second, so that the two can coexist. */
 static __always_inline struct queue *queue_of(struct Qdisc *qdisc, struct net_device *device)
 {
 	u64 address = address_of(qdisc);
 	struct queue *queue = &queues[hashed(address, QUEUE_SLOTS)];
 	struct queue *second = &queues[hashed(address >> 7, QUEUE_SLOTS)];
 
-	if (queue->qdisc != address && (second->qdisc == address || queue->backlog))
+	if (queue->qdisc != address &&
+	    (second->qdisc == address || queue->backlog || busy_in_this_sample(&queue->reported)))
 		queue = second;
 	if (queue->qdisc != address || queue->device != (u64)device ||
 	    queue->drops > qdisc->qstats.drops) {

@@ -63,18 +63,20 @@ static void note_summed(struct sample *sample, int place, enum feature feature, 
 }
 
 static void measure_shares(struct sample *sample, int place, const struct net_counts *counts,
-			   struct net_pool *pool)
+			   struct net_pool *pool, const struct net_totals *totals)
 {
 	const struct traffic *traffic = &counts->traffic;
 	const struct trouble *trouble = &counts->trouble;
+	/* The traffic that goes with trouble of no known interface was counted on some other. */
+	struct net_totals elsewhere = place == NO_PLACE ? *totals : (struct net_totals){ 0 };
 	float pooled[POOLED_COUNT] = {
-		[POOLED_ARRIVED] = traffic->packets_in + trouble->nic_overflows,
+		[POOLED_ARRIVED] = traffic->packets_in + trouble->nic_overflows + elsewhere.arrived,
 		[POOLED_OVERFLOWS] = traffic->overflows + trouble->nic_overflows,
 		[POOLED_ATTEMPTS] = trouble->listen_accepts + trouble->listen_overflows,
 		[POOLED_REFUSED] = trouble->listen_overflows,
 		[POOLED_OFFERED] = traffic->packets_out + trouble->queue_drops,
 		[POOLED_QUEUE_DROPS] = trouble->queue_drops,
-		[POOLED_SEGMENTS] = traffic->tcp_segments,
+		[POOLED_SEGMENTS] = traffic->tcp_segments + elsewhere.tcp_segments,
 		[POOLED_LOST] = trouble->lost,
 		[POOLED_TIMEOUTS] = trouble->timeouts,
 	};
@@ -123,6 +125,8 @@ static void add_to_totals(struct net_totals *totals, enum interface_kind kind,
 {
 	if (kind == INTERFACE_STACKED)
 		return;
+	totals->arrived += traffic->packets_in;
+	totals->tcp_segments += traffic->tcp_segments;
 	/* What containers send on through a NIC is counted there, and is not internal after all. */
 	totals->internal_packets -= traffic->relayed_packets;
 	totals->internal_bytes -= traffic->relayed_bytes;
@@ -149,13 +153,13 @@ double net_measure_interface(struct sample *sample, int place, enum interface_ki
 	sample__note(sample, place, FEATURE_net_packets_out,
 		     traffic->packets_out / sample->elapsed);
 	sample__note(sample, place, FEATURE_net_bytes_out, traffic->bytes_out / sample->elapsed);
-	add_to_totals(totals, kind, traffic);
 	note_summed(sample, place, FEATURE_net_overflows,
 		    traffic->overflows + trouble->nic_overflows);
 	note_summed(sample, place, FEATURE_net_listen_overflows, trouble->listen_overflows);
 	note_summed(sample, place, FEATURE_net_queue_drops, trouble->queue_drops);
 	note_summed(sample, place, FEATURE_tcp_retransmits, trouble->retransmits);
-	measure_shares(sample, place, counts, pool);
+	measure_shares(sample, place, counts, pool, totals);
+	add_to_totals(totals, kind, traffic);
 	measure_duties(sample, place, trouble);
 	return measure_queue(sample, place, trouble);
 }

@@ -33,6 +33,7 @@ struct net_pool {
 struct net_totals {
 	double packets_in, bytes_in, packets_out, bytes_out; /* of physical interfaces */
 	double internal_packets, internal_bytes;
+	double arrived, tcp_segments; /* of both kinds */
 };
 
 /* Let time pass in which the interface was idle. */
@@ -41,7 +42,7 @@ void net_pool__skip(struct net_pool *pool, double seconds);
 /* Set every network feature to that of a host without traffic. */
 void net_measure_start(struct sample *sample);
 
-/* Add one interface. Returns the mean wait in its send queue, in seconds. */
+/* Add one interface; NO_PLACE comes last. Returns the mean wait in its send queues, in seconds. */
 double net_measure_interface(struct sample *sample, int place, enum interface_kind kind,
 			     const struct net_counts *counts, struct net_pool *pool,
 			     struct net_totals *totals);

@@ -61,6 +61,8 @@ static int configure(const struct collector *collector, struct net *net)
 	bpf->rodata->cpu_count = collector->cpu_count;
 	bpf->rodata->kfree_skb_has_reason =
 		kernel__tracepoint_arguments(collector->kernel, "kfree_skb") > 2;
+	bpf->rodata->kfree_skb_has_receiver =
+		kernel__tracepoint_arguments(collector->kernel, "kfree_skb") > 3;
 	bpf->rodata->retransmit_has_error =
 		kernel__tracepoint_arguments(collector->kernel, "tcp_retransmit_skb") > 2;
 	bpf_program__set_autoload(bpf->progs.net_udp_full, !net->reasons.covers_sockets);
@@ -169,6 +171,17 @@ static void drain_slot(struct collector *collector, int slot, struct sample *sam
 			 counts.traffic.packets_in >= BUSY_NIC_RATE * sample->elapsed;
 }
 
+/* Takes a slot one step towards idle, and says whether it was in use. */
+static bool age(__u8 *activity)
+{
+	__u8 state = *activity;
+
+	/* A packet may come just now, and its mark must stay. */
+	if (state != INTERFACE_IDLE)
+		__sync_bool_compare_and_swap(activity, state, state - 1);
+	return state != INTERFACE_IDLE;
+}
+
 static void drain_interfaces(struct collector *collector, struct sample *sample)
 {
 	struct net *net = collector->state;
@@ -179,16 +192,13 @@ static void drain_interfaces(struct collector *collector, struct sample *sample)
 		uint64_t eight;
 
 		memcpy(&eight, &activity[first], sizeof(eight));
-		for (int slot = first; eight && slot < first + (int)sizeof(eight); slot++) {
-			__u8 state = activity[slot];
-
-			if (state == INTERFACE_IDLE)
-				continue;
-			/* A packet may come just now, and its mark must stay. */
-			__sync_bool_compare_and_swap(&activity[slot], state, state - 1);
-			drain_slot(collector, slot, sample, &totals);
-		}
+		for (int slot = first; eight && slot < first + (int)sizeof(eight); slot++)
+			if (slot != OTHER_INTERFACES && age(&activity[slot]))
+				drain_slot(collector, slot, sample, &totals);
 	}
+	/* Last, since it is judged against the traffic of all the others. */
+	if (age(&activity[OTHER_INTERFACES]))
+		drain_slot(collector, OTHER_INTERFACES, sample, &totals);
 	net_measure_finish(sample, &totals);
 }
 

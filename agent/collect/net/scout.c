@@ -10,6 +10,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "agent/collect/collector.h"
 #include "agent/collect/net/nic.h"
 #include "agent/collect/net/skeleton.h"
 #include "model/base/duration.h"
@@ -72,6 +73,27 @@ static struct nic *find_nic(struct scout *scout, uint64_t key)
 	return oldest;
 }
 
+static bool read_nic_state(struct scout *scout, int slot, uint64_t key, struct nic_state *state)
+{
+	scout->bpf->bss->nic_slot = slot;
+	if (collector_run(scout->bpf->progs.read_nic))
+		return false;
+	*state = scout->bpf->bss->nic_state;
+	return state->key == key;
+}
+
+static uint64_t ask_nic(struct scout *scout, int slot, const struct interface *interface)
+{
+	struct nic_counters counters;
+
+	if (!read_nic_state(scout, slot, interface->key, &counters.before) ||
+	    !nic_counters__read(&counters, NIC_DIRECTORY, interface) ||
+	    !read_nic_state(scout, slot, interface->key, &counters.after))
+		return 0;
+	return nic__new_overflows(find_nic(scout, interface->key), &counters,
+				  clock_seconds(CLOCK_MONOTONIC));
+}
+
 static void ask_nics(struct scout *scout)
 {
 	struct net_bpf__bss *shared = scout->bpf->bss;
@@ -83,9 +105,7 @@ static void ask_nics(struct scout *scout)
 			continue;
 		interface = shared->interfaces[slot];
 		if (interface.kind == INTERFACE_PHYSICAL)
-			shared->troubles[slot].nic_overflows +=
-				nic__new_overflows(find_nic(scout, interface.key), NIC_DIRECTORY,
-						   &interface, clock_seconds(CLOCK_MONOTONIC));
+			shared->troubles[slot].nic_overflows += ask_nic(scout, slot, &interface);
 	}
 }
 

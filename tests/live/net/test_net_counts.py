@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.live.net.traffic import datagrams, drops, place, transfer
+from tests.live.net.traffic import datagrams, deaf_socket, drops, place, transfer
 from tests.live.watching import available
 from tools.lab.rig.network import End, Host, Link, join
 
@@ -87,10 +87,7 @@ def test_socket_overflows_match_nstat_and_go_to_the_owner(stage, watch, address)
     host = available(Host, stage)
     if ":" in address and address not in host.run("ip", "address"):
         pytest.skip("this kernel has no IPv6")
-    host.spawn(sys.executable, "-c", "import socket, signal\n"
-               f"family, kind, _, _, where = socket.getaddrinfo('{address}', 53, type=2)[0]\n"
-               "held = socket.socket(family, kind); held.bind(where); signal.pause()", name="deaf")
-    host.wait_for_port(53)
+    deaf_socket(host, address, 53)
     watch.catch_up()
     datagrams(host, address, 53, 4000, size=1000)
     where = place(End(host, "lo"))

@@ -10,6 +10,12 @@ sender = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET, so
 for _ in range(count):
     sender.sendto(bytes(size), (address, port))
 """
+HOLD_SOCKET = """
+import signal, socket, sys
+held = socket.socket(socket.AF_INET6 if ":" in sys.argv[1] else socket.AF_INET, socket.SOCK_DGRAM)
+held.bind((sys.argv[1], int(sys.argv[2])))
+signal.pause()
+"""
 SEND_STREAM = """
 import socket, sys
 with socket.create_connection((sys.argv[1], int(sys.argv[2]))) as connection:
@@ -24,6 +30,12 @@ def place(end):
 
 def datagrams(host, address, port, count, size=32):
     host.run(sys.executable, "-IS", "-c", SEND_DATAGRAMS, address, port, count, size)
+
+
+def deaf_socket(host, address, port):
+    """A process named deaf, which never reads its UDP socket."""
+    host.spawn(sys.executable, "-IS", "-c", HOLD_SOCKET, address, port, name="deaf")
+    host.wait_for_port(port)
 
 
 def transfer(link, size):

@@ -115,6 +115,18 @@ Test(net_measure, a_full_nic_is_an_overflow)
 	cr_assert_gt(sample.features[FEATURE_net_overflow_duty], 0.9);
 }
 
+Test(net_measure, trouble_of_no_known_interface_is_a_share_of_all_traffic)
+{
+	start(1);
+	add(INTERFACE_PHYSICAL,
+	    (struct net_counts){ .traffic = { .packets_in = 99900, .tcp_segments = 49900 } });
+	net_measure_interface(&sample, NO_PLACE, INTERFACE_STACKED,
+			      &(struct net_counts){ .traffic.overflows = 101, .trouble.lost = 101 },
+			      &(struct net_pool){ 0 }, &totals);
+	cr_assert_float_eq(sample.features[FEATURE_net_overflow_share], 0.001, 1e-6);
+	cr_assert_float_eq(sample.features[FEATURE_tcp_loss_share], 0.002, 1e-6);
+}
+
 Test(net_measure, totals_count_each_packet_once)
 {
 	start(1);
