@@ -39,6 +39,33 @@ json_t *json_time(double seconds)
 	return isfinite(seconds) ? json_real(round(seconds * 1000) / 1000) : json_null();
 }
 
+/* Jansson passes whole characters, and writes such characters only inside strings. */
+static int print_piece(const char *piece, size_t size, void *out)
+{
+	const char *plain = piece, *end = piece + size;
+
+	for (const char *at = piece; at < end;) {
+		wchar_t character;
+		bool printable = true;
+		size_t length =
+			(unsigned char)*at < 0x7f ? 1 : text_character(at, &character, &printable);
+
+		if (!printable) {
+			fwrite(plain, 1, at - plain, out);
+			fprintf(out, "\\u%04X", (unsigned int)character);
+			plain = at + length;
+		}
+		at += length;
+	}
+	fwrite(plain, 1, end - plain, out);
+	return ferror(out) ? -1 : 0;
+}
+
+int json_print(const json_t *value, FILE *out, size_t flags)
+{
+	return json_dump_callback(value, print_piece, out, flags);
+}
+
 const char *json_text_at(const json_t *object, const char *key)
 {
 	const char *text = json_string_value(json_object_get(object, key));

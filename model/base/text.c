@@ -42,6 +42,14 @@ static bool steers_terminal(wchar_t character)
 	return character < 0x20 || (character >= 0x7f && character <= 0x9f) || reorders;
 }
 
+size_t text_character(const char *text, wchar_t *character, bool *printable)
+{
+	size_t length = decode(text, character);
+
+	*printable = length && !steers_terminal(*character);
+	return length ? length : 1;
+}
+
 static char *sanitise(char *out, size_t size, const char *text, bool keep_controls)
 {
 	size_t used = 0;

@@ -1,6 +1,7 @@
 /* Names from outside (processes, cgroups, devices, columns) are arbitrary bytes. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /*
@@ -11,6 +12,9 @@ char *text_printable(char *out, size_t size, const char *text);
 
 /* The same for formats with their own escapes: control characters stay. */
 char *text_valid_utf8(char *out, size_t size, const char *text);
+
+/* The length of the character at `text`. An invalid byte is one that is not printable. */
+size_t text_character(const char *text, wchar_t *character, bool *printable);
 
 /* A printable copy that lives until the end of the enclosing block. */
 #define PRINTABLE(text) text_printable((char[1024]){ 0 }, 1024, text)

@@ -162,11 +162,44 @@ static int fold(char letter)
 	return letter == ' ' || letter == '-' ? '_' : tolower((unsigned char)letter);
 }
 
-static bool same_name(const char *a, const char *b)
+/* Reads a name as it is printed, since a table or a model that we wrote has \xNN in its names. */
+struct spelling {
+	const char *rest;
+	char pending[sizeof("\\xNN\\xNN\\xNN")];
+	size_t next;
+};
+
+static int next_letter(struct spelling *spelling)
 {
-	for (; *a && fold(*a) == fold(*b); a++)
-		b++;
-	return !*a && !*b;
+	char letter = *spelling->rest, bytes[5];
+	wchar_t character;
+	bool printable;
+
+	if (!spelling->pending[spelling->next]) {
+		size_t length;
+
+		if (!letter || (letter >= ' ' && letter <= '~')) {
+			spelling->rest += letter != '\0';
+			return fold(letter);
+		}
+		length = text_character(spelling->rest, &character, &printable);
+		text_copy(bytes, length + 1, spelling->rest);
+		text_printable(spelling->pending, sizeof(spelling->pending), bytes);
+		spelling->rest += length;
+		spelling->next = 0;
+	}
+	return fold(spelling->pending[spelling->next++]);
+}
+
+static bool same_name(const char *first, const char *second)
+{
+	struct spelling a = { .rest = first }, b = { .rest = second };
+	int letter;
+
+	while ((letter = next_letter(&a)) == next_letter(&b))
+		if (!letter)
+			return true;
+	return false;
 }
 
 const struct column *table__find(const struct table *table, const char *name)

@@ -69,7 +69,8 @@ struct table *table__parse(const char *source, const void *data, size_t size,
 			   const struct table_opts *opts);
 void table__free(struct table *table);
 
-/* The column of that name in any letter case, or NULL. A space or a hyphen matches a `_`. */
+/* The column of that name in any letter case, or NULL. A space or a hyphen matches a `_`, and
+ * \xNN the byte that it stands for. */
 const struct column *table__find(const struct table *table, const char *name);
 
 /* The same, with an error that suggests the nearest name. */

@@ -9,6 +9,7 @@
 
 #include "model/base/atomic_file.h"
 #include "model/base/error.h"
+#include "model/base/text.h"
 
 #define NUMBER_TEXT_MAX 40
 
@@ -17,6 +18,7 @@ struct table_writer {
 	struct atomic_file *replacement; /* NULL when writing in place */
 	char separator;
 	bool in_row;
+	size_t escaped_cells;
 	int failure; /* the first errno */
 	char path[];
 };
@@ -87,20 +89,40 @@ static void start_cell(struct table_writer *writer, const char *text)
 	note_outcome(writer, gzputs(writer->stream, text) >= 0);
 }
 
+/* Returns its length. Tabs and line feeds are at home in a quoted cell. */
+static size_t put_character(struct table_writer *writer, const char *text, bool *escaped)
+{
+	wchar_t character;
+	bool printable;
+	size_t length = text_character(text, &character, &printable);
+
+	printable |= *text == '\t' || *text == '\n';
+	*escaped |= !printable;
+	if (*text == '"')
+		put(writer, '"');
+	for (size_t i = 0; i < length; i++) {
+		if (printable)
+			put(writer, text[i]);
+		else
+			note_outcome(writer, gzprintf(writer->stream, "\\x%02x",
+						      (unsigned char)text[i]) > 0);
+	}
+	return length;
+}
+
 void table_writer__text(struct table_writer *writer, const char *text)
 {
-	bool quoted = text && strpbrk(text, ",;|\t\"\r\n");
+	bool quoted = text && strpbrk(text, ",;|\t\"\n"), escaped = false;
 
 	start_cell(writer, quoted ? "\"" : "");
-	if (text && strspn(text, FORMULA_STARTS))
+	/* A spreadsheet passes over blanks before a formula. */
+	if (text && strspn(text + strspn(text, FORMULA_BLANKS), FORMULA_STARTS))
 		put(writer, '\'');
-	for (; text && *text; text++) {
-		if (*text == '"')
-			put(writer, '"');
-		put(writer, *text);
-	}
+	while (text && *text)
+		text += put_character(writer, text, &escaped);
 	if (quoted)
 		put(writer, '"');
+	writer->escaped_cells += escaped;
 }
 
 void table_writer__number(struct table_writer *writer, double value)
@@ -155,6 +177,12 @@ int table_writer__close(struct table_writer *writer)
 		err = atomic_file__commit(writer->replacement);
 	else
 		atomic_file__discard(writer->replacement);
+	if (!err && writer->escaped_cells)
+		fprintf(stderr,
+			"Warning: %s: control characters and bytes that are not UTF-8 are written "
+			"as \\xNN, in %zu of its cells\n",
+			strcmp(writer->path, "-") ? PRINTABLE(writer->path) : "standard output",
+			writer->escaped_cells);
 	free(writer);
 	return err;
 }

@@ -8,6 +8,7 @@
 
 /* Text that starts with one of these is a formula to a spreadsheet, so it gets a leading `'`. */
 #define FORMULA_STARTS "=+-@"
+#define FORMULA_BLANKS " \t\n" /* may come before them */
 
 struct table_writer;
 
@@ -17,7 +18,10 @@ struct table_writer *table_writer__open(const char *path);
 /* Leave `path` as it is until table_writer__close() replaces it atomically. */
 struct table_writer *table_writer__open_atomic(const char *path);
 
-/* Append one cell. NULL and NaN are missing. A number gets nine digits, a time microseconds. */
+/*
+ * Append one cell. NULL and NaN are missing. A number gets nine digits, a time microseconds. What a
+ * terminal would obey becomes \xNN, with a warning on standard error at the close.
+ */
 void table_writer__text(struct table_writer *writer, const char *text);
 void table_writer__number(struct table_writer *writer, double value);
 void table_writer__time(struct table_writer *writer, double seconds);

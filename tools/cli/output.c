@@ -11,7 +11,7 @@ static int print_json(json_t *value, size_t layout)
 
 	if (!value)
 		return error_no_memory();
-	failed = json_dumpf(value, stdout, JSON_OUTPUT | layout) || putchar('\n') == EOF ||
+	failed = json_print(value, stdout, JSON_OUTPUT | layout) || putchar('\n') == EOF ||
 		 fflush(stdout);
 	json_decref(value);
 	return failed ? error_from_errno("cannot write the output") : 0;

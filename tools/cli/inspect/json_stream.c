@@ -60,6 +60,6 @@ void json_stream__text(struct json_stream *stream, const char *text)
 	json_t *string = json_text(text);
 
 	begin_value(stream);
-	json_dumpf(string, stream->out, JSON_ENCODE_ANY);
+	json_print(string, stream->out, JSON_ENCODE_ANY);
 	json_decref(string);
 }

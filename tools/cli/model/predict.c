@@ -56,7 +56,7 @@ static int print_rows(struct model_rows *rows, size_t first, size_t end, bool ex
 				json_object_set_new(prediction, "row", json_integer(row + 1));
 			if (row > first)
 				fputs(cli_options.pretty ? ", " : ",", stdout);
-			json_dumpf(prediction, stdout, layout);
+			json_print(prediction, stdout, layout);
 		} else {
 			print_prediction(row, prediction);
 		}

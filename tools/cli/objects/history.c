@@ -31,7 +31,7 @@ static int print_element(void *count, const struct moment *moment)
 	if (!element)
 		return error_no_memory();
 	failed = putchar((*(size_t *)count)++ ? ',' : '[') == EOF ||
-		 json_dumpf(element, stdout,
+		 json_print(element, stdout,
 			    JSON_OUTPUT | (cli_options.pretty ? JSON_INDENT(4) : JSON_COMPACT));
 	json_decref(element);
 	return failed ? error_from_errno("cannot write the output") : 0;
