@@ -6,8 +6,8 @@
 
 #include "model/base/atomic_file.h"
 #include "model/base/error.h"
-#include "model/base/whole_file.h"
-#include "model/file/fields.h"
+#include "model/base/json.h"
+#include "model/file/json_file.h"
 #include "model/gbdt/gbdt.h"
 #include "model/tan/tan.h"
 
@@ -56,8 +56,9 @@ static int check_format(const json_t *json)
 	return 0;
 }
 
-static int read_members(struct model *model, const json_t *json)
+static int read_members(struct model *model, struct model_json *file)
 {
+	const json_t *json = file->root;
 	json_t *gbdt = json_object_get(json, "gbdt"), *tan = json_object_get(json, "tan");
 
 	if (!gbdt && !tan)
@@ -65,36 +66,24 @@ static int read_members(struct model *model, const json_t *json)
 	model->training = json_incref(json_object_get(json, "training"));
 	if (model->training && !json_is_object(model->training))
 		return error_set(EINVAL, "'training' is not an object");
-	if ((gbdt && !(model->gbdt = gbdt__from_json(gbdt))) ||
+	if ((gbdt && !(model->gbdt = gbdt__from_json(gbdt, file))) ||
 	    (tan && !(model->tan = tan__from_json(tan))))
 		return -EINVAL;
 	return model__lower(model);
 }
 
-int model__from_json(struct model *model, const json_t *json)
-{
-	int err = check_format(json);
-
-	*model = (struct model){ 0 };
-	if (!err)
-		err = read_members(model, json);
-	if (err)
-		model__release(model);
-	return err;
-}
-
 int model__load(struct model *model, const char *path)
 {
-	json_t *json;
-	int err;
+	struct model_json file;
+	int err = model_json__read(&file, path, "gbdt");
 
 	*model = (struct model){ 0 };
-	json = model_json_read(path);
-	if (!json)
-		return error_known_negative(-errno);
-	err = model__from_json(model, json);
-	json_decref(json);
-	return err ? error_set(-err, "%s: %s", path_display_name(path), error_message()) : 0;
+	if (!err && (err = check_format(file.root) ?: read_members(model, &file))) {
+		model__release(model);
+		error_set(-err, "%s: %s", path_display_name(path), error_message());
+	}
+	model_json__release(&file);
+	return err;
 }
 
 /* Takes over `value`. Each member has as many digits as its numbers need to read back exactly. */
@@ -103,7 +92,7 @@ static int write_member(FILE *out, const char *key, json_t *value, int digits)
 	int err;
 
 	fprintf(out, ",\n\"%s\":", key);
-	err = json_dumpf(value, out, JSON_COMPACT | JSON_REAL_PRECISION(digits));
+	err = json_print(value, out, JSON_COMPACT | JSON_REAL_PRECISION(digits));
 	json_decref(value);
 	return err;
 }
@@ -123,6 +112,18 @@ static int write_members(const struct model *model, FILE *out)
 	return err | ferror(out);
 }
 
+/* What the loader would refuse is not saved. */
+static int save_text(const char *path, const char *text, size_t size)
+{
+	struct model_survey survey;
+	int err = model_survey__take(&survey, text, size, "gbdt");
+
+	if (err)
+		return error_set(-err, "cannot write %s, which could not be loaded: %s", path,
+				 error_message());
+	return atomic_file_write(path, text, size);
+}
+
 int model__save(const struct model *model, const char *path)
 {
 	char *text = NULL;
@@ -133,7 +134,7 @@ int model__save(const struct model *model, const char *path)
 	if (!out)
 		return error_no_memory();
 	err = write_members(model, out);
-	err = fclose(out) || err ? error_no_memory() : atomic_file_write(path, text, size);
+	err = fclose(out) || err ? error_no_memory() : save_text(path, text, size);
 	free(text);
 	return err;
 }

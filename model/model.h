@@ -17,9 +17,8 @@ struct model {
 	const char **tan_inputs; /* what the TAN's scorer reads: metric i is place i of its row */
 };
 
-/* These overwrite `model`, and leave it empty on failure. */
+/* Overwrites `model`, and leaves it empty on failure. */
 int model__load(struct model *model, const char *path);
-int model__from_json(struct model *model, const json_t *json);
 
 /* Make the scorers of a model that was filled in by hand. */
 int model__lower(struct model *model);

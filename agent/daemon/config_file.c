@@ -11,13 +11,14 @@
 #include "model/base/whole_file.h"
 
 #define FILE_MAX_BYTES (1 << 20)
+#define MAX_ENTRIES 1000 /* each is compared with those before it */
 #define LINE_MAX_BYTES 4096
 #define HEADING_MAX_BYTES 48 /* inih cuts a longer one short */
 
 struct parse {
 	struct config_file *file;
 	const char *rest;
-	int line, heading_line;
+	int line, heading_line, entries;
 	int err;
 };
 
@@ -111,8 +112,10 @@ static int take_entry(void *context, const char *heading, const char *key, const
 	struct parse *parse = context;
 	struct config_file *file = parse->file;
 
-	if (!file->section_count ||
-	    file->sections[file->section_count - 1].line < parse->heading_line)
+	if (++parse->entries > MAX_ENTRIES)
+		parse->err = error_set(E2BIG, "more than the limit of %d keys", MAX_ENTRIES);
+	else if (!file->section_count ||
+		 file->sections[file->section_count - 1].line < parse->heading_line)
 		parse->err = add_section(parse, parse->heading_line ? heading : "agent");
 	if (!parse->err)
 		parse->err = add_entry(&file->sections[file->section_count - 1], key, value,

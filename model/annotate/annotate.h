@@ -4,6 +4,7 @@
 #include "model/table/read/grid.h"
 #include "model/table/timeline.h"
 
+#define ANNOTATION_MAX_BYTES ((size_t)16 << 20) /* of spans, a warning log or a map */
 #define NORMAL_LABEL "normal"
 
 struct annotator {

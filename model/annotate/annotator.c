@@ -10,6 +10,8 @@
 
 /* A time that does not parse counts as a thousand years away. */
 #define UNREADABLE_DISTANCE 3e10
+/* So many rows, spread over the file, are enough to tell the order of its dates. */
+#define STYLE_ROWS 50000
 #define YEAR_2000 946684800
 
 int annotator__init(struct annotator *annotator, struct table *table,
@@ -102,7 +104,7 @@ static double distance_from_table(const struct annotator *annotator, const struc
 	       last = timeline__at(timeline, timeline->count - 1);
 	double sum = 0, time;
 
-	for (size_t row = 0; row < grid->row_count; row++) {
+	for (size_t row = 0; row < grid->row_count; row += 1 + grid->row_count / STYLE_ROWS) {
 		if (annotator__parse_time(annotator, grid_row__cell(&grid->rows[row], column),
 					  style, &time))
 			sum += UNREADABLE_DISTANCE;

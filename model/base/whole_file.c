@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <iconv.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -38,63 +39,212 @@ static int too_large(const char *name, size_t limit)
 	return error_set(EFBIG, "%s is larger than the limit of %zu MiB", name, limit >> 20);
 }
 
-static int read_stream(struct whole_file *file, gzFile stream, const char *name, size_t limit)
+struct reading {
+	struct whole_file *file;
+	const char *name;
+	size_t limit;
+	whole_file_screen *screen;
+	void *context;
+	int fd;
+	bool is_pipe;
+	gzFile stream;
+	size_t size; /* unpacked so far */
+};
+
+/* Read up to `room` bytes, and add a NUL. Returns how many. */
+static int read_piece(struct reading *reading, char *piece, size_t room)
 {
-	size_t capacity = 0;
-	int got, status;
+	int got = gzread(reading->stream, piece, room), status;
 
-	do {
-		if (file->size + CHUNK >= capacity) {
-			/* Not array_reserve(): zeroing would make the unused half resident. */
-			char *grown = realloc(file->data, capacity = 2 * (file->size + CHUNK));
-
-			if (!grown)
-				return error_no_memory();
-			file->data = grown;
-		}
-		got = gzread(stream, file->data + file->size, CHUNK);
-		file->size += got > 0 ? got : 0;
-		if (file->size > limit)
-			return too_large(name, limit);
-	} while (got > 0);
-	file->data[file->size] = '\0';
-
-	gzerror(stream, &status);
-	file->cut_short = status == Z_BUF_ERROR;
+	gzerror(reading->stream, &status);
+	reading->file->cut_short = status == Z_BUF_ERROR;
 	if (status == Z_ERRNO)
-		return error_from_errno("cannot read %s", name);
-	if (status != Z_OK && !file->cut_short)
-		return error_set(EBADMSG, "%s: the gzip data is corrupt", name);
+		return error_from_errno("cannot read %s", reading->name);
+	if (got < 0 || (status != Z_OK && status != Z_BUF_ERROR))
+		return error_set(EBADMSG, "%s: the gzip data is corrupt", reading->name);
+	piece[got] = '\0';
+	reading->size += got;
+	return reading->size > reading->limit ? too_large(reading->name, reading->limit) : got;
+}
+
+static int screen_piece(const struct reading *reading, const char *piece, size_t size)
+{
+	return reading->screen ? reading->screen(reading->context, piece, size) : 0;
+}
+
+static int read_head(struct reading *reading)
+{
+	struct whole_file *file = reading->file;
+	size_t room = CHUNK;
+
+	for (;; room = file->size) {
+		/* Not array_reserve(): zeroing would make the unused half resident. */
+		char *grown = realloc(file->data, file->size + room + 1);
+		int got;
+
+		if (!grown)
+			return error_no_memory();
+		file->data = grown;
+		got = read_piece(reading, file->data + file->size, room);
+		if (got < 0)
+			return got;
+		file->size += got;
+		if ((size_t)got < room || file->size >= WHOLE_FILE_HEAD_BYTES)
+			return screen_piece(reading, file->data, file->size);
+	}
+}
+
+static int cannot_spool(const struct reading *reading)
+{
+	return error_from_errno("cannot keep %s in a temporary file", reading->name);
+}
+
+/* A pipe does not tell how much was read from it, so its packed copy stands in. */
+static int check_expansion(const struct reading *reading, gzFile spool)
+{
+	size_t unpacked = reading->size - (spool ? reading->file->size : 0);
+
+	if (unpacked <= WHOLE_FILE_HEAD_BYTES || gzdirect(reading->stream) ||
+	    unpacked / WHOLE_FILE_MAX_EXPANSION <= (size_t)gzoffset(spool ?: reading->stream))
+		return 0;
+	return error_set(
+		EFBIG,
+		"%s unpacks to more than the limit of %d times its size; if it is genuine, "
+		"unpack it first",
+		reading->name, WHOLE_FILE_MAX_EXPANSION);
+}
+
+/* Check all that follows the head, keeping it only in `spool`, if there is one. */
+static int screen_tail(struct reading *reading, gzFile spool)
+{
+	char *piece = malloc(CHUNK + 1);
+	int err = piece ? 0 : error_no_memory(), got;
+
+	while (!err && (got = read_piece(reading, piece, CHUNK))) {
+		err = got < 0 ? got : screen_piece(reading, piece, got);
+		if (!err && spool && gzwrite(spool, piece, got) != got)
+			err = cannot_spool(reading);
+		err = err ?: check_expansion(reading, spool);
+	}
+	free(piece);
+	return err;
+}
+
+/* Only as much as was screened: a file that is being recorded grows meanwhile. */
+static int load_tail(struct reading *reading, gzFile from, size_t offset)
+{
+	struct whole_file *file = reading->file;
+	size_t wanted = reading->size - file->size;
+	char *grown = realloc(file->data, reading->size + 1);
+
+	if (!grown)
+		return error_no_memory();
+	file->data = grown;
+	errno = 0;
+	if (gzseek(from, offset, SEEK_SET) < 0 ||
+	    gzfread(grown + file->size, 1, wanted, from) != wanted)
+		return error_from_errno("cannot read %s a second time", reading->name);
+	file->size = reading->size;
+	file->data[file->size] = '\0';
 	return 0;
 }
 
-int whole_file__read(struct whole_file *file, const char *path, size_t limit)
+static int read_tail_through(struct reading *reading, int fd)
 {
-	const char *name = path_display_name(path);
-	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
+	/* Level 0 keeps gzip's frame, so that no content is mistaken for it. */
+	gzFile spool = gzdopen(dup(fd), gzdirect(reading->stream) ? "wb0" : "wb1");
+	int err = spool ? screen_tail(reading, spool) : cannot_spool(reading);
+
+	if (gzclose(spool) != Z_OK && !err)
+		err = cannot_spool(reading);
+	if (err)
+		return err;
+	lseek(fd, 0, SEEK_SET);
+	spool = gzdopen(dup(fd), "rb");
+	err = spool ? load_tail(reading, spool, 0) : cannot_spool(reading);
+	gzclose(spool);
+	return err;
+}
+
+/* A file is read twice, so that a refusal costs little memory. A pipe waits on disk instead. */
+static int read_tail(struct reading *reading)
+{
+	FILE *temporary;
+	int err;
+
+	if (!reading->is_pipe)
+		return screen_tail(reading, NULL)
+			       ?: load_tail(reading, reading->stream, reading->file->size);
+	temporary = tmpfile();
+	if (!temporary)
+		return cannot_spool(reading);
+	err = read_tail_through(reading, fileno(temporary));
+	fclose(temporary);
+	return err;
+}
+
+static int read_stream(struct reading *reading)
+{
 	struct stat status;
-	gzFile stream;
+	int err;
+
+	if (fstat(reading->fd, &status))
+		return error_from_errno("cannot read %s", reading->name);
+	if ((size_t)status.st_size > reading->limit)
+		return too_large(reading->name, reading->limit);
+	reading->is_pipe = !S_ISREG(status.st_mode);
+	gzbuffer(reading->stream, CHUNK / 4);
+	err = read_head(reading);
+	return err || reading->size < WHOLE_FILE_HEAD_BYTES ? err : read_tail(reading);
+}
+
+int whole_file__read_screened(struct whole_file *file, const char *path, size_t limit,
+			      whole_file_screen *screen, void *context)
+{
+	struct reading reading = {
+		.file = file,
+		.name = path_display_name(path),
+		.limit = limit,
+		.screen = screen,
+		.context = context,
+		.fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO),
+	};
 	int err;
 
 	*file = (struct whole_file){ 0 };
-	if (fd < 0)
-		return error_from_errno("cannot open %s", name);
-	stream = gzdopen(fd, "rb");
-	if (!stream) {
-		close(fd);
+	if (reading.fd < 0)
+		return error_from_errno("cannot open %s", reading.name);
+	reading.stream = gzdopen(reading.fd, "rb");
+	if (!reading.stream) {
+		close(reading.fd);
 		return error_no_memory();
 	}
-	gzbuffer(stream, CHUNK / 4);
-	if (!fstat(fd, &status) && (size_t)status.st_size > limit)
-		err = too_large(name, limit);
-	else
-		err = read_stream(file, stream, name, limit);
-	gzclose(stream);
+	err = read_stream(&reading);
+	gzclose(reading.stream);
 	if (err) {
 		free(file->data);
 		*file = (struct whole_file){ 0 };
 	}
 	return err;
+}
+
+int whole_file__read(struct whole_file *file, const char *path, size_t limit)
+{
+	return whole_file__read_screened(file, path, limit, NULL, NULL);
+}
+
+int refuse_binary_format(const char *start, const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(binary_formats); i++)
+		if (!strncmp(start, binary_formats[i].magic, strlen(binary_formats[i].magic)))
+			return error_set(EINVAL, "%s is %s", name, binary_formats[i].advice);
+	return 0;
+}
+
+int refuse_nul(const char *name, size_t line)
+{
+	return error_set(EINVAL, "%s: line %zu holds a NUL byte; save the file as UTF-8 text", name,
+			 line);
 }
 
 static bool starts_with(const struct whole_file *file, const char *magic)
@@ -143,16 +293,12 @@ static void unify_line_ends(struct whole_file *file)
 int whole_file__make_text(struct whole_file *file, const char *name)
 {
 	size_t line = 1;
+	int err = refuse_binary_format(file->data, name);
 
-	for (size_t i = 0; i < ARRAY_SIZE(binary_formats); i++)
-		if (starts_with(file, binary_formats[i].magic))
-			return error_set(EINVAL, "%s is %s", name, binary_formats[i].advice);
-	if (starts_with(file, "\xff\xfe") || starts_with(file, "\xfe\xff")) {
-		int err = convert_utf16(file, name);
-
-		if (err)
-			return err;
-	}
+	if (!err && (starts_with(file, "\xff\xfe") || starts_with(file, "\xfe\xff")))
+		err = convert_utf16(file, name);
+	if (err)
+		return err;
 	if (starts_with(file, "\xef\xbb\xbf")) {
 		file->size -= 3;
 		memmove(file->data, file->data + 3, file->size + 1);
@@ -163,6 +309,5 @@ int whole_file__make_text(struct whole_file *file, const char *name)
 	}
 	for (const char *each = file->data; *each; each++)
 		line += *each == '\n';
-	return error_set(EINVAL, "%s: line %zu holds a NUL byte; save the file as UTF-8 text", name,
-			 line);
+	return refuse_nul(name, line);
 }

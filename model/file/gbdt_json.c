@@ -5,6 +5,7 @@
 #include "model/base/error.h"
 #include "model/base/json.h"
 #include "model/file/fields.h"
+#include "model/file/json_file.h"
 #include "model/gbdt/gbdt.h"
 
 /* Takes over `item`, and turns a failure into a NULL array that later calls pass along. */
@@ -101,7 +102,8 @@ static int add_tree(struct gbdt *gbdt, const json_t *tree)
 	return err;
 }
 
-static int fill(struct gbdt *gbdt, const json_t *bases, const json_t *trees)
+static int fill(struct gbdt *gbdt, const json_t *bases, struct model_json *file,
+		const json_t *trees)
 {
 	size_t outputs = gbdt->head_count * gbdt->voter_count;
 
@@ -115,16 +117,18 @@ static int fill(struct gbdt *gbdt, const json_t *bases, const json_t *trees)
 	}
 	if (!json_is_array(trees))
 		return error_set(EINVAL, "'trees' is not a list");
-	for (size_t i = 0; i < json_array_size(trees); i++) {
-		int err = add_tree(gbdt, json_array_get(trees, i));
+	for (size_t i = 0; i < model_json__tree_count(file, trees); i++) {
+		json_t *tree = model_json__take_tree(file, trees, i);
+		int err = tree ? add_tree(gbdt, tree) : -EINVAL;
 
+		json_decref(tree);
 		if (err)
 			return error_set(-err, "tree %zu: %s", i, error_message());
 	}
 	return 0;
 }
 
-struct gbdt *gbdt__from_json(const json_t *json)
+struct gbdt *gbdt__from_json(const json_t *json, struct model_json *file)
 {
 	json_t *inputs, *heads, *bases, *trees;
 	struct gbdt_shape shape = { 0 };
@@ -146,8 +150,8 @@ struct gbdt *gbdt__from_json(const json_t *json)
 		return NULL;
 	}
 	gbdt = gbdt__new_from_json_names(shape, inputs, heads);
-	if (gbdt &&
-	    (fill(gbdt, bases, trees) || (otherwise && gbdt__set_otherwise(gbdt, otherwise)))) {
+	if (gbdt && (fill(gbdt, bases, file, trees) ||
+		     (otherwise && gbdt__set_otherwise(gbdt, otherwise)))) {
 		gbdt__free(gbdt);
 		return NULL;
 	}

@@ -8,6 +8,9 @@
 #include "model/base/error.h"
 #include "model/base/whole_file.h"
 #include "model/file/fields.h"
+#include "model/file/json_file.h"
+
+#define BASE_SCORE_MAX_BYTES ((size_t)GBDT_MAX_OUTPUTS * 32)
 
 static const struct {
 	const char *name;
@@ -127,7 +130,8 @@ static struct gbdt *new_model(const json_t *learner, struct gbdt_shape shape,
 /* One number or, since 3.1, a list: probabilities for a logistic model, log odds for softmax. */
 static int read_bases(struct gbdt *gbdt, const char *text)
 {
-	json_t *scores = json_loads(text, JSON_DECODE_ANY, NULL);
+	json_t *scores =
+		json_loadb(text, strnlen(text, BASE_SCORE_MAX_BYTES), JSON_DECODE_ANY, NULL);
 	size_t listed = json_array_size(scores);
 	bool valid = listed <= 1 || listed == gbdt->head_count;
 
@@ -139,17 +143,17 @@ static int read_bases(struct gbdt *gbdt, const char *text)
 		valid = json_is_number(score) && gbdt_odds_in_range(gbdt->bases[i]);
 	}
 	json_decref(scores);
-	return valid ? 0 : error_set(EINVAL, "base_score '%s' does not suit the model", text);
+	return valid ? 0 : error_set(EINVAL, "base_score '%.200s' does not suit the model", text);
 }
 
-static int read_trees(struct gbdt *gbdt, const json_t *booster)
+static int read_trees(struct gbdt *gbdt, struct model_json *file, const json_t *booster)
 {
 	const json_t *weights = json_object_get(booster, "weight_drop");
 	const json_t *nested = json_object_get(booster, "gbtree");
 	const json_t *model = json_object_get(nested ? nested : booster, "model");
 	const json_t *trees = json_object_get(model, "trees"),
 		     *outputs = json_object_get(model, "tree_info");
-	size_t count = json_array_size(trees);
+	size_t count = model_json__tree_count(file, trees);
 
 	if (!weights)
 		weights = json_object_get(model, "weight_drop");
@@ -160,19 +164,22 @@ static int read_trees(struct gbdt *gbdt, const json_t *booster)
 			"its 'trees' are missing, or do not match 'tree_info' or 'weight_drop'");
 	for (size_t i = 0; i < count; i++) {
 		const json_t *weight = json_array_get(weights, i);
-		int err = gbdt__add_xgboost_tree(
-			gbdt, json_integer_value(json_array_get(outputs, i)),
-			json_array_get(trees, i), weight ? json_number_value(weight) : 1);
+		json_t *tree = model_json__take_tree(file, trees, i);
+		size_t output = json_integer_value(json_array_get(outputs, i));
+		int err = tree ? gbdt__add_xgboost_tree(gbdt, output, tree,
+							weight ? json_number_value(weight) : 1)
+			       : -EINVAL;
 
+		json_decref(tree);
 		if (err)
 			return error_set(-err, "tree %zu: %s", i, error_message());
 	}
 	return 0;
 }
 
-struct gbdt *gbdt__from_xgboost(const json_t *json, struct xgboost_names names)
+static struct gbdt *convert(struct model_json *file, struct xgboost_names names)
 {
-	const json_t *learner = json_object_get(json, "learner");
+	const json_t *learner = json_object_get(file->root, "learner");
 	struct gbdt_shape shape = { 0 };
 	struct gbdt *gbdt;
 
@@ -183,7 +190,7 @@ struct gbdt *gbdt__from_xgboost(const json_t *json, struct xgboost_names names)
 	}
 	gbdt = read_shape(learner, &shape) ? NULL : new_model(learner, shape, names);
 	if (gbdt && (read_bases(gbdt, text_at(learner, "learner_model_param", "base_score")) ||
-		     read_trees(gbdt, json_object_get(learner, "gradient_booster")))) {
+		     read_trees(gbdt, file, json_object_get(learner, "gradient_booster")))) {
 		gbdt__free(gbdt);
 		return NULL;
 	}
@@ -192,11 +199,12 @@ struct gbdt *gbdt__from_xgboost(const json_t *json, struct xgboost_names names)
 
 struct gbdt *gbdt__import_xgboost(const char *path, struct xgboost_names names)
 {
-	json_t *json = model_json_read(path);
-	struct gbdt *gbdt = json ? gbdt__from_xgboost(json, names) : NULL;
+	struct model_json file;
+	int err = model_json__read(&file, path, "model");
+	struct gbdt *gbdt = err ? NULL : convert(&file, names);
 
-	if (json && !gbdt)
+	if (!err && !gbdt)
 		error_set(errno, "%s: %s", path_display_name(path), error_message());
-	json_decref(json);
+	model_json__release(&file);
 	return gbdt;
 }

@@ -13,7 +13,6 @@ struct xgboost_names {
 };
 
 struct gbdt *gbdt__import_xgboost(const char *path, struct xgboost_names names);
-struct gbdt *gbdt__from_xgboost(const json_t *json, struct xgboost_names names);
 
 /* Append one of its trees, with every leaf multiplied by `weight`. */
 int gbdt__add_xgboost_tree(struct gbdt *gbdt, size_t output, const json_t *tree, float weight);

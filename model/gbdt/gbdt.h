@@ -61,7 +61,10 @@ struct gbdt *gbdt__vote(struct gbdt *const *voters, size_t count);
 void gbdt__importance(const struct gbdt *gbdt, float *shares);
 
 json_t *gbdt__to_json(const struct gbdt *gbdt);
-struct gbdt *gbdt__from_json(const json_t *json);
+
+/* `json` is the member of `file` that holds the model. */
+struct model_json;
+struct gbdt *gbdt__from_json(const json_t *json, struct model_json *file);
 
 /* The form that scores (scorer.h). It points into `gbdt`, which must outlive it. */
 struct gbdt_scorer *gbdt__lower(const struct gbdt *gbdt);

@@ -7,7 +7,7 @@
 #include "model/base/text.h"
 #include "model/base/whole_file.h"
 #include "model/compile/compile.h"
-#include "model/file/fields.h"
+#include "model/file/survey.h"
 
 /* C with another prefix would link and never be used; with another layout it would be misread. */
 static int copy_compiled(const char *prefix, const char *path, const char *out)

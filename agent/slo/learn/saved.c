@@ -2,11 +2,16 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "model/base/atomic_file.h"
 #include "model/base/error.h"
+#include "model/base/whole_file.h"
 
 #define FORMAT_NAME "stalldx-slo"
+/* Several times what a full learner writes. Parsed JSON takes up to 80 times its text. */
+#define FILE_MAX_BYTES (8 << 20)
+#define LINE_MAX_BYTES (512 << 10)
 #define SCORE_SHAPE "[FFFF]"
 #define SCORE_FIELDS(score) &(score).seen[0], &(score).seen[1], &(score).right[0], &(score).right[1]
 
@@ -210,7 +215,23 @@ static int load_example(struct student *student, const json_t *line, const size_
 	return 0;
 }
 
-static int load_examples(struct student *student, const json_t *header, FILE *in)
+/* Parse the value at `text`, and move past it and the blanks after it. Bad JSON gives NULL. */
+static int take_value(const char **text, const char *end, json_t **value)
+{
+	json_error_t problem;
+
+	*value = json_loadb(*text, MIN(end - *text, LINE_MAX_BYTES), JSON_DISABLE_EOF_CHECK,
+			    &problem);
+	if (*value)
+		*text += problem.position + strspn(*text + problem.position, " \t\r\n");
+	else if (problem.position >= LINE_MAX_BYTES)
+		return error_set(EFBIG, "a line is longer than the limit of %d KiB",
+				 LINE_MAX_BYTES >> 10);
+	return 0;
+}
+
+static int load_examples(struct student *student, const json_t *header, const char *text,
+			 const char *end)
 {
 	size_t places[METRIC_COUNT] = { 0 }, i;
 	const json_t *column;
@@ -222,10 +243,10 @@ static int load_examples(struct student *student, const json_t *header, FILE *in
 		if (metric >= 0)
 			places[metric] = i + 2;
 	}
-	while (!err && fscanf(in, " ") != EOF && !feof(in)) {
-		json_t *line = json_loadf(in, JSON_DISABLE_EOF_CHECK, NULL);
+	while (!err && text < end) {
+		json_t *line;
 
-		err = load_example(student, line, places);
+		err = take_value(&text, end, &line) ?: load_example(student, line, places);
 		json_decref(line);
 	}
 	return err;
@@ -233,18 +254,18 @@ static int load_examples(struct student *student, const json_t *header, FILE *in
 
 int student__load(struct student *student, const char *path, const char *definition)
 {
-	FILE *in = fopen(path, "re");
+	struct whole_file file;
+	int err = whole_file__read(&file, path, FILE_MAX_BYTES);
+	const char *text = file.data;
 	json_t *header;
-	int err;
 
-	if (!in)
-		return error_from_errno("cannot read %s", path);
-	header = json_loadf(in, JSON_DISABLE_EOF_CHECK, NULL);
-	err = check_header(header, definition);
+	if (err)
+		return err;
+	err = take_value(&text, file.data + file.size, &header) ?: check_header(header, definition);
 	err = err ? err : load_models(student, header);
-	err = err ? err : load_examples(student, header, in);
+	err = err ? err : load_examples(student, header, text, file.data + file.size);
 	json_decref(header);
-	fclose(in);
+	free(file.data);
 	if (!err)
 		return 0;
 	student__release(student);

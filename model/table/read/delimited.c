@@ -1,6 +1,7 @@
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "model/base/error.h"
 #include "model/table/read/cell.h"
@@ -150,14 +151,19 @@ static int add_columns(struct converter *converter, struct grid *grid,
 	struct raw_column raw = { .name = header->cells,
 				  .cells = calloc(table->rows + 1, sizeof(*raw.cells)) };
 	json_t *positions = json_object();
+	size_t width = grid_row__extent(header);
 	int err = 0;
 
 	raw.lines = table->lines = calloc(table->rows + 1, sizeof(*table->lines));
 	if (!raw.cells || !table->lines || !positions)
 		err = error_no_memory();
-	for (size_t row = 0; !err && row < table->rows; row++)
+	for (size_t row = 0; !err && row < table->rows; row++) {
 		table->lines[row] = grid->rows[row].line;
-	for (raw.position = 1; !err && raw.position <= header->count; raw.position++) {
+		width = MAX(width, grid->rows[row].count);
+	}
+	/* Separators at the header's end that no row has would each cost a pass over all rows. */
+	width = MIN(width, header->count);
+	for (raw.position = 1; !err && raw.position <= width; raw.position++) {
 		/* Each row's pointer moves on by one cell for each column. */
 		for (size_t row = 0; row < table->rows; row++) {
 			struct grid_row *each = &grid->rows[row];
@@ -210,9 +216,6 @@ int delimited_read(struct grid *grid, const struct timestamp_opts *times, struct
 	if (err)
 		return err;
 	drop_summary_rows(grid, *table);
-	if (grid->row_count > TABLE_MAX_ROWS)
-		return error_set(EFBIG, "%s has more than the limit of %d rows", grid->source,
-				 TABLE_MAX_ROWS);
 	(*table)->rows = grid->row_count;
 	converter__init(&converter, *table, grid, times);
 	err = add_columns(&converter, grid, &names);

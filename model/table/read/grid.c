@@ -5,12 +5,10 @@
 
 #include "model/base/array.h"
 #include "model/base/error.h"
+#include "model/table/read/screen.h"
 #include "model/table/writer.h"
 
-#define SAMPLE_LINES 100
 #define PARSE_STEP (1 << 16)
-/* Titles, repeated headers and sadf's sections come on top of the table's own rows. */
-#define MAX_GRID_ROWS (TABLE_MAX_ROWS + 1000)
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 struct splitter {
@@ -23,63 +21,20 @@ struct splitter {
 	int err;
 };
 
-/* Count the separators outside quotes on the line at `text`, and move past it. */
-static size_t count_on_line(const char **text, char separator)
-{
-	const char *at = *text;
-	bool quoted = false;
-	size_t count = 0;
-
-	for (; *at && *at != '\n'; at++) {
-		quoted ^= *at == '"';
-		count += !quoted && *at == separator;
-	}
-	*text = at + strspn(at, "\n");
-	return count;
-}
-
-/* The most lines that `separator` splits into equally many cells. */
-static size_t agreeing_lines(const char *text, char separator)
-{
-	size_t counts[SAMPLE_LINES], lines = 0, best = 0;
-
-	while (*text && lines < SAMPLE_LINES)
-		counts[lines++] = count_on_line(&text, separator);
-	for (size_t i = 0; i < lines; i++) {
-		size_t agreeing = 0;
-
-		for (size_t j = 0; counts[i] && j < lines; j++)
-			agreeing += counts[j] == counts[i];
-		best = agreeing > best ? agreeing : best;
-	}
-	return best;
-}
-
-static char guess_separator(const char *text)
-{
-	size_t best = 0;
-	char chosen = ',';
-
-	/* sadf's sections differ in width, so their lines do not agree. */
-	if (memmem(text, strnlen(text, PARSE_STEP), "# hostname;", strlen("# hostname;")))
-		return ';';
-	/* The comma loses ties, because it also appears inside numbers and sentences. */
-	for (const char *each = "\t;|,"; *each; each++) {
-		size_t lines = agreeing_lines(text, *each);
-
-		if (lines > best) {
-			best = lines;
-			chosen = *each;
-		}
-	}
-	return chosen;
-}
-
 static size_t space_at(const char *text, size_t length)
 {
 	if (*text == ' ' || *text == '\t')
 		return 1;
 	return length >= 2 && !memcmp(text, NO_BREAK_SPACE, 2) ? 2 : 0;
+}
+
+static bool starts_formula(const char *text, size_t length)
+{
+	while (length && strchr(FORMULA_BLANKS, *text)) {
+		text++;
+		length--;
+	}
+	return length && strchr(FORMULA_STARTS, *text);
 }
 
 /* libcsv trims only unquoted cells, and only ASCII spaces. */
@@ -95,7 +50,7 @@ static const char *trim(const char *text, size_t *length)
 		--*length;
 	while (*length >= 2 && space_at(text + *length - 2, 2) == 2)
 		*length -= 2;
-	if (*length >= 2 && text[0] == '\'' && strchr(FORMULA_STARTS, text[1])) {
+	if (*length && text[0] == '\'' && starts_formula(text + 1, *length - 1)) {
 		text++;
 		--*length;
 	}
@@ -111,15 +66,12 @@ static void on_cell(void *data, size_t length, void *context)
 		return;
 	for (size_t i = 0; splitter->has_quotes && i < length; i++)
 		splitter->line += text[i] == '\n';
+	/* The screen has seen the text, but not as UTF-8, and a file can change after that. */
 	if (++splitter->row.count > TABLE_MAX_COLUMNS)
-		splitter->err =
-			error_set(EFBIG, "%s: line %u has more than the limit of %d columns",
-				  splitter->grid->source, splitter->row.line, TABLE_MAX_COLUMNS);
+		splitter->err = refuse_wide_row(splitter->grid->source, splitter->row.line);
 	else if (length > TABLE_MAX_CELL_BYTES)
-		splitter->err = error_set(
-			EFBIG, "%s: line %u, column %u is longer than the limit of %d bytes",
-			splitter->grid->source, splitter->row.line, splitter->row.count,
-			TABLE_MAX_CELL_BYTES);
+		splitter->err = refuse_long_cell(splitter->grid->source, splitter->row.line,
+						 splitter->row.count);
 	text = trim(text, &length);
 	if (length)
 		memcpy(splitter->end, text, length);
@@ -135,12 +87,8 @@ static void on_row(int terminator, void *context)
 
 	(void)terminator;
 	if (!splitter->err && splitter->row_has_text) {
-		if (grid->row_count == MAX_GRID_ROWS)
-			splitter->err = error_set(EFBIG, "%s has more than the limit of %d rows",
-						  grid->source, TABLE_MAX_ROWS);
-		else
-			splitter->err = array_reserve(&grid->rows, &grid->row_capacity,
-						      grid->row_count + 1);
+		splitter->err =
+			array_reserve(&grid->rows, &grid->row_capacity, grid->row_count + 1);
 		if (!splitter->err)
 			grid->rows[grid->row_count++] = splitter->row;
 	}
@@ -187,28 +135,32 @@ static int grid__take(struct grid *grid, struct whole_file *file)
 	while (file->cut_short && file->size && file->data[file->size - 1] != '\n')
 		file->data[--file->size] = '\0';
 	grid->last_line_open = file->size && file->data[file->size - 1] != '\n';
-	grid->separator = guess_separator(file->data);
 	return split(grid, file->size);
 }
 
-int grid__read(struct grid *grid, const char *path)
+int grid__read(struct grid *grid, const char *path, size_t limit)
 {
+	struct table_screen screen = { .source = path_display_name(path) };
 	struct whole_file file;
-	int err = whole_file__read(&file, path, TABLE_MAX_BYTES);
+	int err = whole_file__read_screened(&file, path, limit, table_screen__take, &screen);
 
-	*grid = (struct grid){ .source = path_display_name(path) };
+	*grid = (struct grid){ .source = screen.source, .separator = screen.separator };
 	return err ? err : grid__take(grid, &file);
 }
 
 int grid__parse(struct grid *grid, const char *source, const void *data, size_t size)
 {
 	struct whole_file file = { .data = calloc(1, size + 1), .size = size };
+	struct table_screen screen = { .source = source };
+	int err;
 
-	*grid = (struct grid){ .source = source };
+	*grid = (struct grid){ .source = source, .text = file.data };
 	if (!file.data)
 		return error_no_memory();
 	memcpy(file.data, data, size);
-	return grid__take(grid, &file);
+	err = table_screen__take(&screen, file.data, size);
+	grid->separator = screen.separator;
+	return err ? err : grid__take(grid, &file);
 }
 
 void grid__release(struct grid *grid)

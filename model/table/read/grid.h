@@ -24,7 +24,7 @@ struct grid {
 };
 
 /* Release the grid whether or not these succeed. */
-int grid__read(struct grid *grid, const char *path);
+int grid__read(struct grid *grid, const char *path, size_t limit);
 int grid__parse(struct grid *grid, const char *source, const void *data, size_t size);
 void grid__release(struct grid *grid);
 

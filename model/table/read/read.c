@@ -40,7 +40,7 @@ struct table *table__read_opts(const char *path, const struct table_opts *opts)
 {
 	struct grid grid;
 
-	return finish(&grid, grid__read(&grid, path), opts);
+	return finish(&grid, grid__read(&grid, path, TABLE_MAX_BYTES), opts);
 }
 
 struct table *table__read(const char *path)

@@ -11,6 +11,9 @@
 #define HEADER_MARK "# hostname"
 #define RESTARTS_BEFORE_HEADER 100
 #define NAME_MAX_BYTES 512
+/* Each time and each device multiply, so a short export could stand for a vast, empty table. */
+#define ALWAYS_ALLOWED_CELLS 1000000
+#define MAX_CELLS_PER_VALUE 200
 /* Columns that name a device. Those of the first kind hold bare numbers, which get a prefix. */
 #define NUMBERED_KEYS "CPU INTR TTY BAT FAN TEMP IN"
 #define NAMED_KEYS "DEV IFACE FILESYSTEM MOUNTPOINT FCHOST"
@@ -38,6 +41,7 @@ struct pivot {
 	json_t *series_of_name;
 	struct series *series; /* the first holds the times */
 	size_t count, capacity;
+	size_t values;
 };
 
 static bool is_header(const struct grid_row *row)
@@ -65,7 +69,7 @@ static struct series *add_series(struct pivot *pivot, const char *name, const ch
 	size_t rows = json_object_size(pivot->row_of_time);
 	struct series *series;
 
-	if (pivot->count == TABLE_MAX_COLUMNS || pivot->count * rows > TABLE_MAX_CELLS) {
+	if (pivot->count == TABLE_MAX_COLUMNS || (pivot->count + 1) * rows > TABLE_MAX_CELLS) {
 		error_set(EFBIG, "%s has more than the limit of %d columns or %d cells",
 			  pivot->grid->source, TABLE_MAX_COLUMNS, TABLE_MAX_CELLS);
 		return NULL;
@@ -75,17 +79,34 @@ static struct series *add_series(struct pivot *pivot, const char *name, const ch
 	series = &pivot->series[pivot->count];
 	series->name = strdup(name);
 	series->section = section;
-	series->cells = calloc(rows + 1, sizeof(*series->cells));
-	series->lines = calloc(rows + 1, sizeof(*series->lines));
 	if (json_object_set_new_nocheck(pivot->series_of_name, name,
 					json_integer(pivot->count++)) ||
-	    !series->name || !series->cells || !series->lines) {
+	    !series->name) {
 		error_no_memory();
 		return NULL;
 	}
-	for (size_t row = 0; row < rows; row++)
-		series->cells[row] = "";
 	return series;
+}
+
+static int allocate_cells(struct pivot *pivot)
+{
+	size_t rows = json_object_size(pivot->row_of_time), cells = rows * pivot->count;
+
+	if (cells > ALWAYS_ALLOWED_CELLS && cells / MAX_CELLS_PER_VALUE > pivot->values)
+		return error_set(EFBIG,
+				 "%s: its %zu times and %zu columns make more than the limit of %d "
+				 "cells for each value; export fewer hosts or devices",
+				 pivot->grid->source, rows, pivot->count, MAX_CELLS_PER_VALUE);
+	for (struct series *series = pivot->series; series < pivot->series + pivot->count;
+	     series++) {
+		series->cells = calloc(rows + 1, sizeof(*series->cells));
+		series->lines = calloc(rows + 1, sizeof(*series->lines));
+		if (!series->cells || !series->lines)
+			return error_no_memory();
+		for (size_t row = 0; row < rows; row++)
+			series->cells[row] = "";
+	}
+	return 0;
 }
 
 /* Two activities can use one name; the later one's gets its section's first field in front. */
@@ -118,6 +139,7 @@ static bool append_device(char *prefix, size_t size, const char *key, const char
 	return true;
 }
 
+/* Until the cells are allocated, this only finds the series and counts the values. */
 static int place_sample(struct pivot *pivot, const struct grid_row *header,
 			const struct grid_row *sample)
 {
@@ -127,9 +149,10 @@ static int place_sample(struct pivot *pivot, const struct grid_row *header,
 	size_t row = json_integer_value(json_object_get(pivot->row_of_time, time));
 	char prefix[NAME_MAX_BYTES / 2] = "", name[NAME_MAX_BYTES];
 
-	pivot->series[0].cells[row] = time;
-	if (!pivot->series[0].lines[row])
+	if (pivot->series[0].cells && !pivot->series[0].lines[row]) {
+		pivot->series[0].cells[row] = time;
 		pivot->series[0].lines[row] = sample->line;
+	}
 	if (strcmp(sample->cells, pivot->first_host) != 0)
 		snprintf(prefix, sizeof(prefix), "%.100s.", sample->cells);
 	for (size_t i = FIRST_FIELD; i < header->count && *field; i++) {
@@ -143,8 +166,11 @@ static int place_sample(struct pivot *pivot, const struct grid_row *header,
 			if (!series)
 				return error_known_negative(-errno);
 			series->position = i + 1;
-			series->cells[row] = cell;
-			series->lines[row] = sample->line;
+			pivot->values++;
+			if (series->cells) {
+				series->cells[row] = cell;
+				series->lines[row] = sample->line;
+			}
 		}
 		field = cell_after(field);
 		cell = cell_after(cell);
@@ -211,7 +237,7 @@ static int fill_pivot(struct pivot *pivot)
 	if (!times)
 		return error_known_negative(-errno);
 	times->position = TIMESTAMP + 1;
-	return each_sample(pivot, place_sample);
+	return each_sample(pivot, place_sample) ?: allocate_cells(pivot) ?: each_sample(pivot, place_sample);
 }
 
 static int convert_pivot(const struct pivot *pivot, const struct timestamp_opts *times,

@@ -4,7 +4,7 @@
 
 static int read_whole(struct grid *grid, const char *path)
 {
-	int err = grid__read(grid, path);
+	int err = grid__read(grid, path, ANNOTATION_MAX_BYTES);
 
 	if (!err && grid->cut_short)
 		return error_set(EBADMSG, "%s: the gzip stream is truncated", grid->source);

@@ -231,3 +231,19 @@ Test(slo_student, opens_version_1_and_refuses_a_newer_one)
 	observe(1, SLO_VIOLATING, FEATURE_runq_waiters);
 	expect_attributed(FEATURE_runq_waiters);
 }
+
+Test(slo_student, refuses_a_file_or_a_line_past_its_limit)
+{
+	char path[] = "/tmp/stalldx-slo-XXXXXX";
+	FILE *file = fdopen(mkstemp(path), "w");
+
+	cr_assert_eq(student__load(&student, "/dev/zero", DEFINITION), -EFBIG);
+	fputs("{\"format\":\"stalldx-slo\",\"version\":1,\"columns\":[", file);
+	for (int i = 0; i < 2000000; i++)
+		fputs("{},", file);
+	fputs("{}]}\n", file);
+	fclose(file);
+	cr_assert_eq(student__load(&student, path, DEFINITION), -EFBIG);
+	cr_assert(strstr(error_message(), "limit of 512 KiB"), "%s", error_message());
+	unlink(path);
+}
