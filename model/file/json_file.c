@@ -37,7 +37,7 @@ static void replace_non_numbers(char *text)
 	}
 }
 
-/* Feeds the parser the text around the trees, and of the trees only the line ends. */
+/* Feeds the parser blanks in place of the trees, so that its lines and columns are the file's. */
 struct feed {
 	const struct model_json *json;
 	size_t at;
@@ -48,21 +48,13 @@ static size_t feed_parser(void *buffer, size_t room, void *context)
 	struct feed *feed = context;
 	const struct model_survey *survey = &feed->json->survey;
 	const struct whole_file *file = &feed->json->file;
-	size_t size = 0;
+	size_t size = MIN(room, file->size - feed->at);
+	char *piece = memcpy(buffer, file->data + feed->at, size);
 
-	while (size < room && feed->at >= survey->trees_start && feed->at < survey->trees_end) {
-		const char *end = memchr(file->data + feed->at, '\n', survey->trees_end - feed->at);
-
-		feed->at = end ? (size_t)(end + 1 - file->data) : survey->trees_end;
-		if (end)
-			((char *)buffer)[size++] = '\n';
-	}
-	if (size)
-		return size;
-	size = MIN(room,
-		   (feed->at < survey->trees_start ? survey->trees_start : file->size) - feed->at);
-	memcpy(buffer, file->data + feed->at, size);
-	feed->at += size;
+	for (size_t i = 0; i < size; i++, feed->at++)
+		if (feed->at >= survey->trees_start && feed->at < survey->trees_end &&
+		    piece[i] != '\n')
+			piece[i] = ' ';
 	return size;
 }
 
@@ -91,9 +83,7 @@ static int parse(struct model_json *json, const char *name, const char *parent)
 	/* A cut inside a number or a word shows as a bad last token, where a whole file has a
 	 * brace. */
 	if (json_error_code(&problem) == json_error_premature_end_of_input ||
-	    (file->data[file->size - 1] != '}' &&
-	     (size_t)problem.position + json->survey.trees_end - json->survey.trees_start >=
-		     file->size))
+	    ((size_t)problem.position >= file->size && file->data[file->size - 1] != '}'))
 		return truncated(name);
 	return error_set(EINVAL, "%s:%d:%d: not valid JSON: %s", name, problem.line, problem.column,
 			 problem.text);

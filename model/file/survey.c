@@ -144,8 +144,7 @@ static int take_token(struct scan *scan, const char **cursor)
 	}
 	scan->key = key;
 	*cursor = end + strspn(end, BLANKS);
-	/* All but the trees is copied for the parser, blanks included. */
-	return err || scan->trees_depth ? err : spend(scan, *cursor - end);
+	return err;
 }
 
 int model_survey__take(struct model_survey *survey, const char *text, size_t size,

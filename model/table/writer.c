@@ -97,6 +97,8 @@ static size_t put_character(struct table_writer *writer, const char *text, bool 
 	size_t length = text_character(text, &character, &printable);
 
 	printable |= *text == '\t' || *text == '\n';
+	/* A letter of an 8-bit code page is no UTF-8, but it is no control either. */
+	printable |= length == 1 && (unsigned char)*text >= 0xa0;
 	*escaped |= !printable;
 	if (*text == '"')
 		put(writer, '"');
@@ -179,8 +181,8 @@ int table_writer__close(struct table_writer *writer)
 		atomic_file__discard(writer->replacement);
 	if (!err && writer->escaped_cells)
 		fprintf(stderr,
-			"Warning: %s: control characters and bytes that are not UTF-8 are written "
-			"as \\xNN, in %zu of its cells\n",
+			"Warning: %s: control characters are written as \\xNN, in %zu of its "
+			"cells\n",
 			strcmp(writer->path, "-") ? PRINTABLE(writer->path) : "standard output",
 			writer->escaped_cells);
 	free(writer);

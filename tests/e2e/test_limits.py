@@ -153,6 +153,11 @@ def test_the_list_of_trees_is_still_strict_json(stalldx, path, trees):
     assert "not valid JSON" in stalldx.error("model", "show", "file", path)
 
 
+def test_an_error_after_the_trees_names_its_place(stalldx, path):
+    path.write_bytes(GBDT + b'"trees":[' + STUMP + b"\n" + STUMP[:-1] + b"],}}")
+    assert f"input:2:{len(STUMP) + 2}: not valid" in stalldx.error("model", "show", "file", path)
+
+
 def test_a_model_that_could_not_be_loaded_is_not_saved(stalldx, path):
     names = [f"{i}" + "x" * 60_000 for i in range(300)]
     path.write_text(",".join([*names, "label"]) + "\n" + "".join(
