@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tools.lab.evaluate import baselines, measures
+from tools.lab.evaluate import as_model, baselines, measures, two_thresholds
 from tools.lab.evaluate.measures import Predictions, share
 from tools.lab.evaluate.rows import FAULTS, Case, fault_sets, files, names, read_cases, replay
 from tools.lab.rig.sandbox import STALLDX, run
@@ -51,8 +51,9 @@ def print_faults(cases: list[Case], rivals: list[Predictions], unknown: dict[str
                      *(other.f1 for other in others),
                      share([True] * right[fault] + [False] * wrong[fault]),
                      unknown.get(fault, "")])
-    print_table(["fault", "rows", "precision", "recall", "F1", "F1, best threshold",
-                 "F1, usual rules", "first culprit", "unknown if withheld"], rows)
+    print_table(["fault", "rows", "precision", "recall", "F1", "F1, two thresholds",
+                 "F1, one threshold", "F1, usual rules", "first culprit", "unknown if withheld"],
+                rows)
 
 
 def print_confusion(cases: list[Case], predictions: Predictions) -> None:
@@ -68,8 +69,9 @@ def main() -> None:
     training, cases = read_cases(files("train")), read_cases(files("holdout"))
     verdicts = replay(files("holdout"))
     ours = fault_sets(verdicts)
-    thresholds = baselines.apply(baselines.best_thresholds(training), cases)
-    rules = baselines.apply(baselines.USUAL_RULES, cases)
+    pairs = two_thresholds.fit(training, two_thresholds.inputs_of_the_trees())
+    two, one, rules = (as_model.replay_pairs(each, files("holdout")) for each in (
+        pairs, baselines.best_thresholds(training), baselines.USUAL_RULES))
     stalling = [fault for fault in FAULTS if fault not in FAULTS_WITHOUT_STALL]
     with ThreadPoolExecutor(2) as pool:
         unknown = dict(zip(stalling, pool.map(lambda fault: raised_as_unknown(cases, fault),
@@ -84,7 +86,8 @@ def main() -> None:
     print()
     print_table(["measure", "target", "measured"], [
         ["macro-F1", 0.95, measures.macro_f1(cases, ours)],
-        ["macro-F1 of the best threshold per fault", "", measures.macro_f1(cases, thresholds)],
+        ["macro-F1 of two thresholds per fault", "", measures.macro_f1(cases, two)],
+        ["macro-F1 of one threshold per fault", "", measures.macro_f1(cases, one)],
         ["macro-F1 of the usual rules", "", measures.macro_f1(cases, rules)],
         ["lowest recall of a fault", 0.9,
          min(measures.score(cases, ours, fault).recall for fault in FAULTS)],
@@ -98,7 +101,8 @@ def main() -> None:
          f"{statistics.median(measures.samples_to_verdict(cases, ours)):g}"],
         false_alarms(),
     ])
-    print_faults(cases, [ours, thresholds, rules], unknown)
+    print_faults(cases, [ours, two, one, rules], unknown)
+    print_table(["fault", "two thresholds"], pairs.items())
     print_confusion(cases, ours)
 
 

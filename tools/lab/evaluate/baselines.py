@@ -1,37 +1,30 @@
-"""The thresholds that the model must beat."""
+"""Rivals of one threshold for each fault."""
 import math
-from dataclasses import dataclass
 
-from tools.lab.evaluate.measures import Predictions, Score
+from tools.lab.evaluate.measures import Score
 from tools.lab.evaluate.rows import FAULTS, Case
+from tools.lab.evaluate.two_thresholds import Cut, Pair
 
 
-@dataclass(frozen=True)
-class Rule:
-    feature: str
-    above: float
+def above(feature: str, bound: float) -> Pair:
+    return Pair.alone(Cut(feature, 1, bound))
 
 
 # A veth has no line rate, so a NIC is as busy as its send queue.
 USUAL_RULES = {
-    "cpu_load": Rule("cpu_busy", 0.9), "runqueue": Rule("runq_wait_p99", 5),
-    "page_in": Rule("swap_out", 10), "page_out": Rule("swap_out", 10),
-    "disk_full": Rule("fs_space_used", 0.9), "disk_read": Rule("disk_busy", 0.9),
-    "disk_write": Rule("disk_busy", 0.9), "net_out": Rule("net_queue_busy", 0.9),
+    "cpu_load": above("cpu_busy", 0.9), "runqueue": above("runq_wait_p99", 5),
+    "page_in": above("swap_out", 10), "page_out": above("swap_out", 10),
+    "disk_full": above("fs_space_used", 0.9), "disk_read": above("disk_busy", 0.9),
+    "disk_write": above("disk_busy", 0.9), "net_out": above("net_queue_busy", 0.9),
 }
 
 
-def apply(rules: dict[str, Rule], cases: list[Case]) -> Predictions:
-    return [frozenset(fault for fault, rule in rules.items()
-                      if case.value(rule.feature) > rule.above) for case in cases]
-
-
-def best_thresholds(training: list[Case]) -> dict[str, Rule]:
+def best_thresholds(training: list[Case]) -> dict[str, Pair]:
     """For each fault, the one feature and threshold with the best F1."""
     columns = list(training[0].row)
     cases = [case for case in training if case.settled]
     support = {fault: sum(fault in case.truth for case in cases) for fault in FAULTS}
-    best: dict[str, tuple[float, Rule]] = {}
+    best: dict[str, tuple[float, Pair]] = {}
     for feature in columns[columns.index("sample_length"):]:
         ranked = sorted(((value, case) for case in cases
                          if not math.isnan(value := case.value(feature))),
@@ -46,5 +39,5 @@ def best_thresholds(training: list[Case]) -> dict[str, Rule]:
                 if hits and lower < value:
                     f1 = Score(hits, false_alarms, support[fault] - hits).f1
                     if fault not in best or f1 > best[fault][0]:
-                        best[fault] = f1, Rule(feature, (value + lower) / 2)
+                        best[fault] = f1, above(feature, (value + lower) / 2)
     return {fault: rule for fault, (_, rule) in best.items()}
