@@ -21,7 +21,8 @@ def packed(start, repeated, mebibytes):
 
 
 def sparse_sadf(times, devices):
-    return (SADF + "".join(f"h;1;{1700000000 + i};d{i % devices};1\n" for i in range(times))).encode()
+    rows = (f"h;1;{1700000000 + i};d{i % devices};1\n" for i in range(times))
+    return "".join([SADF, *rows]).encode()
 
 
 MODELS = {

@@ -39,7 +39,7 @@ def contents():
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table = "time,x,label\n" + "".join(f"{1700000000 + i},{i % 7},{'ab'[i % 7 > 3]}\n"
-                                      for i in range(60))
+                                       for i in range(60))
     Path("a.csv").write_text(table)
     Path("b.csv").write_text(table)
     Path("spans.csv").write_text("1700000001,1700000009,disk_read\n")
