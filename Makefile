@@ -17,7 +17,7 @@ say = $(if $(V),@:,@printf '  %-8s %s\n' '$(1)' '$(2)')
 MODULES := libbpf zlib jansson
 LIBS := -lm -pthread
 BUILD_PACKAGES := gcc libc6-dev pkg-config clang llvm libbpf-dev libelf-dev zlib1g-dev libjansson-dev
-TEST_PACKAGES := libcriterion-dev python3 python3-pytest python3-pytest-rerunfailures
+TEST_PACKAGES := libcriterion-dev python3 python3-pytest
 LINT_PACKAGES := clang-format clang-tidy shellcheck flake8 mypy
 # Sources that rules generate, and programs that the tests need beside build/stalldx.
 GENERATED_SOURCES :=

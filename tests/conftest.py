@@ -44,10 +44,3 @@ def pytest_runtest_setup(item):
         pytest.skip("live tests load BPF programs and need root")
     if not Path("/sys/kernel/btf/vmlinux").exists():
         pytest.skip("this kernel has no BTF")
-
-
-def pytest_collection_modifyitems(items):
-    """Live tests measure the whole machine, so its other work can spoil an attempt."""
-    for item in items:
-        if ROOT / "tests" / "live" in item.path.parents:
-            item.add_marker(pytest.mark.flaky(reruns=2))
