@@ -67,6 +67,17 @@ static int receive(int fd, struct bytes *answer)
 	return -EMSGSIZE;
 }
 
+/* The agent hangs up on a client that stalls, and part of a page would pass for the last one. */
+static bool is_cut_short(const struct bytes *answer, const uint8_t *headers_end)
+{
+	static const char header[] = "\r\nContent-Length: ";
+	size_t headers_size = headers_end - answer->data;
+	const char *found = memmem(answer->data, headers_size, header, strlen(header));
+
+	return found &&
+	       strtoull(found + strlen(header), NULL, 10) > answer->size - headers_size - 4;
+}
+
 /* Leave only the body. */
 static int unwrap(struct bytes *answer, const char *socket)
 {
@@ -79,6 +90,8 @@ static int unwrap(struct bytes *answer, const char *socket)
 
 	if (!end)
 		return explain(EPROTO, socket);
+	if (is_cut_short(answer, end))
+		return explain(ECONNRESET, socket);
 	succeeded = !strncmp((const char *)answer->data, success, strlen(success));
 	answer->size -= end + 4 - answer->data;
 	memmove(answer->data, end + 4, answer->size);

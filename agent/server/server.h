@@ -3,9 +3,8 @@
 
 #include <stdbool.h>
 
+#include "agent/server/connections.h"
 #include "model/base/json.h"
-
-#define REQUEST_BODY_MAX 16384
 
 struct event_base;
 struct evhttp_request;

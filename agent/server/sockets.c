@@ -1,6 +1,7 @@
 #include "agent/server/sockets.h"
 
 #include <event2/util.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <libgen.h>
 #include <stdio.h>
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 #include "agent/daemon/log.h"
+#include "agent/server/access.h"
 #include "model/base/error.h"
 
 #define BACKLOG 256
@@ -78,7 +80,14 @@ static int set_access(const char *path)
 		log_warning("cannot give %s to the group " SOCKET_GROUP ": %m", path);
 		group = NULL;
 	}
-	return chmod(path, group ? 0660 : 0600);
+	return fchmodat(AT_FDCWD, path, group ? 0660 : 0600, AT_SYMLINK_NOFOLLOW);
+}
+
+/* The socket's own mode guards it, so a strict umask must not shut its group out. */
+static void make_directory(const char *path)
+{
+	if (!mkdir(path, 0755))
+		fchmodat(AT_FDCWD, path, 0755, AT_SYMLINK_NOFOLLOW);
 }
 
 int socket_listen_unix(const char *path)
@@ -94,10 +103,9 @@ int socket_listen_unix(const char *path)
 	if (err)
 		return err;
 	copy = address;
-	mkdir(dirname(copy.sun_path), 0755);
+	make_directory(dirname(copy.sun_path));
 	fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	/* Nobody can connect before listen(), by when the mode is right. */
-	if (fd < 0 || bind(fd, (struct sockaddr *)&address, length) || set_access(path) ||
+	if (fd < 0 || access_bind_private(fd, &address, length) || set_access(path) ||
 	    listen(fd, BACKLOG))
 		return close_failed(fd, error_from_errno("cannot listen on %s", path));
 	return fd;
