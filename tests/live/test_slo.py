@@ -25,10 +25,11 @@ class Agent:
         self.socket = directory / "agent.sock"
 
     @contextmanager
-    def running(self, config):
+    def running(self, config, **options):
         self.config.write_text(config)
         self.process = self.stalldx.start("--socket", self.socket, "agent", "run", "config",
-                                          self.config, "state", self.state, "interval", "20ms")
+                                          self.config, "state", self.state, "interval", "20ms",
+                                          **options)
         try:
             until(lambda: subprocess.run([self.stalldx.path, "--socket", self.socket, "slo"],
                                          capture_output=True).returncode == 0)
@@ -128,6 +129,42 @@ def test_statsd_predicates_and_reloading(agent, tmp_path_factory):
         until(lambda: len(agent.ask("slo")) == 1)
         client.sendto(b"b:1|ms", str(path))
         until(lambda: agent.show("slow")["input"]["requests"] == 3)
+
+
+def may_send(path, user, group):
+    script = ("import socket, sys\n"
+              "socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).sendto(b'a:1|ms', sys.argv[1])")
+    result = subprocess.run(["/usr/bin/python3", "-IS", "-c", script, path], user=user, group=group,
+                            extra_groups=[], capture_output=True, text=True)
+    assert result.returncode == 0 or "PermissionError" in result.stderr, result.stderr
+    return result.returncode == 0
+
+
+def test_only_those_named_may_send_to_a_statsd_socket(agent):
+    def section(name, keys=""):
+        return f"[slo {name}]\nstatsd = {path}\nthreshold = 1s\n{keys}\n"
+
+    def senders_after(config):
+        reloads = agent.ask("status")["config"]["reloads"]
+        agent.config.write_text(config)
+        agent.process.send_signal(signal.SIGHUP)
+        until(lambda: agent.ask("status")["config"]["reloads"] > reloads)
+        assert [each["input"]["problem"] for each in agent.ask("slo")] == [None] * config.count("[")
+        return senders()
+
+    def senders():
+        people = {"user": (1234, 1), "member": (2, 5678), "in the agent's group": (3, os.getgid())}
+        return {name for name, ids in people.items() if may_send(path, *ids)}
+
+    with Sandbox() as sandbox:
+        path = sandbox.scratch / "statsd"
+        with agent.running(section("a"), umask=0):
+            assert path.stat().st_mode & 0o777 == 0o600 and senders() == set()
+            user, group = section("b", "user = 1234"), section("c", "group = 5678")
+            assert senders_after(section("a") + user + group) == {"user", "member"}
+            until(lambda: agent.show("a")["input"]["requests"] == 2)
+            assert senders_after(group) == {"member"}
+            assert senders_after(section("d")) == set()
 
 
 def test_a_failed_or_timed_out_probe_is_a_violation(agent):

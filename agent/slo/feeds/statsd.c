@@ -10,6 +10,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "agent/server/access.h"
 #include "agent/slo/feeds/feed.h"
 #include "model/base/error.h"
 #include "model/base/text.h"
@@ -34,6 +35,7 @@ struct statsd_feed {
 	struct address address;
 	struct event *retry;
 	struct event *reader; /* of the feeds that share an address, one has it */
+	bool admitted;	      /* the socket lets this objective's writers in */
 	LIST_ENTRY(statsd_feed) link;
 };
 
@@ -174,8 +176,8 @@ static int start_reader(struct statsd_feed *statsd)
 	if (local)
 		remove_stale_socket(fd, address);
 	setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof(bytes));
-	/* Any local user may send, as to a loopback port; the socket's directory can narrow it. */
-	if (bind(fd, &address->any, address->length) || (local && chmod(name, 0666))) {
+	if (local ? access_bind_private(fd, &address->local, address->length)
+		  : bind(fd, &address->any, address->length)) {
 		err = error_from_errno("cannot listen on %s", name);
 		close(fd);
 		return err;
@@ -183,14 +185,47 @@ static int start_reader(struct statsd_feed *statsd)
 	return watch_socket(statsd, fd);
 }
 
-static void ensure_reader(evutil_socket_t fd, short what, void *context)
+/* Objectives that share a socket share its writers. */
+static int admit_writers(const struct statsd_feed *statsd)
 {
-	struct statsd_feed *statsd = context, *each = LIST_FIRST(&feeds);
+	const char *path = statsd->address.local.sun_path;
+	struct writers list[WRITERS_MAX];
+	size_t count = 0;
 
-	(void)fd, (void)what;
+	if (statsd->address.any.sa_family != AF_UNIX)
+		return 0;
+	for (const struct statsd_feed *each = LIST_FIRST(&feeds); each && count < WRITERS_MAX;
+	     each = LIST_NEXT(each, link))
+		if (share_address(statsd, each))
+			list[count++] = each->feed.queue->objective->writers;
+	if (access_set_writers(path, list, count))
+		return error_from_errno("cannot set the ACL of %s", path);
+	return 0;
+}
+
+static struct statsd_feed *find_reader(const struct statsd_feed *statsd)
+{
+	struct statsd_feed *each = LIST_FIRST(&feeds);
+
 	while (each && !(each->reader && share_address(statsd, each)))
 		each = LIST_NEXT(each, link);
-	feed__set_problem(&statsd->feed, each || !start_reader(statsd) ? "" : error_message());
+	return each;
+}
+
+static void ensure_reader(evutil_socket_t fd, short what, void *context)
+{
+	struct statsd_feed *statsd = context;
+	int err = 0;
+
+	(void)fd, (void)what;
+	if (!find_reader(statsd)) {
+		statsd->admitted = false;
+		err = start_reader(statsd);
+	}
+	if (!err && !statsd->admitted)
+		err = admit_writers(statsd);
+	statsd->admitted = !err;
+	feed__set_problem(&statsd->feed, err ? error_message() : "");
 }
 
 /* Another objective on the same address inherits the socket, and misses nothing. */
@@ -218,6 +253,8 @@ static void close_statsd(struct feed *feed)
 	LIST_REMOVE(statsd, link);
 	if (statsd->reader)
 		release_socket(statsd);
+	if (find_reader(statsd))
+		admit_writers(statsd);
 	event_free(statsd->retry);
 	free(statsd);
 }

@@ -22,7 +22,7 @@ const char *const feed_kind_names[FEED_KINDS] = { "log", "statsd", "probe", "pre
 static const char *const *const keys[FEED_KINDS] = {
 	(const char *const[]){ "log", "format", "field", "unit", "time_field", "delay", TIMED_KEYS,
 			       NULL },
-	(const char *const[]){ "statsd", "metric", TIMED_KEYS, NULL },
+	(const char *const[]){ "statsd", "metric", "user", "group", TIMED_KEYS, NULL },
 	(const char *const[]){ "probe", "timeout", "every", TIMED_KEYS, NULL },
 	(const char *const[]){ "predicate", "interval", NULL },
 };
@@ -150,6 +150,32 @@ static int read_probe(struct objective *objective, const struct config_section *
 	return read_duration(section, "every", 0.005, objective->interval, &objective->period);
 }
 
+static int read_writer(const struct objective *objective, const struct config_section *section,
+		       const char *key, int (*find)(const char *, id_t *), id_t *id)
+{
+	const char *name = config_section__value(section, key);
+
+	*id = NO_ID;
+	if (!name)
+		return 0;
+	if (*objective->target != '/')
+		error_set(EINVAL, "any local user can send to a port; to choose who may, give "
+				  "statsd the path of a socket");
+	else if (!find(name, id))
+		return 0;
+	return config_section__blame(section, key);
+}
+
+static int read_statsd(struct objective *objective, const struct config_section *section)
+{
+	if (statsd_check(objective->target))
+		return config_section__blame(section, "statsd");
+	if (read_writer(objective, section, "user", access_find_user, &objective->writers.user) ||
+	    read_writer(objective, section, "group", access_find_group, &objective->writers.group))
+		return -EINVAL;
+	return read_text(section, "metric", objective->metric, sizeof(objective->metric));
+}
+
 static int check_condition(const char *text)
 {
 	struct condition *condition = condition__parse(text);
@@ -171,9 +197,7 @@ static int read_feed(struct objective *objective, const struct config_section *s
 		return read_log(objective, section);
 	if (objective->kind == FEED_PROBE)
 		return read_probe(objective, section);
-	if (statsd_check(objective->target))
-		return config_section__blame(section, "statsd");
-	return read_text(section, "metric", objective->metric, sizeof(objective->metric));
+	return read_statsd(objective, section);
 }
 
 int objective__read(struct objective *objective, const struct config_section *section)

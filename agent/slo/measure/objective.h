@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "agent/daemon/config_file.h"
+#include "agent/server/access.h"
 #include "agent/slo/feeds/log_line.h"
 
 #define OBJECTIVES_MAX 12 /* each stores up to ten columns with a sample */
@@ -24,8 +25,9 @@ struct objective {
 	enum feed_kind kind;
 	char target[PATH_MAX]; /* the path, address, URL or condition */
 	struct log_format log;
-	char metric[256];  /* the StatsD timing; "" for all */
-	double percentile; /* 0 for the mean */
+	struct writers writers; /* of the StatsD socket */
+	char metric[256];	/* the StatsD timing; "" for all */
+	double percentile;	/* 0 for the mean */
 	double threshold_ms;
 	double interval, delay, timeout, period; /* seconds */
 };
