@@ -1,4 +1,5 @@
 """The alert rules and the DaemonSet, without an agent."""
+import pytest
 import yaml
 
 from tests.conftest import ROOT
@@ -11,9 +12,39 @@ def test_promtool_accepts_the_rules_and_each_fires_when_it_should():
                                ROOT / "tests/fixtures/fleet/alerts_test.yml")
 
 
-def test_the_daemonset_agrees_with_the_unit_and_the_command_line(stalldx):
-    _, daemonset = yaml.safe_load_all((PACKAGING / "fleet/daemonset.yaml").read_text())
-    (container,) = daemonset["spec"]["template"]["spec"]["containers"]
+@pytest.fixture
+def manifest():
+    documents = yaml.safe_load_all((PACKAGING / "fleet/daemonset.yaml").read_text())
+    return {each["kind"]: each for each in documents}
+
+
+@pytest.fixture
+def pod(manifest):
+    return manifest["DaemonSet"]["spec"]["template"]["spec"]
+
+
+def test_the_pod_gets_nothing_of_the_nodes_files_but_its_own_state(pod):
+    """Even a read-only volume leaves the mounts below it writable, and its sockets usable."""
+    (container,) = pod["containers"]
+    assert [each["hostPath"]["path"] for each in pod["volumes"] if "hostPath" in each] == [
+        "/var/lib/stalldx"]
+    assert ({each["name"] for each in container["volumeMounts"]}
+            == {each["name"] for each in pod["volumes"]})
+    assert not any("mountPropagation" in each for each in container["volumeMounts"])
+    rights = container["securityContext"]
+    assert rights["readOnlyRootFilesystem"] and not rights.get("privileged")
+    assert rights["capabilities"]["drop"] == ["ALL"] and not rights["allowPrivilegeEscalation"]
+
+
+def test_the_priority_class_is_one_that_any_namespace_may_use(manifest, pod):
+    priority = manifest["PriorityClass"]
+    assert pod["priorityClassName"] == priority["metadata"]["name"]
+    assert not pod["priorityClassName"].startswith("system-") and 0 < priority["value"] <= 10**9
+    assert priority["preemptionPolicy"] == "Never" and not priority.get("globalDefault")
+
+
+def test_the_daemonset_agrees_with_the_unit_and_the_command_line(stalldx, pod):
+    (container,) = pod["containers"]
     granted = {f"CAP_{name}" for name in container["securityContext"]["capabilities"]["add"]}
     assert granted >= set(unit_settings()["AmbientCapabilities"].split())
     usage = stalldx.run(*container["args"][:2], "help").stderr

@@ -6,6 +6,15 @@ metadata:
   labels:
     pod-security.kubernetes.io/enforce: privileged
 ---
+# GKE refuses the system-* classes outside kube-system. This is the highest value that another
+# class may have, so the agent is evicted late; it evicts no other pod to get a place.
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: stalldx
+value: 1000000000
+preemptionPolicy: Never
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -27,7 +36,7 @@ spec:
       hostPID: true
       hostNetwork: true
       automountServiceAccountToken: false
-      priorityClassName: system-node-critical
+      priorityClassName: stalldx
       nodeSelector:
         kubernetes.io/os: linux
       tolerations:
@@ -52,7 +61,9 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              add: [BPF, PERFMON, IPC_LOCK, SYS_NICE]
+              # SYSLOG shows the addresses in /proc/kallsyms. SYS_RESOURCE lowers the OOM score,
+              # and lifts the memlock limit, against which Linux 5.10 counts BPF maps.
+              add: [BPF, PERFMON, SYSLOG, SYS_RESOURCE, IPC_LOCK, SYS_NICE]
           resources:
             # No CPU limit: a throttled agent would miss the samples that matter. The memory
             # limit includes the BPF maps, which grow with the count of CPUs.
@@ -66,10 +77,7 @@ spec:
               mountPath: /var/lib/stalldx
             - name: run
               mountPath: /run/stalldx
-            - name: host
-              mountPath: /host
-              readOnly: true
-              mountPropagation: HostToContainer
+      # Do not add the node's root: readOnly covers neither the mounts below it nor its sockets.
       volumes:
         - name: state
           hostPath:
@@ -77,7 +85,3 @@ spec:
             type: DirectoryOrCreate
         - name: run
           emptyDir: {}
-        # Only for disk_full, which otherwise sees just the pod's own filesystems.
-        - name: host
-          hostPath:
-            path: /
