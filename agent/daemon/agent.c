@@ -198,8 +198,10 @@ static int start(struct agent *agent)
 	err = give_up_privileges(agent);
 	if (err)
 		return err;
+	agent->hook.command = agent->settings.hook;
+	agent->hook.timeout = agent->settings.hook_timeout;
 	agent->archive = archive__open(agent->events, agent->state, agent->socket,
-				       agent->settings.retention);
+				       agent->settings.retention, &agent->hook);
 	if (!agent->archive)
 		return -EIO;
 	FOR_EACH_EXTENSION(start)
@@ -228,7 +230,6 @@ static void stop(struct agent *agent)
 	archive__close(agent->archive);
 	if (agent->socket)
 		unlink(agent->socket);
-	worker__drain(agent->hook.worker, agent->settings.hook_timeout + 1);
 	worker__free(agent->hook.worker);
 	worker__free(agent->reloader);
 	CALL_EXTENSIONS(stop, agent);

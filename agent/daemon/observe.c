@@ -54,23 +54,31 @@ static void log_incident(const json_t *record, bool opened)
 			 json_text_at(record, "severity"), blame);
 }
 
+static json_t *make_event(const struct agent *agent, json_t *record, bool opened)
+{
+	json_t *input = json_pack("{ssso}", "event", opened ? "open" : "close", "host",
+				  json_text(agent->host));
+	char *line = json_object_update(input, record)
+			     ? NULL
+			     : json_dumps(input, JSON_OUTPUT | JSON_COMPACT);
+	json_t *event = json_string_nocheck(line);
+
+	free(line);
+	json_decref(input);
+	return event;
+}
+
 /* Takes the record over. */
 static void announce(struct agent *agent, json_t *record, bool opened)
 {
 	if (!record)
 		return;
-	archive__add_incident(agent->archive, json_incref(record));
-	archive__flush(agent->archive);
 	log_incident(record, opened);
-	if (agent->settings.hook) {
-		json_t *input = json_pack("{ssso}", "event", opened ? "open" : "close", "host",
-					  json_text(agent->host));
-
-		json_object_update(input, record);
-		hook__run(&agent->hook, agent->settings.hook, agent->settings.hook_timeout, input);
-		json_decref(input);
-	}
-	json_decref(record);
+	if (agent->settings.hook)
+		archive__announce(agent->archive, record, make_event(agent, record, opened));
+	else
+		archive__add_incident(agent->archive, record);
+	archive__flush(agent->archive);
 }
 
 void agent__close_incident(struct agent *agent)
@@ -88,11 +96,10 @@ static void follow_incident(struct agent *agent, const struct observation *obser
 
 	if (incident__ends_at(incident, observation, agent->held))
 		agent__close_incident(agent);
-	/* The store may have become readable only after the start. */
-	if (!incident->open && incident->id < archive__last_incident(agent->archive))
-		incident->id = archive__last_incident(agent->archive);
 	if (!incident__add(incident, observation, agent->held))
 		return;
+	/* The store may have become readable only after the start. */
+	incident->id = fmax(incident->id, archive__last_incident(agent->archive) + 1);
 	agent->incidents++;
 	announce(agent, agent__open_incident(agent), true);
 }

@@ -75,6 +75,8 @@ static void switch_over(struct agent *agent, struct reload *reload)
 			 reload->judge);
 	agent->judge = reload->judge;
 	reload->judge = NULL;
+	agent->hook.command = new->hook;
+	agent->hook.timeout = new->hook_timeout;
 	archive__set_retention(agent->archive, new->retention);
 	/* What is in memory may not wait for a sample at a longer interval. */
 	archive__flush(agent->archive);

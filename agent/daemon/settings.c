@@ -10,8 +10,6 @@
 #include "model/base/duration.h"
 #include "model/base/error.h"
 
-#define MAX_AGE_DEFAULT (7 * 86400.0)
-#define MAX_SIZE_DEFAULT 256000000
 #define MAX_SIZE_SMALLEST 1000000
 #define HOOK_TIMEOUT_DEFAULT 10
 
@@ -33,6 +31,9 @@ int size_parse(const char *text, uint64_t *bytes)
 	}
 	if (!digits || end != text + digits || (*unit && strcasecmp(unit, "B") != 0) || size > 1e18)
 		return error_set(EINVAL, "'%s' is not a size; write 256MB, 2GB or 512MiB", text);
+	if (!*end)
+		return error_set(EINVAL, "'%s' needs a unit, as in %sB, %sMB or %sGB", text, text,
+				 text, text);
 	*bytes = size;
 	return 0;
 }
@@ -50,7 +51,7 @@ static int read_duration(const struct config_section *section, const char *key, 
 	const char *value = text_of(section, key);
 	int err = value ? duration_parse(value, seconds) : 0;
 
-	if (!err && *seconds <= 0)
+	if (!err && value && *seconds <= 0)
 		err = error_set(ERANGE, "it must be longer than 0");
 	return err ? config_section__blame(section, key) : 0;
 }
@@ -68,15 +69,32 @@ static int read_agent(struct settings *settings, const struct config_section *se
 	return err;
 }
 
+/* A wrong guess at the unit would delete the history, so none is made. */
+static int check_age_unit(const char *age)
+{
+	int digits = strspn(age, "0123456789.");
+	const char *unit = age + digits + strspn(age + digits, " \t");
+
+	if (digits && !*unit)
+		return error_set(EINVAL, "'%s' needs a unit, as in %sd, %sh or %ss", age, age, age,
+				 age);
+	if (digits && !strcmp(unit, "M"))
+		return error_set(EINVAL, "'%s' could be minutes or months; write %.*smin, or days",
+				 age, digits, age);
+	return 0;
+}
+
 static int read_history(struct settings *settings, const struct config_section *section)
 {
-	const char *size = text_of(section, "max_size");
+	const char *size = text_of(section, "max_size"), *age = text_of(section, "max_age");
 	int err = size ? size_parse(size, &settings->retention.bytes) : 0;
 
-	if (!err && settings->retention.bytes < MAX_SIZE_SMALLEST)
+	if (!err && size && settings->retention.bytes < MAX_SIZE_SMALLEST)
 		err = error_set(ERANGE, "it must be at least 1MB");
 	if (err)
 		return config_section__blame(section, "max_size");
+	if (age && check_age_unit(age))
+		return config_section__blame(section, "max_age");
 	return read_duration(section, "max_age", &settings->retention.seconds);
 }
 
@@ -152,8 +170,7 @@ int settings__load(struct settings *settings, const struct agent_options *option
 	int err = 0;
 
 	*settings = (struct settings){ .interval = INTERVAL_DEFAULT,
-				       .hook_timeout = HOOK_TIMEOUT_DEFAULT,
-				       .retention = { MAX_AGE_DEFAULT, MAX_SIZE_DEFAULT } };
+				       .hook_timeout = HOOK_TIMEOUT_DEFAULT };
 	if (options->config || !access(CONFIG_DEFAULT, F_OK) || errno != ENOENT)
 		err = config_file__read(&settings->file, options->config ?: CONFIG_DEFAULT);
 	for (size_t i = 0; !err && i < settings->file.section_count; i++)

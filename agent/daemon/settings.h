@@ -10,9 +10,9 @@ struct settings {
 	/* These point into the file or the options, or are NULL. */
 	const char *state, *socket, *listen, *model, *hook;
 	double interval, hook_timeout;
-	struct retention retention;
-	bool extended;	 /* an extension has a section */
-	void **prepared; /* by each extension; NULL once applied */
+	struct retention retention; /* as stated */
+	bool extended;		    /* an extension has a section */
+	void **prepared;	    /* by each extension; NULL once applied */
 	size_t prepared_count;
 };
 
@@ -21,5 +21,5 @@ int settings__load(struct settings *settings, const struct agent_options *option
 void settings__apply_extensions(struct settings *settings, struct agent *agent);
 void settings__release(struct settings *settings);
 
-/* Parse `256MB`, `1.5 GiB`, `500k` or a number of bytes. */
+/* Parse `256MB`, `1.5 GiB`, `500k` or `42B`. */
 int size_parse(const char *text, uint64_t *bytes);

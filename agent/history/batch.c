@@ -25,8 +25,38 @@ void batch__add_incident(struct batch *batch, json_t *record)
 		json_array_append_new(batch->incidents, record);
 }
 
+static void append(json_t **list, json_t *element)
+{
+	if (!*list)
+		*list = json_array();
+	json_array_append(*list, element);
+}
+
+void batch__add_event(struct batch *batch, json_t *event)
+{
+	append(&batch->events, event);
+}
+
+/* An event that is delivered before it is written need never be. */
+void batch__add_delivery(struct batch *batch, json_t *event)
+{
+	for (size_t i = 0; i < json_array_size(batch->events); i++) {
+		if (json_array_get(batch->events, i) == event) {
+			json_array_remove(batch->events, i);
+			return;
+		}
+	}
+	append(&batch->delivered, event);
+}
+
 void batch__absorb(struct batch *batch, struct batch *newer)
 {
+	batch->interval = fmax(batch->interval, newer->interval);
+	batch->announced |= newer->announced;
+	for (size_t i = 0; i < json_array_size(newer->events); i++)
+		batch__add_event(batch, json_array_get(newer->events, i));
+	for (size_t i = 0; i < json_array_size(newer->delivered); i++)
+		batch__add_delivery(batch, json_array_get(newer->delivered, i));
 	bytes__put(&batch->frames, newer->frames.data, newer->frames.size);
 	batch->frames.failed = false;
 	for (size_t i = 0; i < json_array_size(newer->incidents); i++)
@@ -47,12 +77,15 @@ size_t batch__trim(struct batch *batch, size_t frame_bytes, size_t incidents)
 	batch->frames.size = kept.left;
 	while (json_array_size(batch->incidents) > incidents)
 		json_array_remove(batch->incidents, 0);
+	while (json_array_size(batch->events) > 2 * incidents)
+		json_array_remove(batch->events, 0);
 	return dropped;
 }
 
 bool batch__is_empty(const struct batch *batch)
 {
-	return !batch->frames.size && !json_array_size(batch->incidents);
+	return !batch->frames.size && !json_array_size(batch->incidents) &&
+	       !json_array_size(batch->events) && !json_array_size(batch->delivered);
 }
 
 size_t batch__samples(const struct batch *batch)
@@ -70,5 +103,7 @@ void batch__release(struct batch *batch)
 {
 	bytes__release(&batch->frames);
 	json_decref(batch->incidents);
-	batch->incidents = NULL;
+	json_decref(batch->events);
+	json_decref(batch->delivered);
+	*batch = (struct batch){ 0 };
 }

@@ -87,7 +87,7 @@ static int commit(struct store_recording *recording)
 
 	if (recording->incident.open)
 		batch__add_incident(batch, incident__to_json(&recording->incident));
-	err = err ?: store__write(recording->store, &batch->frames, batch->incidents);
+	err = err ?: store__write(recording->store, batch);
 	if (!err)
 		batch__release(batch);
 	return err;
@@ -101,6 +101,7 @@ int store_recording__append(struct store_recording *recording,
 
 	if (err)
 		return err;
+	recording->batch.interval = observation->sample.elapsed;
 	chunk_builder__add(builder, &(struct moment){ .observation = observation,
 						      .remarks = recording->remarks });
 	if (incident__ends_at(&recording->incident, observation, NOT_HELD))

@@ -36,8 +36,12 @@ def test_files_as_people_save_them_are_accepted(stalldx, tmp_path, content):
     ("[agent]\ninterval = 1s\ninterval = 2s", ":3: 'interval' is given twice"),
     ("[agent]\ninterval = 1s\n[agent]\nstate = x", "already begun on line 1"),
     ("\n[histroy]\nmax_age = 1d", ":2: [histroy]: unknown section"),
-    ("[history]\nmax_size = 256", ":2: max_size: it must be at least 1MB"),
-    ("[history]\nmax_age = 0", ":2: max_age"),
+    ("[history]\nmax_size = 256kB", ":2: max_size: it must be at least 1MB"),
+    ("[history]\nmax_size = 2000000", ":2: max_size: '2000000' needs a unit"),
+    ("[history]\nmax_age = 0s", ":2: max_age"),
+    ("[history]\nmax_age = 14", ":2: max_age: '14' needs a unit, as in 14d"),
+    ("[history]\nmax_age = '1.5'", ":2: max_age: '1.5' needs a unit"),
+    ("[history]\nmax_age = 3M", ":2: max_age: '3M' could be minutes or months"),
     ("[hook]\ncommand = /no/such/program", ":2: command: cannot run /no/such/program"),
     ("[hook]\ncommand = page 'me", "a quote is not closed"),
     ("[agent]\nlisten = 9477", "not an IP address and port"),
@@ -45,7 +49,7 @@ def test_files_as_people_save_them_are_accepted(stalldx, tmp_path, content):
     ("[agent]\nmodel = /no/such/model", "/no/such/model"),
     ("[agent\n", ":1: expected"),
     ("[agent]\nstate = " + "x" * 5000, ":2: the line is longer"),
-], ids=range(14))
+], ids=range(18))
 def test_a_mistake_is_named_with_its_line(stalldx, tmp_path, content, message):
     assert message in stalldx.error("agent", "check", "config", write(tmp_path, content))
 

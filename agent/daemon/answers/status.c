@@ -33,11 +33,11 @@ static json_t *describe_history(const struct agent *agent)
 	struct archive_health health = archive__health(agent->archive);
 
 	return json_pack(
-		"{so sb so so so so so so so so so}", "path", json_text(health.path), "writable",
+		"{so sb so so so so so so so so so so}", "path", json_text(health.path), "writable",
 		!health.failure, "failure", json_text(health.failure), "set_aside",
-		json_text(health.set_aside), "size_bytes", count(health.file_bytes),
-		"max_size_bytes", count(agent->settings.retention.bytes), "max_age_s",
-		json_measure(agent->settings.retention.seconds), "pending_samples",
+		json_text(health.set_aside), "lost", json_text(health.lost), "size_bytes",
+		count(health.file_bytes), "max_size_bytes", count(health.limits.bytes), "max_age_s",
+		json_measure(health.limits.seconds), "pending_samples",
 		count(health.pending_samples), "lost_samples", count(health.lost_samples), "device",
 		count(agent->state_identity.st_dev), "inode", count(agent->state_identity.st_ino));
 }

@@ -155,6 +155,15 @@ int privileges_drop(const struct needs *needs)
 	return set_capabilities(kept, kept);
 }
 
+/* Unlike cap_set_proc(), capset() is for one thread. no_new_privs keeps root from regaining any. */
+int privileges_drop_before_exec(void)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	return capset(&header, none);
+}
+
 json_t *privileges_to_json(void)
 {
 	uint64_t held = permitted();

@@ -24,5 +24,8 @@ void privileges_unshield(int pid);
 /* In every thread, and for good: no program that we run can get them back. */
 int privileges_drop(const struct needs *needs);
 
+/* Give up what is left, in a child that shares our memory. Fails as a system call does. */
+int privileges_drop_before_exec(void);
+
 /* The names of the capabilities that are held. */
 json_t *privileges_to_json(void);

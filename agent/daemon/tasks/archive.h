@@ -6,20 +6,26 @@
 struct archive;
 struct event_base;
 struct evhttp_request;
+struct hook;
 
 struct archive_health {
 	const char *path;
 	const char *failure;   /* NULL while writing works */
 	const char *set_aside; /* the last damaged store, or NULL */
+	const char *lost;      /* what could not be read of that, or NULL */
+	struct retention limits;
 	uint64_t file_bytes;
 	size_t pending_samples, lost_samples;
 };
 
-/* Waits a few seconds at most for the store. Of its failures, only a newer format is one here. */
+/*
+ * Waits a few seconds at most for the store. Of its failures, only a newer format is one here.
+ * The hook's events are kept in the store until it has had them.
+ */
 struct archive *archive__open(struct event_base *events, const char *directory, const char *socket,
-			      struct retention retention);
+			      struct retention retention, struct hook *hook);
 
-/* Writes what is left, if the disk allows. */
+/* Writes what is left, if the disk allows, and gives the hook its time limit to catch up. */
 void archive__close(struct archive *archive);
 
 void archive__set_retention(struct archive *archive, struct retention retention);
@@ -34,6 +40,9 @@ int archive__room(const struct archive *archive, double interval);
 
 /* Takes the record over. */
 void archive__add_incident(struct archive *archive, json_t *record);
+
+/* The same, with an event for the hook, which is a string. */
+void archive__announce(struct archive *archive, json_t *record, json_t *event);
 
 /* Start writing all that was added. */
 void archive__flush(struct archive *archive);

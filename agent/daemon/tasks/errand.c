@@ -1,5 +1,6 @@
 #include "agent/daemon/tasks/errand.h"
 
+#include <event2/event.h>
 #include <event2/http.h>
 #include <stdlib.h>
 
@@ -18,9 +19,12 @@ static int annotate(struct store *store, const json_t *annotation)
 static void run_errand(struct job *job)
 {
 	struct errand *errand = (struct errand *)job;
-	struct store *store = errand->read ? keeper__lend_reader(errand->keeper)
-					   : store__open(errand->keeper->path, STORE_AMEND);
+	struct store *store;
 
+	if (errand->met_damage)
+		keeper__mend(errand->keeper);
+	store = errand->read ? keeper__lend_reader(errand->keeper)
+			     : store__open(errand->keeper->path, STORE_AMEND);
 	if (!store)
 		errand->err = -errno;
 	else if (errand->read)
@@ -38,7 +42,13 @@ static void finish_errand(struct job *job)
 {
 	struct errand *errand = (struct errand *)job;
 
-	*errand->met_damage |= errand->err == -ECORRUPT;
+	if (errand->met_damage) {
+		event_active(errand->mended, EV_TIMEOUT, 0);
+	} else if (errand->err == -ECORRUPT) {
+		errand->met_damage = true;
+		if (!worker__submit(errand->writer, job))
+			return;
+	}
 	if (errand->err) {
 		error_set(-errand->err, "%s", errand->failure);
 		reply_error(errand->request, HTTP_SERVUNAVAIL);

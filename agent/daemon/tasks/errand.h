@@ -5,13 +5,16 @@
 #include "agent/daemon/worker.h"
 #include "model/base/error.h"
 
+struct event;
 struct evhttp_request;
 
 struct errand {
 	struct job job;
 	struct evhttp_request *request;
 	struct keeper *keeper;
-	bool *met_damage;  /* set on the loop */
+	struct worker *writer; /* which tries again after damage, once it has mended the store */
+	struct event *mended;
+	bool met_damage;
 	store_reader read; /* with its query; or else */
 	struct store_query query;
 	json_t *annotation; /* {"id", "label", "note"}, which is released */

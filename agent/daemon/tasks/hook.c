@@ -1,8 +1,9 @@
 #include "agent/daemon/tasks/hook.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
-#include <spawn.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -14,14 +15,15 @@
 #include "model/base/duration.h"
 #include "model/base/error.h"
 
-#define BACKLOG_MAX 32
+#define QUEUE_BYTES (512 << 10)
+#define CHILD_STACK_BYTES (64 << 10)
 #define POLL_MILLISECONDS 20
 
 struct hook_run {
 	struct job job;
 	struct hook *hook;
 	char **words;
-	char *input;
+	json_t *event;
 	double timeout;
 	bool failed;
 };
@@ -66,28 +68,41 @@ char **hook_split(const char *command)
 	return NULL;
 }
 
+struct child {
+	char **words;
+	int input;
+	int code; /* why it could not be run */
+};
+
 /* In a process group of its own, so that the time limit reaches what it starts. */
+static int become_hook(void *context)
+{
+	struct child *child = context;
+	sigset_t none;
+
+	for (int number = 1; number < NSIG; number++)
+		signal(number, SIG_DFL);
+	sigemptyset(&none);
+	if (!sigprocmask(SIG_SETMASK, &none, NULL) && !setpgid(0, 0) &&
+	    dup2(child->input, STDIN_FILENO) >= 0 && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0 &&
+	    !privileges_drop_before_exec())
+		execvp(child->words[0], child->words);
+	child->code = errno;
+	return 127;
+}
+
+/* posix_spawn() cannot drop capabilities, and fork() would make the sampler's pages fault again. */
 static int spawn(char **words, int input, pid_t *pid)
 {
-	posix_spawn_file_actions_t files;
-	posix_spawnattr_t attributes;
-	sigset_t none, all;
-	int code;
+	_Alignas(max_align_t) char stack[CHILD_STACK_BYTES];
+	struct child child = { words, input, 0 };
 
-	sigemptyset(&none);
-	sigfillset(&all);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &none);
-	posix_spawnattr_setsigdefault(&attributes, &all);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-						      POSIX_SPAWN_SETPGROUP);
-	posix_spawn_file_actions_init(&files);
-	posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
-	code = posix_spawnp(pid, words[0], &files, &attributes, words, environ);
-	posix_spawn_file_actions_destroy(&files);
-	posix_spawnattr_destroy(&attributes);
-	return code ? error_set(code, "cannot be run: %s", strerror(code)) : 0;
+	*pid = clone(become_hook, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, &child);
+	if (*pid < 0)
+		child.code = errno;
+	else if (child.code)
+		TEMP_FAILURE_RETRY(waitpid(*pid, NULL, 0));
+	return child.code ? error_set(child.code, "cannot be run: %s", strerror(child.code)) : 0;
 }
 
 static int await(pid_t pid, double timeout)
@@ -117,7 +132,7 @@ static int execute(const struct hook_run *run)
 
 	if (input < 0)
 		return error_from_errno("has no input");
-	if (dprintf(input, "%s\n", run->input) < 0 || lseek(input, 0, SEEK_SET))
+	if (dprintf(input, "%s\n", json_string_value(run->event)) < 0 || lseek(input, 0, SEEK_SET))
 		err = error_from_errno("has no input");
 	else
 		err = spawn(run->words, input, &pid);
@@ -137,34 +152,78 @@ static void run_job(struct job *job)
 		log_warning("the hook %s %s", run->words[0], error_message());
 }
 
-static void finish_job(struct job *job)
+static void free_run(struct hook_run *run)
 {
-	struct hook_run *run = (struct hook_run *)job;
-
-	run->hook->runs++;
-	run->hook->failures += run->failed;
 	free(run->words);
-	free(run->input);
+	json_decref(run->event);
 	free(run);
 }
 
-void hook__run(struct hook *hook, const char *command, double timeout, const json_t *input)
+static void finish_job(struct job *job)
 {
-	struct hook_run *run = malloc(sizeof(*run));
+	struct hook_run *run = (struct hook_run *)job;
+	struct hook *hook = run->hook;
 
-	if (!run) {
-		hook->failures++;
+	hook->runs++;
+	hook->failures += run->failed;
+	if (hook->delivered)
+		hook->delivered(hook->context, run->event);
+	free_run(run);
+	hook__resume(hook);
+}
+
+/* Without memory or a thread, the event waits for the next call. */
+void hook__resume(struct hook *hook)
+{
+	json_t *event = json_array_get(hook->queue, 0);
+	struct hook_run *run;
+
+	if (!event || !hook->command || worker__backlog(hook->worker))
 		return;
-	}
+	run = malloc(sizeof(*run));
+	if (!run)
+		return;
 	*run = (struct hook_run){ .job = { run_job, finish_job, NULL },
 				  .hook = hook,
-				  .words = hook_split(command),
-				  .input = json_dumps(input, JSON_OUTPUT | JSON_COMPACT),
-				  .timeout = timeout,
-				  .failed = true };
-	if (run->words && run->input && worker__backlog(hook->worker) < BACKLOG_MAX &&
-	    !worker__submit(hook->worker, &run->job))
+				  .words = hook_split(hook->command),
+				  .event = json_incref(event),
+				  .timeout = hook->timeout };
+	if (run->words && !worker__submit(hook->worker, &run->job))
+		json_array_remove(hook->queue, 0);
+	else
+		free_run(run);
+}
+
+bool hook__queue(struct hook *hook, json_t *event)
+{
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < json_array_size(hook->queue); i++)
+		bytes += json_string_length(json_array_get(hook->queue, i));
+	if (!hook->queue)
+		hook->queue = json_array();
+	return bytes < QUEUE_BYTES && !json_array_append(hook->queue, event);
+}
+
+void hook__put_first(struct hook *hook, json_t *events)
+{
+	if (!json_array_size(events))
 		return;
-	log_warning("the hook was skipped, with %zu runs waiting", worker__backlog(hook->worker));
-	finish_job(&run->job);
+	json_array_extend(events, hook->queue);
+	json_decref(hook->queue);
+	hook->queue = json_incref(events);
+}
+
+size_t hook__backlog(const struct hook *hook)
+{
+	return json_array_size(hook->queue) + worker__backlog(hook->worker);
+}
+
+void hook__drain(struct hook *hook)
+{
+	hook__resume(hook);
+	worker__drain(hook->worker, hook->timeout + 1);
+	hook->command = NULL;
+	json_decref(hook->queue);
+	hook->queue = NULL;
 }

@@ -6,7 +6,13 @@
 
 struct hook {
 	struct worker *worker;
+	const char *command; /* events wait while it is NULL */
+	double timeout;
+	json_t *queue; /* the inputs that wait, as strings; or NULL */
 	size_t runs, failures;
+	/* Called when a run has ended, however it went. */
+	void (*delivered)(void *context, json_t *event);
+	void *context;
 };
 
 /*
@@ -15,5 +21,15 @@ struct hook {
  */
 char **hook_split(const char *command);
 
-/* Queue a run with `input` on its standard input. A failure is logged and counted. */
-void hook__run(struct hook *hook, const char *command, double timeout, const json_t *input);
+/* These two start nothing. False if the queue holds all that memory may. */
+bool hook__queue(struct hook *hook, json_t *event);
+void hook__put_first(struct hook *hook, json_t *events);
+
+/* Work through the queue. A failure is logged and counted. */
+void hook__resume(struct hook *hook);
+
+/* The events that wait or run. */
+size_t hook__backlog(const struct hook *hook);
+
+/* Work on without the event loop for one time limit, and then drop the queue. */
+void hook__drain(struct hook *hook);

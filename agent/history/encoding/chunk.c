@@ -198,6 +198,20 @@ static bool bind_layout(struct chunk_reader *reader, struct blob names)
 	return !in.failed;
 }
 
+/* A lost layout is most likely ours. With the wrong one, no chunk decodes to its exact end. */
+static bool bind_our_layout(struct chunk_reader *reader, struct cursor values, size_t samples)
+{
+	struct row_base base = { 0 };
+	struct bytes ours = { 0 };
+
+	layout_write(&ours);
+	values.failed |= !bind_layout(reader, (struct blob){ ours.data, ours.size });
+	bytes__release(&ours);
+	for (; samples && !values.failed; samples--)
+		row_read_values(&values, &reader->layout, &base, &reader->row);
+	return !values.failed && !values.left;
+}
+
 int chunk_reader__visit(struct chunk_reader *reader, const struct chunk *chunk, struct span span,
 			moment_visitor visit, void *context, bool *damaged)
 {
@@ -207,7 +221,8 @@ int chunk_reader__visit(struct chunk_reader *reader, const struct chunk *chunk, 
 	struct row_base base = { 0 };
 	int result = 0;
 
-	values.failed |= !bind_layout(reader, chunk->layout);
+	values.failed |= !bind_layout(reader, chunk->layout) &&
+			 !bind_our_layout(reader, values, chunk->samples);
 	if (detailed)
 		details = unpack(&reader->details, chunk->details);
 	while (!result && values.left && !values.failed) {

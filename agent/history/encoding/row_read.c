@@ -16,6 +16,7 @@ void layout__read(struct layout *layout, struct cursor *in)
 	layout->fault_count = cursor__count_to(in, LAYOUT_NAMES_MAX);
 	for (size_t i = 0; i < layout->fault_count; i++)
 		layout->faults[i] = fault_find(cursor__text(in));
+	in->failed |= in->left > 0;
 }
 
 static void take_features(struct cursor *in, const struct layout *layout, float *previous,

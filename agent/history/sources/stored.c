@@ -18,16 +18,44 @@ struct stored {
 	struct source source;
 	char *path; /* these two are NULL if the agent is asked */
 	struct store *store;
+	bool salvaged, no_samples;
 	struct bytes page;
 };
+
+/* Read on from a temporary copy of all that is sound, in which ids are the same. */
+static int salvage(struct stored *stored)
+{
+	struct loss loss;
+	struct store *copy = store_salvage(stored->path, "", &loss);
+
+	if (!copy)
+		return error_known_negative(-errno);
+	if (loss.all_samples && store__last_incident(copy) <= 0) {
+		store__close(copy);
+		return error_set(ECORRUPT, "%s is damaged throughout, or is no stalldx store",
+				 stored->path);
+	}
+	store__close(stored->store);
+	stored->store = copy;
+	stored->salvaged = true;
+	stored->no_samples = loss.all_samples;
+	snprintf(stored->source.warning, sizeof(stored->source.warning),
+		 "%.400s is damaged; left out: %s", stored->path, loss.text);
+	return 0;
+}
 
 static int read_page(struct stored *stored, const char *route, store_reader read,
 		     struct store_query query)
 {
-	if (stored->store)
-		return read(stored->store, query, &stored->page);
-	return client_fetch(stored->source.socket, route, store_query__to_json(query),
-			    &stored->page);
+	int err;
+
+	if (!stored->store)
+		return client_fetch(stored->source.socket, route, store_query__to_json(query),
+				    &stored->page);
+	err = read(stored->store, query, &stored->page);
+	if (err == -ECORRUPT && !stored->salvaged)
+		err = salvage(stored) ?: read(stored->store, query, &stored->page);
+	return err;
 }
 
 static json_t *read_json(struct stored *stored, const char *route, store_reader read,
@@ -133,6 +161,9 @@ static int scan_store(struct scan *scan)
 
 		if (err)
 			return tolerate(scan->stored, err);
+		if (scan->stored->no_samples)
+			return error_set(ECORRUPT, "%s is damaged, and no sample can be read",
+					 scan->stored->path);
 		while (!result && frames_take(&frames, &chunk)) {
 			query.after = chunk.id;
 			strike_off(&scan->pending, &chunk);
@@ -283,6 +314,8 @@ struct source *store_source__open(const char *path)
 	if (!stored)
 		return NULL;
 	stored->store = store__open(path, STORE_READ);
+	if (!stored->store && errno == ECORRUPT)
+		salvage(stored);
 	return finish_opening(stored, stored->store ? read_summary(stored) : NULL);
 }
 

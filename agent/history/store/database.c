@@ -5,6 +5,18 @@
 
 #include "model/base/error.h"
 
+static bool lacks_a_table(struct store *store)
+{
+	static const char sql[] = "SELECT count(*) < 5 FROM sqlite_schema WHERE name IN"
+				  " ('properties', 'layouts', 'chunks', 'details', 'incidents')";
+	sqlite3_stmt *statement;
+	bool lacks = !sqlite3_prepare_v2(store->database, sql, -1, &statement, NULL) &&
+		     sqlite3_step(statement) == SQLITE_ROW && sqlite3_column_int(statement, 0);
+
+	sqlite3_finalize(statement);
+	return lacks;
+}
+
 int store__fail(struct store *store)
 {
 	const char *message = sqlite3_errmsg(store->database);
@@ -14,7 +26,6 @@ int store__fail(struct store *store)
 	switch (sqlite3_errcode(store->database) & 0xff) {
 	case SQLITE_CORRUPT:
 	case SQLITE_NOTADB:
-	case SQLITE_ERROR: /* our statements are right, so a table is missing or altered */
 		return error_set(ECORRUPT, "%s is damaged or is no stalldx store: %s", store->path,
 				 message);
 	case SQLITE_FULL:
@@ -26,6 +37,14 @@ int store__fail(struct store *store)
 				 cause ? strerror(cause) : message);
 	case SQLITE_IOERR:
 		return error_set(EIO, "%s: %s", store->path, cause ? strerror(cause) : message);
+	case SQLITE_ERROR:
+		/* A statement can fail on a sound store, as on an SQLite that does not know it. */
+		error_set(EIO, "%s: SQLite %s says: %s", store->path, sqlite3_libversion(),
+			  message);
+		if (lacks_a_table(store))
+			return error_set(ECORRUPT, "%s is damaged: a table is missing",
+					 store->path);
+		return -(errno = EIO);
 	default:
 		return error_set(EIO, "%s: %s", store->path, message);
 	}
@@ -80,6 +99,17 @@ int store__finish(struct store *store, sqlite3_stmt *statement, int64_t *result)
 	err = status == SQLITE_DONE ? 0 : store__fail(store);
 	sqlite3_reset(statement);
 	return err;
+}
+
+int store__set(struct store *store, const char *property, int64_t value)
+{
+	return store__run(store, "REPLACE INTO properties VALUES (?, ?)", "ti", property, value);
+}
+
+int store__get(struct store *store, const char *property, int64_t *value)
+{
+	return store__ask(store, value, "SELECT value FROM properties WHERE name = ?", "t",
+			  property);
 }
 
 int store__end(struct store *store, int err)

@@ -5,7 +5,7 @@
 
 #include "agent/history/store/store.h"
 
-#define STATEMENTS_MAX 32
+#define STATEMENTS_MAX 48
 
 struct store {
 	sqlite3 *database;
@@ -19,6 +19,7 @@ struct store {
 	} prepared[STATEMENTS_MAX];
 	struct bytes layout; /* the last that was written, and its row */
 	int64_t layout_id;
+	double downtime; /* before the next chunk, a gap up to this long is believed */
 };
 
 /* An error from the connection's last failure. */
@@ -38,6 +39,10 @@ int store__finish(struct store *store, sqlite3_stmt *statement, int64_t *result)
 
 #define store__run(store, ...) store__finish(store, store__bind(store, __VA_ARGS__), NULL)
 #define store__ask(store, result, ...) store__finish(store, store__bind(store, __VA_ARGS__), result)
+
+/* A property that was never set is 0. */
+int store__set(struct store *store, const char *property, int64_t value);
+int store__get(struct store *store, const char *property, int64_t *value);
 
 /* Commit the open transaction if `err` is 0, and else roll it back. */
 int store__end(struct store *store, int err);

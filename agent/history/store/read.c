@@ -125,3 +125,34 @@ long store__last_incident(struct store *store)
 
 	return err ?: id;
 }
+
+long store__last_given_incident(struct store *store, bool unwritable, double now)
+{
+	long last = store__last_incident(store);
+	int64_t running = 0, newest = 0;
+	int err = last < 0 ? last : store__get(store, "running", &running);
+
+	if (err || !(running || unwritable))
+		return err ?: last;
+	err = store__ask(store, &newest, "SELECT last FROM chunks ORDER BY id DESC LIMIT 1", "");
+	return err ?: last + (long)fmax(now - (newest ?: running ?: now), 1);
+}
+
+json_t *store__read_events(struct store *store, size_t most)
+{
+	sqlite3_stmt *statement = store__bind(store, "SELECT input FROM events ORDER BY id LIMIT ?",
+					      "i", (int64_t)most);
+	json_t *events = json_array();
+	int status = SQLITE_ERROR;
+
+	while (statement && (status = sqlite3_step(statement)) == SQLITE_ROW)
+		json_array_append_new(events, json_string_nocheck((const char *)sqlite3_column_text(
+						      statement, 0)));
+	if (status != SQLITE_DONE) {
+		store__fail(store);
+		json_decref(events);
+		events = NULL;
+	}
+	sqlite3_reset(statement);
+	return events;
+}

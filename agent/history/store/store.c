@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "agent/history/store/database.h"
+#include "agent/history/store/leaves.h"
 #include "model/base/array.h"
 #include "model/base/error.h"
 
@@ -18,8 +19,9 @@
 #define QUOTED_DIGITS(number) #number
 
 /* Pages are small because a commit rewrites several, and a chunk wastes part of its last one. */
+// clang-format off
 static const char schema[] =
-	"PRAGMA page_size = 1024; PRAGMA auto_vacuum = INCREMENTAL; BEGIN;"
+	"PRAGMA page_size = " QUOTED(STORE_PAGE_SIZE) "; PRAGMA auto_vacuum = INCREMENTAL; BEGIN;"
 	"CREATE TABLE properties (name TEXT PRIMARY KEY, value) WITHOUT ROWID;"
 	"CREATE TABLE layouts (id INTEGER PRIMARY KEY, names BLOB NOT NULL);"
 	"CREATE TABLE chunks (id INTEGER PRIMARY KEY, first REAL, last REAL, samples INTEGER,"
@@ -29,8 +31,14 @@ static const char schema[] =
 	"CREATE TABLE incidents (id INTEGER PRIMARY KEY AUTOINCREMENT, first REAL UNIQUE,"
 	" last REAL, label TEXT, note TEXT, record TEXT);"
 	"PRAGMA application_id = " QUOTED(APPLICATION_ID) ";"
-							  "PRAGMA user_version = " QUOTED(
-								  STORE_FORMAT) "; COMMIT";
+	"PRAGMA user_version = " QUOTED(STORE_FORMAT) "; COMMIT";
+// clang-format on
+
+/* Only the writer uses these, and a store may lack them. */
+static const char writer_tables[] =
+	"CREATE TABLE IF NOT EXISTS steps (id INTEGER PRIMARY KEY, seconds REAL);"
+	"CREATE TABLE IF NOT EXISTS events (id INTEGER PRIMARY KEY, input TEXT);"
+	"CREATE TABLE IF NOT EXISTS announced (id INTEGER PRIMARY KEY)";
 
 static const char recording_settings[] =
 	"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
@@ -66,7 +74,7 @@ static int check_format(struct store *store)
 	if (!tables)
 		return error_set(ENODATA, "%s holds no history yet", store->path);
 	if (application != APPLICATION_ID)
-		return error_set(ECORRUPT, "%s is a database, but no stalldx store", store->path);
+		return error_set(EFOREIGN, "%s is a database, but no stalldx store", store->path);
 	if (format > STORE_FORMAT)
 		return error_set(ENEWER,
 				 "%s has store format %lld, and this stalldx reads up to %d: "
@@ -87,6 +95,9 @@ static int connect_to(struct store *store, const char *name, int flags, const ch
 	/* Closing must leave a damaged store and its journal as they are. */
 	sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 	sqlite3_db_config(store->database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+	/* This lets SQLite read a file that was cut short. */
+	if (store->mode == STORE_READ)
+		sqlite3_db_config(store->database, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
 	if (vfs)
 		err = execute(store, "PRAGMA locking_mode = EXCLUSIVE");
 	err = err ?: execute(store, "PRAGMA cache_size = -64; PRAGMA temp_store = MEMORY");
@@ -130,6 +141,7 @@ static int open_database(struct store *store)
 	if (store->mode == STORE_RECORD) {
 		err = connect_to(store, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, NULL);
 		err = err ?: execute(store, recording_settings);
+		err = err ?: execute(store, writer_tables);
 		return err == -EACCES ? blame_directory(path, err) : err;
 	}
 	if (faccessat(AT_FDCWD, path, R_OK, AT_EACCESS))

@@ -1,13 +1,15 @@
 /* The SQLite file that holds chunks and incidents (docs/history.md). */
 #pragma once
 
-#include "agent/history/encoding/chunk.h"
+#include "agent/history/batch.h"
+#include "model/base/error.h"
 
 #define STORE_FORMAT 1
 #define STORE_NAME "history.db"
 
-/* Besides the usual codes: the file is damaged or no store, and it is of a newer format. */
+/* Besides the usual codes: the file is damaged, another program's, or of a newer format. */
 #define ECORRUPT EBADMSG
+#define EFOREIGN EMEDIUMTYPE
 #define ENEWER EPROTONOSUPPORT
 
 enum store_mode {
@@ -37,24 +39,47 @@ uint64_t store_file_bytes(const char *path);
 /* Rename a store and its journal to a name that is not taken, which is returned in `aside`. */
 int store_set_aside(const char *path, char *aside, size_t size);
 
+/* What a damaged store did not give up. */
+struct loss {
+	char text[ERROR_MESSAGE_MAX / 2]; /* for the operator */
+	bool all_samples;
+	bool last_incident; /* which ids are taken */
+};
+
+/*
+ * Copy all that can be read of the store at `from` into a new one at `to`, and return that. Rows
+ * keep their ids. If `to` is "", the copy is a temporary file.
+ */
+struct store *store_salvage(const char *from, const char *to, struct loss *loss);
+
 /* Writing. */
 
+/* Note this host's name, and the socket of the agent that writes, which may be NULL. */
+int store__sign(struct store *store, const char *socket);
+
+/* Write a batch, all or nothing. One with a closed incident is also synced to the disk. */
+int store__write(struct store *store, const struct batch *batch);
+
+/*
+ * An agent begins and finishes its run. If the last run did not finish, each incident that it
+ * announced and left open gets its close event. Ids up to `last_incident` are taken from now on.
+ */
+int store__begin_run(struct store *store, bool first, long last_incident);
+int store__finish_run(struct store *store);
+
+/* A limit of 0 is one that the operator did not state. */
 struct retention {
 	double seconds;
 	uint64_t bytes;
 };
 
-/* Note this host's name, and the socket of the agent that writes, which may be NULL. */
-int store__sign(struct store *store, const char *socket);
+#define RETENTION_DEFAULT ((struct retention){ 7 * 86400.0, 256000000 })
 
-/*
- * Add chunks, and add or update incident records, all or nothing. A batch with a closed incident
- * is also synced to the disk.
- */
-int store__write(struct store *store, const struct bytes *frames, const json_t *incidents);
+/* Fill in the limits that are not stated, so that they shrink nothing, and remember them all. */
+int store__settle_limits(struct store *store, struct retention *limits, double now);
 
-/* Remove the oldest data until the rest is within the limits. */
-int store__prune(struct store *store, struct retention retention, double now);
+/* Remove a bounded amount of the oldest data. Returns 1 if there may be more to remove. */
+int store__prune_step(struct store *store, struct retention limits);
 
 int store__annotate(struct store *store, long id, const char *label, const char *note);
 
@@ -83,5 +108,14 @@ int store__read_incidents(struct store *store, struct store_query query, struct 
 /* JSON: {"first", "last", "host", "socket"}, each null if there is none. */
 int store__read_summary(struct store *store, struct store_query query, struct bytes *answer);
 
-/* The highest incident id ever given. */
+/* The highest incident id that was stored. */
 long store__last_incident(struct store *store);
+
+/*
+ * The highest that may have been given by `now`. A run that did not finish may have given one for
+ * each second after its last write, and so may any run while the store is `unwritable`.
+ */
+long store__last_given_incident(struct store *store, bool unwritable, double now);
+
+/* The oldest hook events that were not delivered, as an array of at most `most` strings. */
+json_t *store__read_events(struct store *store, size_t most);

@@ -1,17 +1,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <time.h>
 
 #include "agent/history/incident.h"
 #include "agent/history/store/database.h"
-#include "model/base/error.h"
 #include "model/base/text.h"
 
-/* Of the size limit, this is left for the journal, its index, and the writes between prunings. */
-#define RESERVED_BYTES (448 << 10)
-/* Details give way to samples, but those of the newest tenth of the chunks stay. */
-#define DETAILED_PART 10
-#define CHUNKS_PER_STEP 16
+/* While samples are being taken, a longer gap is a step of the clock or a suspend. */
+#define LATENESS_SECONDS 60
 
 int store__sign(struct store *store, const char *socket)
 {
@@ -40,64 +37,99 @@ static int find_layout(struct store *store, struct blob names)
 	return err;
 }
 
-static int write_chunk(struct store *store, const struct chunk *chunk)
+/* Time that the clock shows and that may never have passed is noted, and ages nothing. */
+static int note_step(struct store *store, const struct chunk *chunk, double interval)
 {
-	int err = find_layout(store, chunk->layout);
+	return store__run(
+		store,
+		"REPLACE INTO steps SELECT id + 1, ?1 - last FROM chunks"
+		" WHERE id = (SELECT max(id) FROM chunks) AND ?1 - last NOT BETWEEN 0 AND ?2",
+		"ff", chunk->first, fmax(store->downtime, 2 * interval + LATENESS_SECONDS));
+}
 
-	err = err
-		      ?: store__run(store, "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?)",
-				    "ffiib", chunk->first, chunk->last, (int64_t)chunk->samples,
-				    store->layout_id, chunk->values);
-	return err
+static int write_chunk(struct store *store, const struct chunk *chunk, double interval)
+{
+	int err = find_layout(store, chunk->layout) ?: note_step(store, chunk, interval);
+
+	store->downtime = 0;
+	if (err)
+		return err;
+	return store__run(store, "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?)", "ffiib",
+			  chunk->first, chunk->last, (int64_t)chunk->samples, store->layout_id,
+			  chunk->values)
 		       ?: store__run(store, "REPLACE INTO details VALUES (last_insert_rowid(), ?)",
 				     "b", chunk->details);
 }
 
-/* Its start identifies it. An id given while the store could not be read may be taken already. */
-static int write_incident(struct store *store, const json_t *record)
+/* Its start identifies it, so it replaces no other even if a second writer has taken its id. */
+static int put_incident(struct store *store, const json_t *record, const char *text)
+{
+	double first = json_number_at(record, "start"), last = json_number_at(record, "last");
+	int err = store__run(store, "UPDATE incidents SET last = ?, record = ? WHERE first = ?",
+			     "ftf", last, text, first);
+
+	if (err || sqlite3_changes(store->database))
+		return err;
+	return store__run(store,
+			  "INSERT INTO incidents (id, first, last, record) VALUES ("
+			  " (SELECT ?1 WHERE NOT EXISTS (SELECT 1 FROM incidents WHERE id = ?1)),"
+			  " ?2, ?3, ?4)",
+			  "ifft", (int64_t)incident_id(record), first, last, text);
+}
+
+static int write_incident(struct store *store, const json_t *record, bool announced)
 {
 	char *text = json_dumps(record, JSON_OUTPUT | JSON_COMPACT);
-	int err;
+	int err = text ? put_incident(store, record, text) : error_no_memory();
+	int64_t id = incident_id(record);
 
-	if (!text)
-		return error_no_memory();
-	err = store__run(store,
-			 "INSERT INTO incidents (id, first, last, record) VALUES ("
-			 " (SELECT ?1 WHERE NOT EXISTS (SELECT 1 FROM incidents WHERE id = ?1"
-			 "  AND first != ?2)), ?2, ?3, ?4)"
-			 " ON CONFLICT DO UPDATE SET last = ?3, record = ?4",
-			 "ifft", (int64_t)incident_id(record), json_number_at(record, "start"),
-			 json_number_at(record, "last"), text);
 	free(text);
+	if (!err && !isnan(json_number_at(record, "end")))
+		return store__run(store, "DELETE FROM announced WHERE id = ?", "i", id);
+	if (!err && announced)
+		return store__run(store, "INSERT OR IGNORE INTO announced VALUES (?)", "i", id);
 	return err;
 }
 
-static int write_batch(struct store *store, const struct bytes *frames, const json_t *incidents)
+static int run_for_each(struct store *store, const char *sql, const json_t *texts)
 {
-	struct cursor in = { frames->data, frames->size, false };
+	int err = 0;
+
+	for (size_t i = 0; !err && i < json_array_size(texts); i++)
+		err = store__run(store, sql, "t", json_string_value(json_array_get(texts, i)));
+	return err;
+}
+
+static int write_batch(struct store *store, const struct batch *batch)
+{
+	static const char strike_off[] =
+		"DELETE FROM events WHERE id = (SELECT min(id) FROM events WHERE input = ?)";
+	struct cursor in = { batch->frames.data, batch->frames.size, false };
 	int err = store__run(store, "BEGIN IMMEDIATE", "");
 	struct chunk chunk;
 
 	while (!err && frames_take(&in, &chunk))
-		err = write_chunk(store, &chunk);
-	for (size_t i = 0; !err && i < json_array_size(incidents); i++)
-		err = write_incident(store, json_array_get(incidents, i));
+		err = write_chunk(store, &chunk, batch->interval);
+	for (size_t i = 0; !err && i < json_array_size(batch->incidents); i++)
+		err = write_incident(store, json_array_get(batch->incidents, i), batch->announced);
+	err = err ?: run_for_each(store, "INSERT INTO events VALUES (NULL, ?)", batch->events);
+	err = err ?: run_for_each(store, strike_off, batch->delivered);
 	err = store__end(store, err);
 	if (err)
 		store->layout_id = 0;
 	return err;
 }
 
-int store__write(struct store *store, const struct bytes *frames, const json_t *incidents)
+int store__write(struct store *store, const struct batch *batch)
 {
 	bool sync = false;
 	int err;
 
-	for (size_t i = 0; i < json_array_size(incidents); i++)
-		sync |= !isnan(json_number_at(json_array_get(incidents, i), "end"));
+	for (size_t i = 0; i < json_array_size(batch->incidents); i++)
+		sync |= !isnan(json_number_at(json_array_get(batch->incidents, i), "end"));
 	if (sync)
 		sqlite3_exec(store->database, "PRAGMA synchronous = FULL", NULL, NULL, NULL);
-	err = write_batch(store, frames, incidents);
+	err = write_batch(store, batch);
 	if (sync)
 		sqlite3_exec(store->database, "PRAGMA synchronous = NORMAL", NULL, NULL, NULL);
 	/*
@@ -109,73 +141,41 @@ int store__write(struct store *store, const struct bytes *frames, const json_t *
 	return err;
 }
 
-static int used_bytes(struct store *store, int64_t *bytes)
+static int close_announced(struct store *store)
 {
-	int64_t pages = 0, unused = 0, page_size = 0;
-	int err = store__ask(store, &pages, "PRAGMA page_count", "");
+	static const char sql[] =
+		"INSERT INTO events SELECT NULL, json_set(record, '$.event', 'close', '$.end',"
+		"  json_extract(record, '$.last'),"
+		"  '$.host', (SELECT value FROM properties WHERE name = 'host'))"
+		" FROM announced JOIN incidents USING (id) WHERE json_valid(record) ORDER BY id";
 
-	err = err ?: store__ask(store, &unused, "PRAGMA freelist_count", "");
-	err = err ?: store__ask(store, &page_size, "PRAGMA page_size", "");
-	*bytes = (pages - unused) * page_size;
-	return err;
+	return store__run(store, sql, "") ?: store__run(store, "DELETE FROM announced", "");
 }
 
-/* Removes something, unless only the newest chunk is left; then `exhausted` is set. */
-static int remove_oldest(struct store *store, bool *exhausted)
+static int take_incident_ids(struct store *store, long last)
 {
-	int64_t oldest = 0, newest = 0, detailed = 0, limit;
-	int err = store__ask(store, &oldest, "SELECT min(id) FROM chunks", "");
+	long stored = store__last_incident(store);
 
-	err = err ?: store__ask(store, &newest, "SELECT max(id) FROM chunks", "");
-	err = err ?: store__ask(store, &detailed, "SELECT min(id) FROM details", "");
-	*exhausted = oldest >= newest;
-	if (err || *exhausted)
-		return err;
-	limit = newest - (newest - oldest) / DETAILED_PART;
-	if (detailed && detailed < limit)
-		return store__run(store, "DELETE FROM details WHERE id < min(?, ?)", "ii", limit,
-				  detailed + CHUNKS_PER_STEP);
-	return store__run(store, "DELETE FROM chunks WHERE id < min(?, ?)", "ii", newest,
-			  oldest + 1 + (newest - oldest) / 256);
+	if (stored < 0 || stored >= last)
+		return stored < 0 ? stored : 0;
+	return store__run(store, "DELETE FROM sqlite_sequence WHERE name = 'incidents'", "")
+		       ?: store__run(store, "INSERT INTO sqlite_sequence VALUES ('incidents', ?)",
+				     "i", (int64_t)last);
 }
 
-/* What the operator labelled or noted outlives its samples. */
-static int remove_orphans(struct store *store)
-{
-	int err = store__run(store, "DELETE FROM details WHERE id < (SELECT min(id) FROM chunks)",
-			     "");
-
-	return err
-		       ?: store__run(store,
-				     "DELETE FROM incidents WHERE first < ("
-				     " SELECT first FROM chunks ORDER BY last LIMIT 1) AND last < ("
-				     " SELECT first FROM chunks ORDER BY last LIMIT 1)"
-				     " AND label IS NULL AND note IS NULL",
-				     "");
-}
-
-int store__prune(struct store *store, struct retention retention, double now)
+int store__begin_run(struct store *store, bool first, long last_incident)
 {
 	int err = store__run(store, "BEGIN IMMEDIATE", "");
-	bool exhausted = false;
-	int64_t used = 0;
 
-	err = err
-		      ?: store__run(store,
-				    "DELETE FROM details WHERE id IN (SELECT id FROM chunks WHERE "
-				    "last < ?)",
-				    "f", now - retention.seconds);
-	err = err
-		      ?: store__run(store, "DELETE FROM chunks WHERE last < ?", "f",
-				    now - retention.seconds);
-	while (!err && !exhausted) {
-		err = remove_orphans(store) ?: used_bytes(store, &used);
-		if (err || (uint64_t)used + RESERVED_BYTES <= retention.bytes)
-			break;
-		err = remove_oldest(store, &exhausted);
-	}
-	err = err ?: store__run(store, "PRAGMA incremental_vacuum", "");
-	return store__end(store, err);
+	if (!err && first)
+		err = close_announced(store);
+	err = err ?: store__set(store, "running", time(NULL));
+	return store__end(store, err ?: take_incident_ids(store, last_incident));
+}
+
+int store__finish_run(struct store *store)
+{
+	return store__set(store, "running", 0);
 }
 
 int store__annotate(struct store *store, long id, const char *label, const char *note)

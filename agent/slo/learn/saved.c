@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "model/base/atomic_file.h"
 #include "model/base/error.h"
@@ -104,6 +105,7 @@ int snapshot__write(const struct snapshot *snapshot, const char *path)
 	if (!file)
 		return -EIO;
 	out = atomic_file__stream(file);
+	fchmod(fileno(out), 0600);
 	json_dumpf(snapshot->header, out, JSON_COMPACT);
 	fputc('\n', out);
 	for (int set = 0; set < SET_COUNT; set++)

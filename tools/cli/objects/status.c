@@ -42,8 +42,10 @@ static void print_history(const json_t *history)
 		printf("           %.0f samples were lost\n",
 		       json_number_at(history, "lost_samples"));
 	if (*json_text_at(history, "set_aside"))
-		printf("           a corrupt store was set aside as %s\n",
-		       PRINTABLE(json_text_at(history, "set_aside")));
+		printf("           a damaged store was set aside as %s\n           lost with it: "
+		       "%s\n",
+		       PRINTABLE(json_text_at(history, "set_aside")),
+		       PRINTABLE(json_text_at(history, "lost")));
 }
 
 static void print_config(const json_t *config, const json_t *hook)

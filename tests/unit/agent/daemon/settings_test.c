@@ -6,13 +6,14 @@
 
 Test(settings, sizes_are_decimal_unless_they_say_otherwise)
 {
-	const char *bad[] = { "", "MB", "-1MB", "1.2.3", "1e9", "5 parsecs", "1,5GB", "9999999TB" };
+	const char *bad[] = { "",    "42",	  "MB",	   "-1MB",     "1.2.3",
+			      "1e9", "5 parsecs", "1,5GB", "9999999TB" };
 	uint64_t bytes;
 
 	cr_assert(!size_parse("256MB", &bytes) && bytes == 256000000);
 	cr_assert(!size_parse("1.5 GiB", &bytes) && bytes == 3 << 29);
 	cr_assert(!size_parse("500k", &bytes) && bytes == 500000);
-	cr_assert(!size_parse("42", &bytes) && bytes == 42);
+	cr_assert(!size_parse("42B", &bytes) && bytes == 42);
 	for (size_t i = 0; i < sizeof(bad) / sizeof(*bad); i++)
 		cr_assert_lt(size_parse(bad[i], &bytes), 0, "%s", bad[i]);
 }

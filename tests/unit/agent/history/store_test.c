@@ -1,9 +1,16 @@
 #include <criterion/criterion.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "agent/history/batch.h"
 #include "agent/history/export.h"
 #include "agent/history/incident.h"
+#include "agent/history/store/database.h"
 #include "agent/history/store_recording.h"
+#include "model/base/atomic_file.h"
+#include "model/base/whole_file.h"
 #include "model/table/table.h"
 #include "tests/unit/agent/history/example.h"
 
@@ -56,14 +63,30 @@ static struct census take_census(double since, double until)
 	return census;
 }
 
-static void prune(struct retention retention, double now)
+/* As an agent does that starts at `now` and takes one sample. Returns the limits in force. */
+static struct retention run_at(struct retention limits, int now)
 {
 	struct store *store = store__open(example_path(), STORE_RECORD);
+	struct chunk_builder builder = { 0 };
+	struct batch batch = { .interval = 1 };
+	int more;
 
-	cr_assert_eq(store__prune(store, retention, EXAMPLE_START + now), 0);
-	cr_assert_eq(store__check(store), 0);
+	cr_assert_eq(store__settle_limits(store, &limits, EXAMPLE_START + now), 0);
+	chunk_builder__add(&builder,
+			   &(struct moment){ .observation = example_observation(now, false) });
+	cr_assert(!batch__seal(&batch, &builder) && !store__write(store, &batch));
+	do
+		more = store__prune_step(store, limits);
+	while (more > 0);
+	cr_assert(!more && !store__check(store));
 	store__close(store);
+	chunk_builder__release(&builder);
+	batch__release(&batch);
+	return limits;
 }
+
+#define DAY 86400
+#define UNSTATED ((struct retention){ 0 })
 
 Test(store, reads_a_span_inclusively_over_many_pages)
 {
@@ -91,15 +114,15 @@ Test(store, gives_up_old_details_before_any_sample)
 	struct census census;
 
 	record(0, 16000, NULL);
-	prune((struct retention){ 1e9, store_file_bytes(example_path()) }, 16000);
+	run_at((struct retention){ 1e9, store_file_bytes(example_path()) }, 16000);
 	census = take_census(0, INFINITY);
-	cr_assert(census.samples == 16000 && census.detailed < 16000);
+	cr_assert(census.samples == 16001 && census.detailed < 16000);
 
-	prune((struct retention){ 1e9, 700000 }, 16000);
+	run_at((struct retention){ 1e9, 700000 }, 16001);
 	census = take_census(0, INFINITY);
 	cr_assert_leq(store_file_bytes(example_path()), 700000);
-	cr_assert(census.first > 0 && census.last == 15999 &&
-		  census.samples == 16000 - census.first);
+	cr_assert(census.first > 0 && census.last == 16001 &&
+		  census.samples == 16002 - census.first);
 	cr_assert_geq(census.detailed, census.samples / 11);
 }
 
@@ -112,7 +135,7 @@ Test(store, expires_samples_and_incidents_but_not_labels)
 	source = source__open_file(example_path());
 	cr_assert_eq(source__annotate(source, 1, "disk_read", NULL), 0);
 	source__close(source);
-	prune((struct retention){ 200, UINT64_MAX }, 2200);
+	run_at((struct retention){ 200, 0 }, 2200);
 	cr_assert_float_eq(take_census(0, INFINITY).first, 2000, CHUNK_SECONDS);
 
 	source = source__open_file(example_path());
@@ -122,6 +145,157 @@ Test(store, expires_samples_and_incidents_but_not_labels)
 	cr_assert_eq(incident_id(json_array_get(incidents, 1)), 3);
 	json_decref(incidents);
 	source__close(source);
+}
+
+Test(store, is_shrunk_only_by_a_stated_limit)
+{
+	struct retention large = { 30 * DAY, 1000000000 }, limits;
+
+	record(0, 100, NULL);
+	run_at(large, 5 * DAY);
+	run_at(large, 20 * DAY);
+	limits = run_at(UNSTATED, 21 * DAY);
+	cr_assert(limits.seconds == large.seconds && limits.bytes == large.bytes);
+	cr_assert_eq(take_census(0, INFINITY).samples, 103);
+
+	run_at((struct retention){ 17 * DAY, 0 }, 21 * DAY + 1);
+	cr_assert_eq(take_census(0, INFINITY).first, 5 * DAY);
+	run_at((struct retention){ 2 * DAY, 2000000 }, 21 * DAY + 2);
+	cr_assert_eq(take_census(0, INFINITY).first, 20 * DAY);
+	limits = run_at(UNSTATED, 21 * DAY + 3);
+	cr_assert(limits.seconds == 7 * DAY && limits.bytes == 256000000);
+}
+
+Test(store, that_remembers_no_limit_keeps_what_it_holds)
+{
+	record(0, 100, NULL);
+	cr_assert_gt(run_at(UNSTATED, 20 * DAY).seconds, 20 * DAY);
+	cr_assert_eq(take_census(0, INFINITY).samples, 101);
+}
+
+Test(store, is_aged_by_downtime_but_not_by_a_clock_set_far_ahead)
+{
+	struct retention week = { 7 * DAY, 0 };
+
+	record(0, 200, NULL);
+	run_at(week, 3 * DAY);
+	run_at(week, 400 * DAY);
+	run_at(week, 403 * DAY);
+	cr_assert_eq(take_census(0, INFINITY).samples, 203);
+
+	/* Set right again, the clock goes on ageing every sample in the order of recording. */
+	run_at(week, 6 * DAY);
+	cr_assert_eq(take_census(0, INFINITY).samples, 204);
+	run_at(week, 8 * DAY);
+	cr_assert_eq(take_census(0, INFINITY).first, 3 * DAY);
+	run_at(week, 14 * DAY);
+	cr_assert_eq(take_census(0, INFINITY).samples, 2);
+}
+
+Test(store, is_not_aged_by_a_step_between_two_samples)
+{
+	struct store_recording *recording = store_recording__open(example_path(), NULL);
+
+	for (int second = 0; second < 40; second++) {
+		struct observation *observation =
+			example_observation(second + (second < 20 ? 0 : 6 * DAY), false);
+
+		observation->sample.gap = second == 20;
+		cr_assert_eq(store_recording__append(recording, observation), 0);
+	}
+	cr_assert_eq(store_recording__close(recording), 0);
+	run_at((struct retention){ 7 * DAY, 0 }, 9 * DAY);
+	cr_assert_eq(take_census(0, INFINITY).samples, 41);
+}
+
+Test(store, is_pruned_in_small_steps_that_never_grow_it)
+{
+	uint64_t before, largest = 0;
+	struct store *store;
+	int steps = 0;
+
+	record(0, 16000, NULL);
+	before = store_file_bytes(example_path());
+	store = store__open(example_path(), STORE_RECORD);
+	for (; store__prune_step(store, (struct retention){ 100, 1000000 }) > 0; steps++)
+		largest = fmax(largest, store_file_bytes(example_path()));
+	store__close(store);
+	cr_assert_gt(steps, 16000 / CHUNK_SECONDS / 64);
+	cr_assert_lt(largest, before + (448 << 10));
+	cr_assert_lt(store_file_bytes(example_path()), before / 20);
+}
+
+static void spoil_page(long page)
+{
+	FILE *file = fopen(example_path(), "r+");
+
+	cr_assert(file && !fseek(file, page * 1024, SEEK_SET));
+	for (int i = 0; i < 1024; i++)
+		fputc(0xa5, file);
+	fclose(file);
+}
+
+Test(store, loses_little_to_any_one_bad_page)
+{
+	struct whole_file sound;
+	int losses = 0;
+
+	record(0, 1200, NULL);
+	cr_assert_eq(whole_file__read(&sound, example_path(), 1 << 24), 0);
+	for (size_t page = 0; page < sound.size / 1024; page++) {
+		struct census census = { 0 };
+		struct source *source;
+
+		spoil_page(page);
+		source = source__open_state(example_path());
+		cr_assert(source && !source__scan(source, ALL_TIME, count, &census), "%zu: %s",
+			  page, error_message());
+		cr_assert_geq(census.samples, 1200 - 10 * CHUNK_SECONDS, "page %zu: %d", page,
+			      census.samples);
+		cr_assert(census.samples == 1200 || source__warning(source), "page %zu", page);
+		losses += census.samples < 1200;
+		source__close(source);
+		cr_assert_eq(atomic_file_write(example_path(), sound.data, sound.size), 0);
+	}
+	cr_assert_gt(losses, 20);
+	free(sound.data);
+}
+
+Test(store, that_was_cut_short_keeps_its_beginning)
+{
+	struct store *copy;
+	struct loss loss;
+
+	record(0, 1200, NULL);
+	cr_assert_eq(truncate(example_path(), store_file_bytes(example_path()) - 8192), 0);
+	copy = store_salvage(example_path(), "", &loss);
+	cr_assert(copy && !store__check(copy), "%s", error_message());
+	cr_assert_eq(store__last_incident(copy), 2, "%s", loss.text);
+	cr_assert(strstr(loss.text, "any samples after 2026-03-01T03:29"), "%s", loss.text);
+	store__close(copy);
+}
+
+Test(store, takes_a_failing_statement_for_no_damage)
+{
+	struct store *store = store__open(example_path(), STORE_RECORD);
+
+	cr_assert_eq(store__run(store, "SELECT function_of_a_later_sqlite()", ""), -EIO);
+	store__close(store);
+}
+
+Test(store, skips_the_ids_that_an_unfinished_run_may_have_given)
+{
+	struct store *store;
+
+	record(0, 200, NULL);
+	store = store__open(example_path(), STORE_RECORD);
+	cr_assert_eq(store__last_given_incident(store, false, EXAMPLE_START + 209), 1);
+	cr_assert_eq(store__last_given_incident(store, true, EXAMPLE_START + 209), 11);
+	cr_assert_eq(store__begin_run(store, true, 5), 0);
+	cr_assert_eq(store__last_given_incident(store, false, EXAMPLE_START + 209), 15);
+	cr_assert_eq(store__finish_run(store), 0);
+	cr_assert_eq(store__last_given_incident(store, false, EXAMPLE_START + 209), 5);
+	store__close(store);
 }
 
 Test(store, never_overwrites_an_incident_whose_id_is_given_again)
@@ -137,7 +311,7 @@ Test(store, never_overwrites_an_incident_whose_id_is_given_again)
 	for (int second = 500; second < 503; second++) {
 		incident__add(&incident, example_observation(second, true), NOT_HELD);
 		batch__add_incident(&batch, incident__to_json(&incident));
-		cr_assert_eq(store__write(store, &batch.frames, batch.incidents), 0);
+		cr_assert_eq(store__write(store, &batch), 0);
 	}
 	store__close(store);
 	source = source__open_file(example_path());
