@@ -29,11 +29,12 @@ struct {
 } paging_counters SEC(".maps");
 
 struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 256);
 	__type(key, u64);
-	__type(value, char[DEVICE_NAME_LENGTH]);
+	__type(value, struct device_name);
 } device_names SEC(".maps");
+__u64 device_names_added;
 
 static __always_inline struct task_struct *current_task(void)
 {
@@ -209,7 +210,7 @@ int BPF_PROG(dirty_pause, struct bdi_writeback *writeback)
 {
 	struct backing_dev_info *device = BPF_CORE_READ(writeback, bdi);
 	s64 pause = kernel_word((u64)ctx + (dirty_pause_arguments - 2) * sizeof(u64));
-	char name[DEVICE_NAME_LENGTH] = "";
+	struct device_name name = { 0 };
 	struct task_slot *slot;
 	u64 place;
 
@@ -219,13 +220,14 @@ int BPF_PROG(dirty_pause, struct bdi_writeback *writeback)
 	if (!slot)
 		return 0;
 	slot->pausing_for = place = DEVICE_PLACE | BPF_CORE_READ(device, id);
-	if (bpf_map_lookup_elem(&device_names, &place))
+	name.used_at = aging_now();
+	if (aging_lookup(&device_names, place, name.used_at))
 		return 0;
 	/* A network filesystem has no disk, only the name of its backing device. */
-	if (bpf_probe_read_kernel_str(name, sizeof(name), BPF_CORE_READ(device, owner, kobj.name)) <
+	if (bpf_probe_read_kernel_str(name.text, sizeof(name.text), BPF_CORE_READ(device, owner, kobj.name)) <
 	    0)
-		BPF_CORE_READ_STR_INTO(&name, device, dev_name);
-	bpf_map_update_elem(&device_names, &place, name, BPF_ANY);
+		BPF_CORE_READ_STR_INTO(&name.text, device, dev_name);
+	aging_insert(&device_names, place, &name, &device_names_added);
 	return 0;
 }
 

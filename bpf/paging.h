@@ -1,11 +1,16 @@
 #pragma once
 
-#include "bpf/lib/types.h"
+#include "bpf/lib/aging.h"
 
 #define SWAP_SLICE_NS 20000000ULL
 #define DEVICE_NAME_LENGTH 32
 /* Marks a place key as a backing device's id; other places of this collector are cgroups. */
 #define DEVICE_PLACE (1ULL << 55)
+
+struct device_name {
+	aging_time used_at;
+	char text[DEVICE_NAME_LENGTH];
+};
 
 /* The kernel's counters that we sum, by their names in its enums. Any may be absent. */
 /* clang-format off */

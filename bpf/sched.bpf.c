@@ -33,6 +33,7 @@ struct task_slot {
 };
 
 struct quota_seen {
+	aging_time used_at;
 	u64 throttled_ns;
 	u32 throttled_periods;
 };
@@ -68,11 +69,12 @@ struct {
 } sched_tasks SEC(".maps");
 
 struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, QUOTA_GROUPS);
 	__type(key, u64);
 	__type(value, struct quota_seen);
 } quota_groups SEC(".maps");
+__u64 quota_groups_added;
 
 /* Entering a program costs more than ours do, so another collector's may follow ours directly. */
 struct {
@@ -99,13 +101,14 @@ static __always_inline u64 group_of(struct task_struct *task)
 static __always_inline void charge_quota(struct task_struct *task, struct task_group *group)
 {
 	u64 place = cgroup_key(BPF_CORE_READ(group, css.cgroup)), periods, throttled_ns;
-	struct quota_seen *seen = bpf_map_lookup_elem(&quota_groups, &place), now = { 0 };
+	struct quota_seen now = { .used_at = aging_now() };
+	struct quota_seen *seen = aging_lookup(&quota_groups, place, now.used_at);
 	struct owner owner;
 
 	now.throttled_ns = BPF_CORE_READ(group, cfs_bandwidth.throttled_time);
 	now.throttled_periods = BPF_CORE_READ(group, cfs_bandwidth.nr_throttled);
 	if (!seen) {
-		bpf_map_update_elem(&quota_groups, &place, &now, BPF_ANY);
+		aging_insert(&quota_groups, place, &now, &quota_groups_added);
 		return;
 	}
 	periods = now.throttled_periods - seen->throttled_periods;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/collect/aging.h"
 #include "agent/collect/collector.h"
 #include "model/base/error.h"
 #include "model/base/text.h"
@@ -19,7 +20,8 @@ struct cached_path {
 
 struct ledger {
 	int entries;
-	int cgroup_names;
+	const struct bpf_map *cgroup_names;
+	struct aging names_aging;
 	const struct bpf_map *control_map;
 	struct ledger_control *control;
 	struct ledger_control drained;
@@ -37,7 +39,7 @@ struct ledger *ledger__open(struct bpf_object *object)
 		return NULL;
 	}
 	ledger->entries = bpf_object__find_map_fd_by_name(object, "ledger");
-	ledger->cgroup_names = bpf_object__find_map_fd_by_name(object, "cgroup_names");
+	ledger->cgroup_names = bpf_object__find_map_by_name(object, "cgroup_names");
 	ledger->control_map = bpf_object__find_map_by_name(object, "ledger_control");
 	ledger->control = collector_map(ledger->control_map);
 	if (ledger->control)
@@ -74,7 +76,7 @@ static bool read_path(const struct ledger *ledger, uint64_t cgroup, char path[PL
 	struct cgroup_name entry;
 	bool whole = false;
 
-	while (!bpf_map_lookup_elem(ledger->cgroup_names, &cgroup, &entry)) {
+	while (!bpf_map_lookup_elem(bpf_map__fd(ledger->cgroup_names), &cgroup, &entry)) {
 		whole = !entry.parent;
 		if (whole || strlen(entry.name) + strlen(".../") > (size_t)(start - buffer))
 			break;
@@ -150,4 +152,9 @@ void ledger__drain(struct ledger *ledger, struct sample *sample)
 				       &(struct ledger_entry){ .amount = lost });
 	}
 	ledger->drained = now;
+}
+
+void ledger__forget_old_names(struct ledger *ledger)
+{
+	aging__make_room(&ledger->names_aging, ledger->cgroup_names, ledger->control->names_added);
 }

@@ -25,3 +25,6 @@ int ledger__cgroup_place(struct ledger *ledger, struct sample *sample, uint64_t 
 /* Add a charge that the collector worked out itself. */
 void ledger__charge(struct ledger *ledger, struct sample *sample, const struct ledger_key *key,
 		    const struct ledger_entry *entry);
+
+/* Keep room for the names of new cgroups. Call it once the sample has its places. */
+void ledger__forget_old_names(struct ledger *ledger);

@@ -155,6 +155,8 @@ void sampler__take(struct sampler *sampler, struct sample *sample)
 			ledger__drain(collector->ledger, sample);
 		if (collector->state)
 			set_outcome(slot, classes[id]->drain(collector, sample));
+		if (collector->ledger)
+			ledger__forget_old_names(collector->ledger);
 		sample->failures[id] = slot->failed ? slot->failure : NULL;
 	}
 }

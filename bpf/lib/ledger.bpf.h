@@ -1,7 +1,7 @@
 /* Including this gives an object a ledger; the sampler finds its maps by name and drains them. */
 #pragma once
 
-#include "bpf/lib/base.bpf.h"
+#include "bpf/lib/aging.bpf.h"
 #include "bpf/lib/ledger.h"
 #include "vmlinux/sched.h"
 
@@ -22,7 +22,7 @@ struct {
 
 /* Paths are taken here so that they outlive the cgroup, and need no cgroup mount. */
 struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, CGROUP_NAME_ENTRIES);
 	__type(key, u64);
 	__type(value, struct cgroup_name);
@@ -81,18 +81,19 @@ static __always_inline struct cgroup *task_cgroup(struct task_struct *task, int 
 __noinline int cgroup_remember(u64 address)
 {
 	struct cgroup *cgroup = (struct cgroup *)address;
-	struct cgroup_name entry = { 0 };
+	struct ledger_control *control = array_entry(&ledger_control, 0);
+	struct cgroup_name entry = { .used_at = aging_now() };
 
-	for (int depth = 0; cgroup && depth < CGROUP_DEPTH; depth++) {
+	for (int depth = 0; control && cgroup && depth < CGROUP_DEPTH; depth++) {
 		/* A cgroup begins with its own css, so the parent css is the parent cgroup. */
 		struct cgroup *parent = (struct cgroup *)BPF_CORE_READ(cgroup, self.parent);
 		u64 key = cgroup_key(cgroup);
 
-		if (!bpf_map_lookup_elem(&cgroup_names, &key)) {
+		if (!aging_lookup(&cgroup_names, key, entry.used_at)) {
 			entry.parent = parent ? cgroup_key(parent) : 0;
 			bpf_probe_read_kernel_str(entry.name, sizeof(entry.name),
 						  BPF_CORE_READ(cgroup, kn, name));
-			bpf_map_update_elem(&cgroup_names, &key, &entry, BPF_NOEXIST);
+			aging_insert(&cgroup_names, key, &entry, &control->names_added);
 		}
 		cgroup = parent;
 	}

@@ -1,7 +1,7 @@
 /* The ledger says who used a resource and who waited for it. Each collector has its own. */
 #pragma once
 
-#include "bpf/lib/types.h"
+#include "bpf/lib/aging.h"
 
 #define COMM_LENGTH 16
 #define LEDGER_ENTRIES 2048
@@ -60,10 +60,12 @@ struct ledger_entry {
 struct ledger_control {
 	__u64 armed; /* set by the agent while a fault is likely */
 	__u64 inserted;
+	__u64 names_added;
 	__u64 overflow[ACCOUNT_COUNT];
 };
 
 struct cgroup_name {
+	aging_time used_at;
 	__u64 parent; /* 0 at the root */
 	char name[CGROUP_NAME_LENGTH];
 };

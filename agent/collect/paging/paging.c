@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/collect/aging.h"
 #include "agent/collect/collector.h"
 #include "agent/collect/kernel.h"
 #include "agent/collect/ledger.h"
@@ -24,6 +25,7 @@ struct paging {
 	struct paging_counters *per_cpu;
 	struct paging_counters counted;
 	struct memory_reading reading;
+	struct aging names_aging;
 	uint64_t swap_slices;
 	double page_bytes;
 	/* The last workload that was starved outright, and for how long it may still be asleep. */
@@ -177,13 +179,13 @@ static void measure_hooks(struct paging *paging, int cpu_count, struct sample *s
 static int add_place(const struct collector *collector, struct sample *sample, uint64_t key)
 {
 	const struct paging *paging = collector->state;
-	char name[DEVICE_NAME_LENGTH];
+	struct device_name name;
 
 	if (!(key & DEVICE_PLACE))
 		return ledger__cgroup_place(collector->ledger, sample, key);
-	if (bpf_map_lookup_elem(bpf_map__fd(paging->bpf->maps.device_names), &key, name))
+	if (bpf_map_lookup_elem(bpf_map__fd(paging->bpf->maps.device_names), &key, &name))
 		return NO_PLACE;
-	return sample__add_place(sample, PLACE_DEVICE, key, name);
+	return sample__add_place(sample, PLACE_DEVICE, key, name.text);
 }
 
 static void bridge_penalty(struct paging *paging, double elapsed, uint64_t *place, double *share)
@@ -242,6 +244,8 @@ static int drain_paging(struct collector *collector, struct sample *sample)
 		sample->features[FEATURE_cache_refault_stall] = NAN;
 	paging->bpf->bss->swapping_in = sample->features[FEATURE_swap_in] > 0;
 	paging->reading = paging->bpf->bss->memory_reading;
+	aging__make_room(&paging->names_aging, paging->bpf->maps.device_names,
+ paging->bpf->bss->device_names_added);
 	return 0;
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/collect/aging.h"
 #include "agent/collect/kernel.h"
 #include "agent/collect/sched/quota.h"
 #include "bpf/lib/cpu_areas.h"
@@ -26,6 +27,7 @@ struct sched {
 	struct sched_counters *counters;
 	struct cpu_history *history;
 	struct quota_memory quota;
+	struct aging quota_aging;
 };
 
 struct host_totals {
@@ -215,6 +217,8 @@ static int drain_sched(struct collector *collector, struct sample *sample)
 	}
 	set_host_features(sample, &host);
 	quota__measure(&sched->quota, collector->ledger, sample);
+	aging__make_room(&sched->quota_aging, sched->bpf->maps.quota_groups,
+ sched->bpf->bss->quota_groups_added);
 	return 0;
 }
 
