@@ -7,12 +7,11 @@
 #include "bpf/lib/cpu_areas.bpf.h"
 #include "bpf/net/owner.bpf.h"
 
-#define NAMESPACE_ENTRIES 512
-
 const volatile __u32 cpu_count = 1, listen_overflows_index;
 
 struct namespace
 {
+	aging_time used_at;
 	u64 address;
 	u64 overflows, accepts;
 	u32 read_in_drain;
@@ -20,11 +19,12 @@ struct namespace
 };
 
 struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, NAMESPACE_ENTRIES);
-	__type(key, u32);
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1); /* the agent sizes it */
+	__type(key, u64);
 	__type(value, struct namespace);
 } net_namespaces SEC(".maps");
+__u64 namespaces_added;
 
 static u64 listen_overflowed_at;
 
@@ -63,7 +63,7 @@ __noinline int read_namespace_of(u32 slot)
 {
 	struct interface *interface = INTERFACE(slot);
 	struct net_device *device = (struct net_device *)interface->device;
-	u32 inode = interface->key >> 32;
+	u64 inode = interface->key >> 32;
 	struct namespace *before, now = { .read_in_drain = drains };
 	struct net *net;
 
@@ -81,12 +81,16 @@ __noinline int read_namespace_of(u32 slot)
 	/* A device is taken down before it, or its namespace, is freed. */
 	if (device_key(device) != interface->key || !(BPF_CORE_READ(device, flags) & IFF_UP))
 		return 0;
-	if (!before || before->address != now.address) {
-		bpf_map_update_elem(&net_namespaces, &inode, &now, BPF_ANY);
+	now.used_at = aging_now();
+	if (!before) {
+		aging_insert(&net_namespaces, inode, &now, &namespaces_added);
 		return 0;
 	}
-	now.ifindex = before->ifindex;
-	count_listen_overflows(slot, before, &now);
+	/* A new namespace may take an old one's number. */
+	if (before->address == now.address) {
+		now.ifindex = before->ifindex;
+		count_listen_overflows(slot, before, &now);
+	}
 	*before = now;
 	return 0;
 }
@@ -94,7 +98,7 @@ __noinline int read_namespace_of(u32 slot)
 /* An interface's first packet sets its namespace's baseline, so that the first sample counts. */
 static __always_inline void meet_namespace_of(u32 slot)
 {
-	u32 inode = INTERFACE(slot)->key >> 32;
+	u64 inode = INTERFACE(slot)->key >> 32;
 
 	INTERFACE(slot)->has_received = true;
 	if (!bpf_map_lookup_elem(&net_namespaces, &inode))
@@ -124,7 +128,8 @@ int read_namespaces(void *ctx)
 __noinline int check_listener(u64 address, u64 key)
 {
 	struct sock *sk = (struct sock *)address;
-	u32 drops = BPF_CORE_READ(sk, sk_drops.counter), inode = key >> 32, refused, ifindex;
+	u32 drops = BPF_CORE_READ(sk, sk_drops.counter), refused, ifindex;
+	u64 inode = key >> 32;
 	bool full = BPF_CORE_READ(sk, sk_ack_backlog) > BPF_CORE_READ(sk, sk_max_ack_backlog);
 	struct port *port = drops ? port_entry(key) : NULL;
 	struct namespace *namespace;

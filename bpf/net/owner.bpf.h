@@ -5,10 +5,10 @@
  */
 #pragma once
 
+#include "bpf/lib/aging.bpf.h"
 #include "bpf/lib/ledger.bpf.h"
 #include "bpf/net/interface.bpf.h"
 
-#define PORT_ENTRIES 512
 /* Ports pass from one process to another. */
 #define OWNER_FRESH_NS (3 * NSEC_PER_SEC)
 
@@ -16,6 +16,7 @@
 	((u64)(namespace) << 32 | (u32)(protocol) << 16 | (port))
 
 struct port {
+	aging_time used_at;
 	struct owner owner; /* no pid until one is found */
 	u64 asked_at;
 	u64 queued_at;		     /* when a packet of its last left a backlogged queue */
@@ -26,11 +27,12 @@ struct port {
 };
 
 struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, PORT_ENTRIES);
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1); /* the agent sizes it */
 	__type(key, u64);
 	__type(value, struct port);
 } net_ports SEC(".maps");
+__u64 ports_added;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -65,12 +67,14 @@ static __always_inline u64 socket_port_key(struct sock *sk)
 
 static __always_inline struct port *port_entry(u64 key)
 {
-	struct port *port = bpf_map_lookup_elem(&net_ports, &key), empty;
+	aging_time now = aging_now();
+	struct port *port = aging_lookup(&net_ports, key, now), empty;
 
 	if (port)
 		return port;
 	__builtin_memset(&empty, 0, sizeof(empty));
-	bpf_map_update_elem(&net_ports, &key, &empty, BPF_NOEXIST);
+	empty.used_at = now;
+	aging_insert(&net_ports, key, &empty, &ports_added);
 	return bpf_map_lookup_elem(&net_ports, &key);
 }
 

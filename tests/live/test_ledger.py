@@ -2,8 +2,25 @@ import json
 import subprocess
 import sys
 
+from tests.live.watching import available
+from tools.lab.rig.cgroups import Cgroup
+
 CPU_USE = 1  # ACCOUNT_CPU_USE
 NAMES = 3000
+# More cgroups in all than the 512 whose names are kept.
+ROUNDS, GROUPS = 11, 50
+VISIT = """if True:
+    import os, sys, time
+    cpus = sorted(os.sched_getaffinity(0))
+    for number, path in enumerate(sys.argv[1:]):
+        os.sched_setaffinity(0, [cpus[number % len(cpus)]])
+        with open(path, "w") as members:
+            members.write("0")
+        for _ in range(2):
+            until = time.process_time() + 0.0005
+            while time.process_time() < until:
+                pass
+            time.sleep(0.00001)"""
 
 
 def test_owners_past_the_ledgers_size_still_add_up(stalldx):
@@ -24,3 +41,16 @@ def test_owners_past_the_ledgers_size_still_add_up(stalldx):
     named = [charge["amount"] for charge in charges if charge["comm"].startswith("owner")]
     [overflow] = [charge["amount"] for charge in charges if charge["comm"] == "(overflow)"]
     assert len(named) <= 2048 and sum(named) + overflow >= NAMES * 300_000
+
+
+def test_cgroups_are_named_on_every_cpu_and_past_the_size_of_the_table(watch, stage):
+    for _ in range(ROUNDS):
+        groups = [available(Cgroup, stage, "job", "cpu") for _ in range(GROUPS)]
+        visitor = stage.spawn(sys.executable, "-IS", "-c", VISIT,
+                              *(each.file("cpu", "cgroup.procs") for each in groups),
+                              name="visitor")
+        visitor.wait()
+        paths = {charge["cgroup"] for sample in watch.catch_up()
+                 for charge in sample["detail"]["charges"] if charge["comm"] == "visitor"}
+        assert all(path and path.startswith("/") for path in paths)
+        assert {each.name for each in groups} <= {path.rpartition("/")[2] for path in paths}

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/collect/aging.h"
 #include "agent/collect/collector.h"
 #include "agent/collect/kernel.h"
 #include "agent/collect/net/measure.h"
@@ -17,6 +18,8 @@
 #define BUSY_NIC_RATE 1000
 #define OWNERS_PER_SAMPLE 512
 #define CGROUP_NAMES 256
+#define PORT_ENTRIES 1024
+#define NAMESPACE_ENTRIES 1024
 #define NIC_POLL_SECONDS 0.95
 #define LONGEST_QUEUE_DELAY_US 10e6
 
@@ -41,6 +44,7 @@ struct net {
 	double since_nic_poll;
 	bool nic_busy;
 	struct drop_reasons reasons;
+	struct aging ports_aging, namespaces_aging;
 	/* Slots are hashed, so their histories are made on first use, and lie close together. */
 	struct slot_history *history[INTERFACE_SLOTS];
 };
@@ -70,6 +74,9 @@ static int configure(const struct collector *collector, struct net *net)
 	bpf_map__set_max_entries(bpf->maps.net_traffic, collector->cpu_count * INTERFACE_SLOTS);
 	bpf_map__set_max_entries(bpf->maps.ledger, OWNERS_PER_SAMPLE);
 	bpf_map__set_max_entries(bpf->maps.cgroup_names, CGROUP_NAMES);
+	bpf_map__set_max_entries(bpf->maps.net_ports, collector__room(collector, PORT_ENTRIES));
+	bpf_map__set_max_entries(bpf->maps.net_namespaces,
+				 collector__room(collector, NAMESPACE_ENTRIES));
 	bpf_map__set_max_entries(bpf->maps.net_drops, collector->cpu_count);
 	bpf_map__set_max_entries(bpf->maps.net_doorbell, sysconf(_SC_PAGESIZE));
 	return 0;
@@ -264,6 +271,9 @@ static int drain_net(struct collector *collector, struct sample *sample)
 	net_measure_start(sample);
 	drain_interfaces(collector, sample);
 	drain_tallies(collector, sample);
+	aging__make_room(&net->ports_aging, net->bpf->maps.net_ports, net->bpf->bss->ports_added);
+	aging__make_room(&net->namespaces_aging, net->bpf->maps.net_namespaces,
+			 net->bpf->bss->namespaces_added);
 	net->since_nic_poll += sample->elapsed;
 	if (net->nic_busy && net->since_nic_poll >= NIC_POLL_SECONDS) {
 		scout__ask_nics(net->scout);
