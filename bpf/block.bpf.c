@@ -5,6 +5,7 @@
  */
 #include "bpf/block.h"
 
+#include "bpf/block/bio_timing.bpf.h"
 #include "bpf/block/limit.bpf.h"
 #include "bpf/block/owner.bpf.h"
 
@@ -105,6 +106,28 @@ static __always_inline bool every_bio_is_noted(u32 slot)
 	return limits_seen || identities[slot].unstamped;
 }
 
+static __always_inline bool is_synchronous(u32 flags)
+{
+	return (flags & REQ_OP_MASK) == REQ_OP_READ ||
+	       flags & (REQUEST_FLAG(SYNC) | REQUEST_FLAG(FUA) | REQUEST_FLAG(PREFLUSH));
+}
+
+static __always_inline void time_bio(struct bio *bio, u64 address, u32 slot, bool piece,
+				     bool limited)
+{
+	struct timed_bio started = { address, bpf_ktime_get_ns(), bio->bi_iter.bi_size, piece,
+				     slot };
+	bool discard = (bio->bi_opf & REQ_OP_MASK) == REQ_OP_DISCARD;
+
+	start_timing(&started, !piece && !limited && !discard && is_synchronous(bio->bi_opf));
+}
+
+static __always_inline void note_answer(u32 slot)
+{
+	if (identities[slot].unanswered)
+		identities[slot].unanswered = 0;
+}
+
 static __always_inline int note_submission(struct bio *bio)
 {
 	struct task_struct *task = running_task();
@@ -112,7 +135,7 @@ static __always_inline int note_submission(struct bio *bio)
 	u32 slot = device_slot(disk->queue), pid = TASK_FIELD(task, pid);
 	struct device_counters *counters = touch_device(slot, disk);
 	struct submission *submission;
-	bool limited;
+	bool limited, piece;
 	u64 address;
 	u32 weight;
 
@@ -124,6 +147,11 @@ static __always_inline int note_submission(struct bio *bio)
 		return 0;
 	counters->sums.submitted++;
 	limited = limit_account(bio, disk->queue, task);
+	piece = continues_transfer(slot, bio, pid);
+	if (!disk->queue->mq_ops)
+		time_bio(bio, address, slot, piece, limited);
+	else if (identities[slot].unstamped)
+		identities[slot].unanswered |= 1 << (bio->bi_opf & 1);
 	weight = ledger_armed() ? charge_weight(pid) : 0;
 	if (bio->bi_iter.bi_size < PIECE_BYTES && !weight && !every_bio_is_noted(slot)) {
 		if (submission->bio == address)
@@ -132,7 +160,7 @@ static __always_inline int note_submission(struct bio *bio)
 	}
 	submission->bio = address;
 
-	submission->piece = continues_transfer(slot, bio, pid);
+	submission->piece = piece;
 	submission->limited = limited;
 	submission->weight = weight;
 	submission->stamp = 0;
@@ -221,12 +249,6 @@ static __always_inline void count_times(struct device_counters *counters, struct
 	counters->histograms.device[write][bucket]++;
 }
 
-static __always_inline bool is_synchronous(u32 flags)
-{
-	return (flags & REQ_OP_MASK) == REQ_OP_READ ||
-	       flags & (REQUEST_FLAG(SYNC) | REQUEST_FLAG(FUA) | REQUEST_FLAG(PREFLUSH));
-}
-
 /* The context is the part of the time for which the owner waited. */
 static __always_inline void charge_time(const struct submission *submission, u32 slot, bool write,
 					u64 nanoseconds, bool awaited)
@@ -289,6 +311,7 @@ int BPF_PROG(block_complete, struct request *request, int status, unsigned int b
 	counters = touch_device(slot, disk);
 	if (!counters)
 		return 0;
+	note_answer(slot);
 	/* The writes that asked for a flush are timed through it, and complete once more after it.
 	 */
 	if (operation == REQ_OP_FLUSH) {
@@ -302,17 +325,29 @@ int BPF_PROG(block_complete, struct request *request, int status, unsigned int b
 	return 0;
 }
 
-/* Bio-based devices are counted by the kernel's own accounts, and only charged here. */
+/* Where there are requests, this sees the bios that end without one, such as those refused. */
 SEC("tp_btf/block_bio_complete")
 int BPF_PROG(block_bio_done, struct request_queue *queue, struct bio *bio)
 {
+	u32 slot = device_slot(queue);
+	struct device_counters *counters;
 	struct submission *submission;
+	u64 address;
 
-	if (queue->mq_ops || !ledger_armed())
+	if (queue->mq_ops) {
+		note_answer(slot);
 		return 0;
-	submission = find_submission(kernel_word((u64)&bio));
+	}
+	counters = array_entry(&block_counters, slot * cpu_count + bpf_get_smp_processor_id());
+	if (!counters)
+		return 0;
+	if (!active[slot])
+		active[slot] = true;
+	address = address_of(bio, &counters->scratch[2]);
+	finish_timing(&counters->sums, slot, address, bio->bi_opf);
+	submission = ledger_armed() ? find_submission(address) : NULL;
 	if (submission && submission->weight && submission->stamp)
-		charge_time(submission, device_slot(queue), bio->bi_opf & 1,
+		charge_time(submission, slot, bio->bi_opf & 1,
 			    time_between(submission->stamp, bpf_ktime_get_ns()),
 			    is_synchronous(bio->bi_opf));
 	return 0;

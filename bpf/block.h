@@ -24,6 +24,9 @@ struct device_identity {
 	__u64 generation;
 	char name[DISK_NAME_LENGTH];
 	__u64 unstamped; /* the kernel does not time its requests, so we must */
+	/* Nor does it count them in flight. A bit for each direction submitted since a completion.
+	 */
+	__u64 unanswered;
 };
 
 struct direction_sums {

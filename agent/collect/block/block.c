@@ -174,6 +174,7 @@ static void drain_slot(const struct collector *collector, size_t index, struct s
 	/* Requests of many devices would look like one long queue. */
 	if (index == block->slot_count - 1)
 		change.sums.transfer_ns = 0;
+	slot->disk.unanswered = block->bpf->bss->identities[index].unanswered;
 	place = disk__measure(&slot->disk, &change.sums, sample, host);
 	device_counters__add_histograms(&change, sample, place);
 	block->watched[index] = active || slot->disk.stat.in_flight;

@@ -76,7 +76,9 @@ static bool complete_load(struct disk *disk, struct disk_load *load, double elap
 	if (!disk->stat_is_recent)
 		disk->stat.in_flight = 0;
 	else if (disk->kind.bio_based)
-		load->sums = disk_stat__since(&disk->stat, &before);
+		disk_stat__count_since(&disk->stat, &before, &load->sums);
+	if (disk->stat_is_recent && !disk->stat.in_flight)
+		disk->stat.in_flight = __builtin_popcount(disk->unanswered);
 	busy_milliseconds = disk->stat.busy_milliseconds - before.busy_milliseconds;
 	/* With iostats off, the kernel's busy time stands still. */
 	timed = disk->stat_is_recent && busy_milliseconds;
@@ -100,10 +102,11 @@ static void measure_queueing(struct disk *disk, const struct disk_load *load, do
 
 	if (disk->stuck_seconds >= HUNG_SECONDS && disk_in_flight_read(disk->name, hung)) {
 		for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
-			double stall = hung[direction] > 0;
+			double requests = fmax(hung[direction], disk->unanswered >> direction & 1);
+			double stall = requests > 0;
 
 			disk->queueing[direction] =
-				(struct queueing){ hung[direction], stall,
+				(struct queueing){ requests, stall,
 						   stall * disk->stuck_seconds };
 		}
 		return;

@@ -13,6 +13,7 @@ struct disk {
 	int stat_file;
 	struct disk_stat stat;
 	bool stat_is_recent;  /* read at the end of the last interval */
+	unsigned unanswered; /* as in its identity */
 	double stuck_seconds; /* with requests in flight and none completed */
 	struct queueing queueing[DIRECTION_COUNT];
 };

@@ -114,10 +114,10 @@ bool disk_stat__read(struct disk_stat *stat, int file)
 	return true;
 }
 
-struct device_sums disk_stat__since(const struct disk_stat *now, const struct disk_stat *before)
+void disk_stat__count_since(const struct disk_stat *now, const struct disk_stat *before,
+			    struct device_sums *sums)
 {
 	static const struct disk_stat unused;
-	struct device_sums sums = { 0 };
 
 	/* Counts fall only when the disk was made anew. */
 	for (int direction = 0; direction < DIRECTION_COUNT; direction++)
@@ -125,24 +125,17 @@ struct device_sums disk_stat__since(const struct disk_stat *now, const struct di
 		    now->sectors[direction] < before->sectors[direction])
 			before = &unused;
 	for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
-		struct direction_sums *own = &sums.directions[direction];
+		struct direction_sums *own = &sums->directions[direction];
 		uint32_t milliseconds =
 			now->milliseconds[direction] - before->milliseconds[direction];
-		double transfers_per_request = 1;
 
+		/* With iostats off they stand still, and the hooks' counts are all that we have. */
+		if (now->requests[direction] == before->requests[direction])
+			continue;
 		own->requests = now->requests[direction] - before->requests[direction];
 		own->bytes = (now->sectors[direction] - before->sectors[direction]) * SECTOR_BYTES;
 		own->total_ns = milliseconds * 1000000ULL;
-		/* Nothing tells which large requests are pieces of one transfer, so all may be. */
-		if (own->bytes > own->requests * PIECE_BYTES &&
-		    own->bytes < own->requests * TRANSFER_BYTES)
-			transfers_per_request = (double)own->bytes / own->requests / TRANSFER_BYTES;
-		own->awaited = own->requests * transfers_per_request;
-		own->awaited_ns = own->awaited ? own->total_ns / own->requests * own->awaited : 0;
-		sums.transfers += own->awaited;
-		sums.transfer_ns += own->awaited_ns;
 	}
-	return sums;
 }
 
 bool disk_in_flight_read(const char *name, unsigned in_flight[DIRECTION_COUNT])

@@ -9,7 +9,7 @@
 #define SYSFS_BLOCK "/sys/block"
 
 struct disk_kind {
-	bool bio_based; /* it has no requests, so only the kernel's own accounts count its work */
+	bool bio_based; /* it has no requests, so the kernel's own accounts count its work */
 	bool stacked;	/* another device repeats its work */
 	double prompt_seconds;
 };
@@ -29,7 +29,11 @@ struct disk_kind disk_kind_read(const char *name);
 int disk_stat_open(const char *name);
 bool disk_stat__read(struct disk_stat *stat, int file);
 
-/* What happened between two readings, as the hooks would have summed it. */
-struct device_sums disk_stat__since(const struct disk_stat *now, const struct disk_stat *before);
+/*
+ * Put the requests, bytes and times between two readings in place of the hooks', which miss some
+ * bios. What was awaited stays as the hooks found it, since the readings do not tell.
+ */
+void disk_stat__count_since(const struct disk_stat *now, const struct disk_stat *before,
+			    struct device_sums *sums);
 
 bool disk_in_flight_read(const char *name, unsigned in_flight[DIRECTION_COUNT]);

@@ -199,14 +199,38 @@ def test_a_limit_that_is_not_reached_holds_nothing_back(watch, stage, device):
                    for sample in watch.during(0.4) for place in sample["detail"]["places"])
 
 
-def test_hung_writes_are_seen_even_if_they_began_before_us(stalldx, watch, stage, tmp_path):
-    """The inner device's file lies on a filesystem of ours, which is frozen."""
+@pytest.fixture
+def freezable(stage):
+    """A device, and the filesystem of ours on which its file lies."""
     mount = available(LoopDevice, stage, SIZE, in_memory=True).mount_ext4()
     name = Path(run("losetup", "--find", "--show", fill_file(mount / "image", 4 * MIB))).name
     stage.undo("run", "losetup", "--detach", f"/dev/{name}")
-    Load(stage, "writer", "write", file=f"/dev/{name}", direct=1, rate=100).wait_for()
+    return name, mount
+
+
+def hang_a_writer(stage, name, mount):
+    Load(stage, "writer", "write", file=f"/dev/{name}", direct=1, rate=100).wait_for(3)
     stage.undo("run", "sh", "-c", 'fsfreeze --unfreeze "$0" || true', mount)
     run("fsfreeze", "--freeze", mount)
+
+
+def test_hung_writes_are_seen_with_iostats_off(watch, stage, freezable):
+    name, mount = freezable
+    iostats = Path("/sys/block", name, "queue/iostats")
+    stage.undo("write", iostats, 1)
+    iostats.write_text("0")
+    hang_a_writer(stage, name, mount)
+    samples = watch.until(lambda seen: max(seen.values(name, "disk_write_delay"), default=0) >= 900,
+                          timeout=10)
+    assert samples.values(name, "disk_read_stall")[-1] == 0
+    run("fsfreeze", "--unfreeze", mount)
+    watch.until(lambda seen: seen.values(name, "disk_write_stall")[-1:] == [0])
+
+
+def test_hung_writes_are_seen_even_if_they_began_before_us(stalldx, watch, stage, freezable,
+                                                           tmp_path):
+    name, mount = freezable
+    hang_a_writer(stage, name, mount)
     while not int(Path("/sys/block", name, "inflight").read_text().split()[1]):
         time.sleep(0.01)
     with contextlib.closing(Watch(stalldx, tmp_path)) as late:

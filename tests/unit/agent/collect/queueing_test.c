@@ -90,11 +90,38 @@ Test(queueing, learns_that_network_storage_is_slow_alone_too)
 	cr_assert_gt(read_queue(reads(64, 8e-3), &habits).queued, 50);
 }
 
+static struct device_sums since(const struct disk_stat *now, const struct disk_stat *before)
+{
+	struct device_sums sums = { 0 };
+
+	disk_stat__count_since(now, before, &sums);
+	return sums;
+}
+
+Test(disk_stat, slow_writes_that_nobody_awaited_are_no_queue)
+{
+	struct disk_stat before = { 0 };
+	struct disk_stat now = { .requests = { 0, 6400 }, .milliseconds = { 0, 64000 } };
+	struct device_sums sums = since(&now, &before);
+
+	cr_assert_eq(sums.directions[DIRECTION_WRITE].requests, 6400);
+	cr_assert_eq(queueing_measure(&sums, DIRECTION_WRITE, &nvme, 1, 1).queued, 0);
+}
+
+Test(disk_stat, with_iostats_off_the_hooks_counts_stay)
+{
+	struct disk_stat still = { .requests = { 70 } };
+	struct device_sums sums = reads(32, 8e-3);
+
+	disk_stat__count_since(&still, &still, &sums);
+	cr_assert_eq(sums.directions[DIRECTION_READ].requests, 4000);
+}
+
 Test(disk_stat, milliseconds_wrap)
 {
 	struct disk_stat before = { .requests = { 10 }, .milliseconds = { UINT32_MAX - 1 } };
 	struct disk_stat now = { .requests = { 14 }, .sectors = { 32 }, .milliseconds = { 6 } };
-	struct direction_sums read = disk_stat__since(&now, &before).directions[DIRECTION_READ];
+	struct direction_sums read = since(&now, &before).directions[DIRECTION_READ];
 
 	cr_assert_eq(read.requests, 4);
 	cr_assert_eq(read.bytes, 16384);
@@ -105,7 +132,7 @@ Test(disk_stat, a_disk_made_anew_counts_from_zero)
 {
 	struct disk_stat before = { .requests = { 900, 900 }, .milliseconds = { 70, 70 } };
 	struct disk_stat now = { .requests = { 3, 1000 }, .milliseconds = { 2, 5 } };
-	struct device_sums sums = disk_stat__since(&now, &before);
+	struct device_sums sums = since(&now, &before);
 
 	cr_assert_eq(sums.directions[DIRECTION_READ].requests, 3);
 	cr_assert_eq(sums.directions[DIRECTION_WRITE].requests, 1000);
