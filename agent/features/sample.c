@@ -26,6 +26,7 @@ void sample__clear(struct sample *sample)
 		sample->worst_places[feature] = NO_PLACE;
 	sample->gap = false;
 	memset(sample->failures, 0, sizeof(sample->failures));
+	memset(sample->blind_spots, 0, sizeof(sample->blind_spots));
 #define EMPTY(list, item) sample->item##_count = 0;
 	EACH_LIST(EMPTY)
 }
@@ -79,6 +80,22 @@ void sample__note_worst(struct sample *sample, int place, enum feature feature, 
 		return;
 	sample->features[feature] = value;
 	sample->worst_places[feature] = place;
+}
+
+void sample__note_blind_spot(struct sample *sample, enum feature feature, const char *reason)
+{
+	if (!sample->blind_spots[feature])
+		sample->blind_spots[feature] = reason;
+}
+
+void sample__drop_blind_zeros(struct sample *sample)
+{
+	float *features = sample->features;
+
+	for (int feature = 0; feature < MEASURED_FEATURE_COUNT; feature++)
+		if (sample->blind_spots[feature] && features[feature] == 0)
+			features[feature] = features[FEATURE_MEAN(feature)] =
+				features[FEATURE_VARIANCE(feature)] = NAN;
 }
 
 void sample__add_histogram(struct sample *sample, const struct histogram *histogram)

@@ -80,6 +80,10 @@ struct sample {
 	size_t place_count, reading_count, histogram_count, tally_count, charge_count;
 	size_t place_capacity, reading_capacity, histogram_capacity, tally_capacity,
 		charge_capacity;
+
+	/* Why a feature misses part or all of the host. For the judge: a copy does not have them.
+	 */
+	const char *blind_spots[MEASURED_FEATURE_COUNT];
 };
 
 /* Start an interval: every feature is missing, and every list empty. */
@@ -98,6 +102,15 @@ void sample__note(struct sample *sample, int place, enum feature feature, double
 
 /* Keep a value for one place, and make it the host's if it is the highest so far. */
 void sample__note_worst(struct sample *sample, int place, enum feature feature, double value);
+
+/*
+ * Say that a feature cannot see everything, so a low value proves nothing. `reason` tells the
+ * operator what to do, in under 160 bytes, and must last until the next sample. The first stays.
+ */
+void sample__note_blind_spot(struct sample *sample, enum feature feature, const char *reason);
+
+/* Make each feature missing that has a blind spot and saw nothing elsewhere. */
+void sample__drop_blind_zeros(struct sample *sample);
 
 void sample__add_histogram(struct sample *sample, const struct histogram *histogram);
 void sample__add_tally(struct sample *sample, const char *name, int place, const char *label,

@@ -26,6 +26,7 @@ struct consensus {
 	double stall_sum;
 	struct stall_example examples[2];
 	struct ballot ballots[BALLOTS_MAX];
+	size_t unassessed_samples[FAULT_COUNT];
 	struct verdict verdict;
 };
 
@@ -62,7 +63,15 @@ void consensus__add(struct consensus *consensus, const struct verdict *verdict)
 	struct stall_example *example = &consensus->examples[verdict->stall_probability > 0.5F];
 
 	consensus->samples++;
-	verdict__copy(&consensus->verdict, verdict);
+	for (int fault = 0; fault < FAULT_COUNT; fault++) {
+		if (!isnan(verdict->probabilities[fault])) {
+			consensus->verdict.probabilities[fault] = verdict->probabilities[fault];
+			continue;
+		}
+		consensus->unassessed_samples[fault]++;
+		memcpy(consensus->verdict.not_assessed[fault], verdict->not_assessed[fault],
+		       sizeof(verdict->not_assessed[fault]));
+	}
 	for (size_t i = 0; i < verdict->finding_count; i++)
 		vote(consensus, &verdict->findings[i]);
 	if (isnan(verdict->stall_probability))
@@ -85,6 +94,10 @@ const struct verdict *consensus__verdict(struct consensus *consensus)
 	verdict->attributed_count = example->attributed_count;
 	memcpy(verdict->attributed, example->attributed, sizeof(verdict->attributed));
 
+	/* It takes most of the samples to rule a fault out, as it does to name one. */
+	for (int fault = 0; fault < FAULT_COUNT; fault++)
+		if (2 * consensus->unassessed_samples[fault] >= consensus->samples)
+			verdict->probabilities[fault] = NAN;
 	verdict->finding_count = 0;
 	for (size_t i = 0; i < consensus->ballot_count && verdict->finding_count < FINDINGS_MAX;
 	     i++) {

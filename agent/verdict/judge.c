@@ -102,12 +102,22 @@ static float probability_of(const struct suspect *suspect, const struct verdict 
 	return head__probability(suspect->head);
 }
 
+static const char *blind_spot_of(enum fault fault, const struct sample *sample)
+{
+	for (const struct fault_input *input = fault_infos[fault].inputs; input->direction; input++)
+		if (sample->blind_spots[input->feature])
+			return sample->blind_spots[input->feature];
+	return NULL;
+}
+
 static const char *why_not_assessed(const struct suspect *suspect, const struct sample *sample)
 {
 	enum collector_id collector = fault_infos[suspect->fault].collector;
 
 	if (collector < COLLECTOR_COUNT && sample->failures[collector])
 		return sample->failures[collector];
+	if (blind_spot_of(suspect->fault, sample))
+		return blind_spot_of(suspect->fault, sample);
 	if (!suspect->head.trees && !asks_the_tan(suspect))
 		return "the model was not trained on it";
 	return "nothing that the model reads for it was measured";
@@ -171,12 +181,17 @@ void judge__assess(struct judge *judge, struct sample *sample, struct verdict *v
 			explained = fmaxf(explained, holds ? 1 : probability);
 		if (suspect->fault < 0)
 			continue;
+		/* What was seen can show a fault, but cannot rule it out where we do not see. */
+		if (!holds && probability < HOLDING_PROBABILITY &&
+		    blind_spot_of(suspect->fault, sample))
+			probability = NAN;
 		verdict->probabilities[suspect->fault] = probability;
 		if (isnan(probability))
 			text_copy(verdict->not_assessed[suspect->fault],
 				  sizeof(verdict->not_assessed[0]),
 				  why_not_assessed(suspect, sample));
 	}
+	sample__drop_blind_zeros(sample);
 	verdict__link_causes(verdict);
 	verdict__order(verdict);
 }

@@ -139,6 +139,7 @@ void render_verdict(FILE *out, const json_t *verdict)
 {
 	const json_t *faults = json_object_get(verdict, "faults"), *fault;
 	const json_t *stall = json_object_get(verdict, "stall");
+	const json_t *not_assessed = json_object_get(verdict, "not_assessed");
 	double probability = json_number_at(stall, "probability");
 	size_t i;
 
@@ -149,15 +150,19 @@ void render_verdict(FILE *out, const json_t *verdict)
 	if (!json_array_size(faults))
 		fputs("normal\n    No fault holds among those assessed.\n\n", out);
 	if (!isnan(probability))
-		fprintf(out, "stall  p %.2f  work is %sbeing held up\n", probability,
-			probability > 0.5 ? "" : "not ");
+		fprintf(out, "stall  p %.2f  work is %sbeing held up%s\n", probability,
+			probability > 0.5 ? "" : "not ",
+			probability <= 0.5 && json_array_size(not_assessed)
+				? " by what was measured"
+				: "");
 	if (probability > 0.5)
 		render_evidence_list(out, "evidence", json_object_get(stall, "attributed"));
-	render_not_assessed(out, json_object_get(verdict, "not_assessed"));
+	render_not_assessed(out, not_assessed);
 }
 
 void render_verdict_line(FILE *out, const json_t *verdict)
 {
+	size_t skipped = json_array_size(json_object_get(verdict, "not_assessed"));
 	const json_t *faults = json_object_get(verdict, "faults"), *fault;
 	size_t i;
 
@@ -170,6 +175,8 @@ void render_verdict_line(FILE *out, const json_t *verdict)
 			PRINTABLE(json_text_at(fault, "severity")), *where ? ", " : "",
 			PRINTABLE(where));
 	}
+	if (skipped)
+		fprintf(out, "; %zu fault%s not assessed", skipped, skipped > 1 ? "s" : "");
 }
 
 int render_stream_line(json_t *observation)

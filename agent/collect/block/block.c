@@ -172,8 +172,12 @@ static void drain_slot(const struct collector *collector, size_t index, struct s
 	device_counters__advance(&slot->seen, &block->counters[index * collector->cpu_count],
 				 collector->cpu_count, &change);
 	/* Requests of many devices would look like one long queue. */
-	if (index == block->slot_count - 1)
+	if (index == block->slot_count - 1) {
 		change.sums.transfer_ns = 0;
+		disk_note_blind_spot(sample, &change.sums,
+				     "there are more block devices than were made room for at the "
+				     "start: restart stalldx, which takes up to 1,023");
+	}
 	slot->disk.unanswered = block->bpf->bss->identities[index].unanswered;
 	place = disk__measure(&slot->disk, &change.sums, sample, host);
 	device_counters__add_histograms(&change, sample, place);

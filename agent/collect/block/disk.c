@@ -9,6 +9,8 @@
 #define LIGHT_QUEUE_LENGTH 0.05
 /* Requests hang when a device with work in flight completes nothing for this long. */
 #define HUNG_SECONDS 0.9
+/* Those in flight when a device is first seen to have iostats off are never timed. */
+#define FEW_UNTIMED 32
 
 static const struct {
 	enum feature requests, bytes, queued, stall, delay;
@@ -106,8 +108,7 @@ static void measure_queueing(struct disk *disk, const struct disk_load *load, do
 			double stall = requests > 0;
 
 			disk->queueing[direction] =
-				(struct queueing){ requests, stall,
-						   stall * disk->stuck_seconds };
+				(struct queueing){ requests, stall, stall * disk->stuck_seconds };
 		}
 		return;
 	}
@@ -160,6 +161,17 @@ static void note_queueing(struct sample *sample, int place, const struct queuein
 	}
 }
 
+void disk_note_blind_spot(struct sample *sample, const struct device_sums *sums, const char *reason)
+{
+	for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
+		if (!sums->directions[direction].requests)
+			continue;
+		sample__note_blind_spot(sample, direction_features[direction].queued, reason);
+		sample__note_blind_spot(sample, direction_features[direction].stall, reason);
+		sample__note_blind_spot(sample, direction_features[direction].delay, reason);
+	}
+}
+
 static void add_load(struct disk_load *host, const struct disk_load *load)
 {
 	for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
@@ -192,6 +204,10 @@ int disk__measure(struct disk *disk, const struct device_sums *hooked, struct sa
 	note_queueing(sample, place, disk->queueing);
 	if (place != NO_PLACE)
 		put_load(sample, place, &load);
+	if (hooked->untimed > FEW_UNTIMED && 2 * hooked->untimed > requests_in(hooked))
+		disk_note_blind_spot(sample, hooked,
+				     "most requests of a device carry no time: write 1 to its "
+				     "/sys/block/NAME/queue/iostats");
 	if (hooked->flushes)
 		sample__add_tally(sample, "disk_flushes", place, "", hooked->flushes);
 	if (hooked->untimed)

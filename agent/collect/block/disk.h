@@ -13,7 +13,7 @@ struct disk {
 	int stat_file;
 	struct disk_stat stat;
 	bool stat_is_recent;  /* read at the end of the last interval */
-	unsigned unanswered; /* as in its identity */
+	unsigned unanswered;  /* as in its identity */
 	double stuck_seconds; /* with requests in flight and none completed */
 	struct queueing queueing[DIRECTION_COUNT];
 };
@@ -37,6 +37,10 @@ bool disk__read_stat(struct disk *disk);
  */
 int disk__measure(struct disk *disk, const struct device_sums *hooked, struct sample *sample,
 		  struct disk_load *host);
+
+/* Say that queueing at some device goes unseen, in the directions that `sums` has requests in. */
+void disk_note_blind_spot(struct sample *sample, const struct device_sums *sums,
+			  const char *reason);
 
 /* Set the host's totals, and the worst-device features if no device has. */
 void disk_load__set_host_features(const struct disk_load *host, struct sample *sample);

@@ -3,6 +3,7 @@
 #include "agent/collect/collector.h"
 #include "agent/collect/filesystem/writers.h"
 #include "bpf/filesystem.skel.h"
+#include "model/base/array.h"
 
 #define LEDGER_ROOM 256
 #define CGROUP_NAME_ROOM 256
@@ -53,6 +54,31 @@ static int note_mount(struct sample *sample, const struct mount_usage *mount)
 	return place;
 }
 
+/* Only this collector knows the mounts, so it also speaks for the others' features. */
+static void note_blind_spots(const struct survey *survey, struct sample *sample)
+{
+	static const char arc[] = "ZFS is mounted, and its ARC and write throttle bypass the page "
+				  "cache: see arcstat and /proc/spl/kstat/zfs/dmu_tx";
+	static const char writes[] = "ZFS is mounted, and does not mark the writes that tasks wait "
+				     "for: see zpool iostat -lq";
+	static const struct {
+		enum feature feature;
+		const char *reason;
+	} on_zfs[] = {
+		{ FEATURE_cache_miss_stall, arc },     { FEATURE_cache_refault_stall, arc },
+		{ FEATURE_cache_refault_share, arc },  { FEATURE_cache_dirty_stall, arc },
+		{ FEATURE_disk_write_queued, writes }, { FEATURE_disk_write_stall, writes },
+		{ FEATURE_disk_write_delay, writes },
+	};
+
+	for (size_t i = 0; survey->has_zfs && i < ARRAY_SIZE(on_zfs); i++)
+		sample__note_blind_spot(sample, on_zfs[i].feature, on_zfs[i].reason);
+	if (*survey->blind_spot) {
+		sample__note_blind_spot(sample, FEATURE_fs_space_used, survey->blind_spot);
+		sample__note_blind_spot(sample, FEATURE_fs_inodes_used, survey->blind_spot);
+	}
+}
+
 static int drain_filesystem(struct collector *collector, struct sample *sample)
 {
 	struct filesystem *filesystem = collector->state;
@@ -61,6 +87,7 @@ static int drain_filesystem(struct collector *collector, struct sample *sample)
 	float fullest = WORTH_NAMING;
 
 	writers__absorb(&filesystem->writers, &filesystem->survey, sample);
+	note_blind_spots(&filesystem->survey, sample);
 	if (err)
 		return err;
 	for (size_t i = 0; i < filesystem->survey.count; i++) {

@@ -17,6 +17,7 @@ struct entry {
 	bool whole; /* not a bind mount of a part */
 	bool wanted;
 	bool may_hang;
+	bool fuse_storage; /* it could fill up, but is not measured */
 };
 
 static bool among(const char *word, const char *const *words)
@@ -48,6 +49,21 @@ static bool writable(const char *options)
 	return !strncmp(options, "rw", 2);
 }
 
+/* A FUSE filesystem counts as local storage unless it is known to be remote or to store nothing. */
+static bool is_fuse_storage(const char *type)
+{
+	static const char *const others[] = {
+		"lxcfs",	  "portal",	 "gvfsd-fuse", "fuse-overlayfs",
+		"vmware-vmblock", "vmhgfs-fuse", "sshfs",      "s3fs",
+		"gcsfuse",	  "rclone",	 "glusterfs",  "ceph-fuse",
+		"juicefs",	  NULL
+	};
+	const char *subtype = strchr(type, '.');
+
+	return !strncmp(type, "fuse", strlen("fuse")) && strcmp(type, "fusectl") != 0 &&
+	       !(subtype && among(subtype + 1, others));
+}
+
 /*
  * A sandboxed service sees every disk through a read-only mount, so the filesystem's own flag
  * decides. A tmpfs has no such excuse: it is mounted read-only to hand over a few files.
@@ -64,6 +80,7 @@ static void classify(struct entry *entry, bool on_device, const char *mount_opti
 
 	entry->may_hang =
 		among(entry->type, remote) || !strncmp(entry->type, "fuse", strlen("fuse"));
+	entry->fuse_storage = writable(filesystem_options) && is_fuse_storage(entry->type);
 	entry->wanted = !entry->may_hang && writable(filesystem_options) &&
 			(on_device || container_root || in_memory || among(entry->type, pooled));
 }
@@ -149,6 +166,19 @@ static int add_entries(struct mounts *mounts, const struct entry *entries, size_
 	return 0;
 }
 
+static int note_blind_spots(struct mounts *mounts, const struct entry *entries, size_t count)
+{
+	for (const struct entry *entry = entries; entry < entries + count; entry++) {
+		mounts->has_zfs |= !strcmp(entry->type, "zfs");
+		if (!entry->fuse_storage || mounts->fuse_path)
+			continue;
+		mounts->fuse_path = strdup(entry->path);
+		if (!mounts->fuse_path)
+			return error_no_memory();
+	}
+	return 0;
+}
+
 int mounts__read(struct mounts *mounts, FILE *mountinfo)
 {
 	size_t count = 0, capacity = 0, size = 0;
@@ -171,6 +201,8 @@ int mounts__read(struct mounts *mounts, FILE *mountinfo)
 		err = add_entries(mounts, entries, count, true);
 	if (!err)
 		err = add_entries(mounts, entries, count, false);
+	if (!err)
+		err = note_blind_spots(mounts, entries, count);
 	while (count)
 		free(entries[--count].text);
 	free(entries);
@@ -182,5 +214,6 @@ void mounts__release(struct mounts *mounts)
 	while (mounts->count)
 		free(mounts->items[--mounts->count].path);
 	free(mounts->items);
+	free(mounts->fuse_path);
 	*mounts = (struct mounts){ 0 };
 }

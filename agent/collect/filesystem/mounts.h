@@ -1,6 +1,7 @@
 /* The writable local filesystems of a mount namespace. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -13,6 +14,8 @@ struct mount {
 struct mounts {
 	struct mount *items;
 	size_t count, capacity;
+	char *fuse_path; /* a writable FUSE filesystem that may be local, or NULL */
+	bool has_zfs;
 };
 
 /*

@@ -57,7 +57,8 @@ static void measure(struct watcher *watcher, const char *path, struct mount_usag
 	pthread_mutex_lock(&watcher->lock);
 	text_copy(watcher->measuring, sizeof(watcher->measuring), path);
 	pthread_mutex_unlock(&watcher->lock);
-	if (statvfs(path, &status) || (double)status.f_blocks * status.f_frsize < SMALLEST_BYTES) {
+	usage->error = statvfs(path, &status) ? errno : 0;
+	if (usage->error || (double)status.f_blocks * status.f_frsize < SMALLEST_BYTES) {
 		usage->measured_at = 0;
 		return;
 	}
@@ -87,6 +88,22 @@ static void keep_if_fuller(struct survey *survey, const struct mount_usage *usag
 		*emptiest = *usage;
 }
 
+static void describe_blind_spot(const struct watcher *watcher, size_t count, struct survey *survey)
+{
+	survey->blind_spot[0] = '\0';
+	if (watcher->mounts.fuse_path)
+		snprintf(survey->blind_spot, sizeof(survey->blind_spot),
+			 "FUSE filesystems are not measured, since they can hang: run df on %.90s",
+			 watcher->mounts.fuse_path);
+	for (const struct mount_usage *usage = watcher->usages; count--; usage++)
+		/* A path that is gone was unmounted after it was listed. */
+		if (usage->error && usage->error != ENOENT)
+			snprintf(survey->blind_spot, sizeof(survey->blind_spot),
+				 "cannot measure %.80s: %s", usage->path,
+				 usage->error == EACCES ? "run as root, or with CAP_DAC_READ_SEARCH"
+							: strerror(usage->error));
+}
+
 static void make_survey(struct watcher *watcher)
 {
 	size_t count = watcher->usages ? watcher->mounts.count : 0;
@@ -105,6 +122,8 @@ static void make_survey(struct watcher *watcher)
 
 	pthread_mutex_lock(&watcher->lock);
 	watcher->survey.count = 0;
+	watcher->survey.has_zfs = watcher->mounts.has_zfs;
+	describe_blind_spot(watcher, count, &watcher->survey);
 	for (size_t i = 0; i < count; i++)
 		if (watcher->usages[i].measured_at)
 			keep_if_fuller(&watcher->survey, &watcher->usages[i]);

@@ -11,12 +11,15 @@ struct mount_usage {
 	float fill_rate;
 	double bytes_used, bytes_free;
 	double measured_at;
+	int error; /* the errno of the last attempt, or 0 */
 	char path[PLACE_NAME_MAX];
 };
 
 /* The fullest mounts, in no order. */
 struct survey {
 	size_t count;
+	bool has_zfs;
+	char blind_spot[160]; /* why some filesystem is not measured; empty if all are */
 	struct mount_usage mounts[SURVEY_MOUNTS];
 };
 

@@ -227,6 +227,21 @@ static void measure_stall(const struct collector *collector, struct sample *samp
 	sample__note_worst(sample, add_place(collector, sample, place), feature, worst);
 }
 
+static void note_blind_spots(const struct paging *paging, struct sample *sample)
+{
+	static const char no_nodes[] = "the kernel's refault counts are reached through the memory "
+				       "cgroup: boot with cgroup_enable=memory";
+	static const char no_hook[] = "this kernel has no tracepoint for swap-out: see vmstat's so";
+
+	if (isnan(sample->features[FEATURE_cache_refaults]))
+		sample__note_blind_spot(sample, FEATURE_cache_refault_stall, no_nodes);
+	if (!bpf_program__autoload(paging->bpf->progs.write_folio) &&
+	    !bpf_program__autoload(paging->bpf->progs.write_page)) {
+		sample__note_blind_spot(sample, FEATURE_swap_out_stall, no_hook);
+		sample__note_blind_spot(sample, FEATURE_swap_out_duty, no_hook);
+	}
+}
+
 static int drain_paging(struct collector *collector, struct sample *sample)
 {
 	struct paging *paging = collector->state;
@@ -240,12 +255,11 @@ static int drain_paging(struct collector *collector, struct sample *sample)
 	measure_hooks(paging, collector->cpu_count, sample);
 	for (size_t i = 0; i < ARRAY_SIZE(stalls); i++)
 		measure_stall(collector, sample, stalls[i].account, stalls[i].feature);
-	if (isnan(sample->features[FEATURE_cache_refaults]))
-		sample->features[FEATURE_cache_refault_stall] = NAN;
+	note_blind_spots(paging, sample);
 	paging->bpf->bss->swapping_in = sample->features[FEATURE_swap_in] > 0;
 	paging->reading = paging->bpf->bss->memory_reading;
 	aging__make_room(&paging->names_aging, paging->bpf->maps.device_names,
- paging->bpf->bss->device_names_added);
+			 paging->bpf->bss->device_names_added);
 	return 0;
 }
 

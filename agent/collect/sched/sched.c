@@ -10,6 +10,7 @@
 #include "bpf/lib/cpu_areas.h"
 #include "bpf/sched.h"
 #include "bpf/sched.skel.h"
+#include "model/base/array.h"
 #include "model/base/duration.h"
 #include "model/base/error.h"
 
@@ -28,6 +29,7 @@ struct sched {
 	struct cpu_history *history;
 	struct quota_memory quota;
 	struct aging quota_aging;
+	bool unstamped;
 };
 
 struct host_totals {
@@ -61,6 +63,20 @@ static uint64_t interrupt_counter_words(const struct btf *btf)
 			words |= 1ULL << word;
 	}
 	return words;
+}
+
+/* Before 5.14 the kernel stamps tasks only with delay accounting on or CONFIG_SCHEDSTATS. */
+static bool tasks_are_unstamped(void)
+{
+	FILE *file = fopen("/proc/self/schedstat", "re");
+	char line[64];
+	bool unstamped;
+
+	if (!file)
+		return false;
+	unstamped = fgets(line, sizeof(line), file) && !strcmp(line, "0 0 0\n");
+	fclose(file);
+	return unstamped;
 }
 
 static int configure(const struct collector *collector, struct sched_bpf *bpf)
@@ -121,6 +137,7 @@ static int open_sched(struct collector *collector)
 		return error_no_memory();
 	for (int cpu = 0; cpu < collector->cpu_count; cpu++)
 		snprintf(sched->history[cpu].name, sizeof(sched->history[cpu].name), "%d", cpu);
+	sched->unstamped = tasks_are_unstamped();
 	err = load(collector, true);
 	/* Tail calls and functions do not mix without a JIT, nor on arm64 before 6.0. */
 	if (err == -EINVAL && !collector->ledger)
@@ -193,6 +210,18 @@ static void set_host_features(struct sample *sample, const struct host_totals *h
 	sample__add_histogram(sample, &host->waits);
 }
 
+static void note_unstamped(struct sample *sample)
+{
+	static const enum feature waits[] = { FEATURE_runq_waiters, FEATURE_runq_waiters_worst,
+					      FEATURE_runq_long_waiters_worst,
+					      FEATURE_runq_wait_time };
+
+	for (size_t i = 0; i < ARRAY_SIZE(waits); i++)
+		sample__note_blind_spot(sample, waits[i],
+					"this kernel times run-queue waits only with delay "
+					"accounting: boot without nodelayacct");
+}
+
 static int drain_sched(struct collector *collector, struct sample *sample)
 {
 	struct host_totals host = { .waits = { .name = "runq_wait", .place = NO_PLACE } };
@@ -216,9 +245,11 @@ static int drain_sched(struct collector *collector, struct sample *sample)
 		history->busy_ns = busy_ns;
 	}
 	set_host_features(sample, &host);
+	if (sched->unstamped)
+		note_unstamped(sample);
 	quota__measure(&sched->quota, collector->ledger, sample);
 	aging__make_room(&sched->quota_aging, sched->bpf->maps.quota_groups,
- sched->bpf->bss->quota_groups_added);
+			 sched->bpf->bss->quota_groups_added);
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "agent/verdict/consensus.h"
 #include "agent/verdict/judge.h"
 #include "agent/verdict/parties.h"
 #include "agent/verdict/steadiness.h"
@@ -112,6 +113,54 @@ Test(verdict, a_failed_collector_costs_only_its_own_faults)
 	for (int fault = 0; fault < FAULT_COUNT; fault++)
 		cr_assert_eq(!!isnan(verdict.probabilities[fault]), fault == FAULT_DISK_FULL);
 	cr_assert_str_eq(verdict.not_assessed[FAULT_DISK_FULL], "no mounts");
+}
+
+Test(verdict, a_blind_spot_rules_nothing_out_and_its_zero_is_missing)
+{
+	sample__note_blind_spot(&sample, FEATURE_cache_miss_stall, "bypassed");
+	assess();
+	for (int fault = 0; fault < FAULT_COUNT; fault++)
+		cr_assert_eq(!!isnan(verdict.probabilities[fault]), fault == FAULT_CACHE_READ);
+	cr_assert_str_eq(verdict.not_assessed[FAULT_CACHE_READ], "bypassed");
+	cr_assert(isnan(sample.features[FEATURE_cache_miss_stall]));
+	cr_assert(isnan(sample.features[FEATURE_MEAN(FEATURE_cache_miss_stall)]));
+	cr_assert_eq(verdict.finding_count, 0);
+}
+
+Test(verdict, a_fault_that_is_seen_beside_a_blind_spot_is_named)
+{
+	sample__note_blind_spot(&sample, FEATURE_cache_miss_stall, "bypassed");
+	sample.features[FEATURE_cache_miss_stall] = 0.9F;
+	assess();
+	cr_assert_eq(verdict.finding_count, 1);
+	cr_assert_str_eq(verdict.findings[0].name, "cache_read");
+	cr_assert_gt(verdict.probabilities[FAULT_CACHE_READ], 0.5);
+}
+
+/* Of samples that have a blind spot where `blind` has an x. */
+static bool ruled_out_over(const char *blind)
+{
+	struct consensus *consensus = consensus__new();
+	bool ruled_out;
+
+	for (; *blind; blind++) {
+		start_quiet_sample();
+		if (*blind == 'x')
+			sample__note_blind_spot(&sample, FEATURE_fs_space_used, "unreadable");
+		assess();
+		consensus__add(consensus, &verdict);
+	}
+	verdict__copy(&verdict, consensus__verdict(consensus));
+	ruled_out = !isnan(verdict.probabilities[FAULT_DISK_FULL]);
+	consensus__free(consensus);
+	return ruled_out;
+}
+
+Test(verdict, it_takes_most_samples_to_rule_a_fault_out)
+{
+	cr_assert(ruled_out_over("..x"));
+	cr_assert_not(ruled_out_over("xx."));
+	cr_assert_str_eq(verdict.not_assessed[FAULT_DISK_FULL], "unreadable");
 }
 
 Test(verdict, one_name_adds_up_over_places)

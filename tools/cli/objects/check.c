@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "model/base/error.h"
+#include "model/base/text.h"
 #include "tools/cli/live.h"
 #include "tools/cli/render.h"
 
@@ -28,15 +29,16 @@ static int print_status_line(enum plugin_status status, const json_t *diagnosis)
 {
 	static const char *const names[] = { "OK", "WARNING", "CRITICAL" };
 	const json_t *stall = json_object_get(json_object_get(diagnosis, "stall"), "probability");
-	size_t skipped = json_array_size(json_object_get(diagnosis, "not_assessed"));
+	const json_t *skipped = json_object_get(diagnosis, "not_assessed"), *fault;
+	size_t i;
 	char line[4096] = "";
 	FILE *text = fmemopen(line, sizeof(line) - 1, "w");
 
 	if (!text)
 		return error_no_memory();
 	render_verdict_line(text, diagnosis);
-	if (skipped)
-		fprintf(text, "; %zu faults not assessed", skipped);
+	json_array_foreach(skipped, i, fault)
+		fprintf(text, "%s%s", i ? ", " : ": ", PRINTABLE(json_text_at(fault, "name")));
 	fclose(text);
 	for (char *bar = line; (bar = strchr(bar, '|'));)
 		*bar = '!';

@@ -110,6 +110,7 @@ static void add_to_focus(struct digest *digest, const struct observation *observ
 
 		course->highest_probability =
 			fmaxf(course->highest_probability, verdict->probabilities[fault]);
+		course->unassessed_samples += !!isnan(verdict->probabilities[fault]);
 		if (isnan(verdict->probabilities[fault]))
 			text_copy(course->not_assessed, sizeof(course->not_assessed),
 				  verdict->not_assessed[fault]);

@@ -25,6 +25,7 @@ struct course {
 	double sums[MEASURED_FEATURE_COUNT];
 	size_t counts[MEASURED_FEATURE_COUNT];
 	float highest_probability;
+	size_t unassessed_samples;
 	char not_assessed[sizeof(((struct verdict *)NULL)->not_assessed[0])];
 	size_t last_sample;
 };

@@ -91,13 +91,19 @@ static void write_ruled_out_row(FILE *out, const struct digest *digest, enum fau
 	fputc('\n', out);
 }
 
+/* Under a blind spot a fault has a probability only in the odd sample in which it nearly holds. */
+static bool mostly_assessed(const struct digest *digest, const struct course *course)
+{
+	return 2 * course->unassessed_samples < digest->samples;
+}
+
 static size_t count_absent(const struct digest *digest, bool assessed)
 {
 	size_t count = 0;
 
 	for (const struct course *course = digest->courses; course < digest->courses + FAULT_COUNT;
 	     course++)
-		count += !course->episodes && assessed == !isnan(course->highest_probability);
+		count += !course->episodes && assessed == mostly_assessed(digest, course);
 	return count;
 }
 
@@ -108,7 +114,7 @@ static void write_not_assessed(FILE *out, const struct digest *digest)
 	for (int fault = 0; fault < FAULT_COUNT; fault++) {
 		const struct course *course = &digest->courses[fault];
 
-		if (!course->episodes && isnan(course->highest_probability))
+		if (!course->episodes && !mostly_assessed(digest, course))
 			fprintf(out, "<tr><td>%s<td>%s\n", fault_infos[fault].name,
 				HTML(course->not_assessed));
 	}
@@ -125,7 +131,7 @@ void report_ruled_out(FILE *out, const struct digest *digest)
 		page_table(out, "Fault|Holds when|#Highest p|Highest reading");
 		for (int fault = 0; fault < FAULT_COUNT; fault++)
 			if (!digest->courses[fault].episodes &&
-			    !isnan(digest->courses[fault].highest_probability))
+			    mostly_assessed(digest, &digest->courses[fault]))
 				write_ruled_out_row(out, digest, fault);
 		page_table_end(out);
 	}

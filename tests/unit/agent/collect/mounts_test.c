@@ -5,21 +5,28 @@
 
 #define ROOT "1 0 8:1 / / rw,relatime shared:1 - ext4 /dev/sda1 rw,errors=remount-ro\n"
 
-/* The paths that are measured, each followed by a bar. */
-static const char *measured(const char *mountinfo)
+static struct mounts read_mounts(const char *mountinfo)
 {
 	FILE *file = fmemopen((char *)mountinfo, strlen(mountinfo), "r");
 	struct mounts mounts = { 0 };
+
+	cr_assert_eq(mounts__read(&mounts, file), 0);
+	fclose(file);
+	return mounts;
+}
+
+/* The paths that are measured, each followed by a bar. */
+static const char *measured(const char *mountinfo)
+{
+	struct mounts mounts = read_mounts(mountinfo);
 	static char paths[256];
 	size_t length = 0;
 
-	cr_assert_eq(mounts__read(&mounts, file), 0);
 	paths[0] = '\0';
 	for (size_t i = 0; i < mounts.count; i++)
 		length += snprintf(paths + length, sizeof(paths) - length, "%s|",
 				   mounts.items[i].path);
 	mounts__release(&mounts);
-	fclose(file);
 	return paths;
 }
 
@@ -50,6 +57,28 @@ Test(mounts, never_touches_what_can_hang)
 				       "7 1 0:7 / /efi rw - autofs systemd-1 rw\n"
 				       "8 7 8:4 / /efi rw - vfat /dev/sda4 rw\n"),
 			 "/|/nfs2|/efi|");
+}
+
+Test(mounts, fuse_storage_and_zfs_are_blind_spots)
+{
+	struct mounts mounts = read_mounts(ROOT "2 1 8:2 / /ntfs ro - fuseblk /dev/sda2 rw\n"
+						"3 1 0:5 / /tank rw - zfs tank rw,xattr\n");
+
+	cr_assert_str_eq(mounts.fuse_path, "/ntfs");
+	cr_assert(mounts.has_zfs);
+	mounts__release(&mounts);
+}
+
+Test(mounts, fuse_that_cannot_fill_a_local_disk_is_no_blind_spot)
+{
+	struct mounts mounts = read_mounts(ROOT "2 1 0:4 / /connections rw - fusectl fusectl rw\n"
+						"3 1 0:5 / /lxcfs rw - fuse.lxcfs lxcfs rw\n"
+						"4 1 0:6 / /snap/a ro - fuse.snapfuse snapfuse ro\n"
+						"5 1 0:7 / /ssh rw - fuse.sshfs host: rw\n");
+
+	cr_assert_null(mounts.fuse_path);
+	cr_assert_not(mounts.has_zfs);
+	mounts__release(&mounts);
 }
 
 Test(mounts, counts_a_filesystem_once_and_a_hidden_one_never)
