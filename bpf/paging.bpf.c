@@ -14,12 +14,18 @@
 /* Pages add up to this before one task is charged for them all: a fair sample by volume. */
 #define SMALLEST_CHARGE_PAGES 61
 
+/* A penalty for exceeding memory.high lasts at most 2 s, and then the task has to get a CPU. */
+#define PENALTY_OVER_NS (10 * NSEC_PER_SEC)
+
 /* balance_dirty_pages passes `pause` last but one, and its argument count varies. */
 const volatile __u32 dirty_pause_arguments;
+const volatile __u32 page_bytes;
 
 /* Set by the agent while pages come back from swap. */
 bool swapping_in;
 __u64 swap_slices, last_swap_slice;
+/* While this is set, a task that is switched in may be coming back from a penalty. */
+__u64 penalties_over_at;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -57,13 +63,18 @@ static __always_inline void notice_major_faults(struct task_struct *task, struct
 	}
 }
 
-/* A task waits for the cache if it added pages and started a read. Direct I/O adds none. */
+/*
+ * A task waits for the cache if it added pages and started a read. Direct I/O adds none. FUSE
+ * leaves its reads out of the task's I/O accounts, so there pages that it did not dirty are reads.
+ */
 static __always_inline u8 classify_io_wait(struct task_struct *task, struct task_slot *slot)
 {
 	u64 read_bytes = BPF_CORE_READ(task, ioac.read_bytes);
 	u64 write_bytes = BPF_CORE_READ(task, ioac.write_bytes);
-	bool read = read_bytes != slot->read_bytes;
+	u64 read = time_between(slot->read_bytes, read_bytes);
 
+	if (write_bytes == slot->write_bytes)
+		read += slot->fuse_bytes;
 	if (read || slot->faulted || write_bytes != slot->write_bytes)
 		slot->last_read = slot->faulted ? SLEEP_FAULT : 0;
 	if (read && slot->filled) {
@@ -73,17 +84,16 @@ static __always_inline u8 classify_io_wait(struct task_struct *task, struct task
 		else if (!slot->faulted)
 			slot->last_read = SLEEP_MISS;
 		if (slot->last_read == SLEEP_MISS && ledger_armed())
-			charge((u64)task, ACCOUNT_COLD_READ, 0,
-			       time_between(slot->read_bytes, read_bytes), 0);
+			charge((u64)task, ACCOUNT_COLD_READ, 0, read, 0);
 	}
 	slot->read_bytes = read_bytes;
 	slot->write_bytes = write_bytes;
+	slot->fuse_bytes = 0;
 	slot->faulted = slot->filled = false;
 	return slot->last_read;
 }
 
-static __always_inline void switch_out(struct task_struct *task, u32 state, bool for_io,
-				       bool for_memory, u64 now)
+static __always_inline void switch_out(struct task_struct *task, u32 state, bool for_io, u64 now)
 {
 	struct task_slot *slot = claim_slot(task);
 
@@ -100,8 +110,23 @@ static __always_inline void switch_out(struct task_struct *task, u32 state, bool
 			for_io || BPF_CORE_READ(task, ioac.write_bytes) != slot->write_bytes;
 	else if (for_io)
 		slot->sleep = slot->pausing_for ? SLEEP_DIRTY : classify_io_wait(task, slot);
-	else if (for_memory && state == TASK_KILLABLE)
-		slot->sleep = SLEEP_STARVED; /* the penalty for exceeding memory.high */
+}
+
+static __always_inline void notice_penalty(struct task_struct *task, u32 pid, u64 now)
+{
+	struct task_slot *slot = slot_of(pid);
+	bool penalised;
+
+	/* Most killable sleeps are for other things, in tasks that have never had to reclaim. */
+	if (!slot || !slot->has_reclaimed)
+		return;
+	penalised = is_penalised((u64)task, slot->reclaimed_nothing);
+	slot->reclaimed_nothing = false;
+	if (!penalised)
+		return;
+	slot->sleep = SLEEP_STARVED;
+	slot->slept_at = now;
+	penalties_over_at = now + PENALTY_OVER_NS;
 }
 
 static __always_inline void switch_in(struct task_struct *task, struct task_slot *slot,
@@ -129,13 +154,17 @@ static __always_inline void switch_in(struct task_struct *task, struct task_slot
 SEC("tp_btf/sched_switch")
 int BPF_PROG(paging_switch, bool preempt, struct task_struct *prev, struct task_struct *next)
 {
-	bool for_io = task_in_iowait(prev), for_memory = task_in_memstall(prev);
+	bool for_io = task_in_iowait(prev), reclaiming = prev->flags & PF_MEMALLOC;
+	u32 state = preempt ? 0 : task_state(prev);
 
-	if (for_io || for_memory || (swapping_in && prev->maj_flt))
-		switch_out(current_task(), preempt ? 0 : task_state(prev), for_io, for_memory,
-			   task_clock(prev));
-	/* Both marks are still set while the task is switched back in. */
-	if (task_in_iowait(next) || task_in_memstall(next)) {
+	if (for_io || reclaiming || (swapping_in && prev->maj_flt))
+		switch_out(current_task(), state, for_io, task_clock(prev));
+	if (state == TASK_KILLABLE && !for_io && !reclaiming)
+		notice_penalty(current_task(), prev->pid, task_clock(prev));
+	if (penalties_over_at && task_clock(next) > penalties_over_at)
+		penalties_over_at = 0;
+	/* The mark is still set while the task is switched back in. */
+	if (task_in_iowait(next) || penalties_over_at) {
 		struct task_slot *slot = slot_of(next->pid);
 
 		if (slot && slot->sleep)
@@ -163,7 +192,8 @@ int BPF_PROG(cache_fill, struct folio *folio)
 {
 	struct paging_counters *counters = array_entry(&paging_counters, 0);
 	struct task_slot *slot = slot_of(bpf_get_current_pid_tgid()) ?: claim_slot(current_task());
-	enum recollection recalled = recall_eviction(folio);
+	struct inode *inode = folio_inode(folio);
+	enum recollection recalled = recall_eviction(folio, inode);
 	u64 pages = folio_pages(folio);
 
 	if (!counters)
@@ -175,6 +205,8 @@ int BPF_PROG(cache_fill, struct folio *folio)
 	if (recalled != NOT_SAMPLED)
 		slot->rereading = recalled == WAS_EVICTED;
 	slot->filled = true;
+	if (BPF_CORE_READ(inode, i_sb, s_magic) == FUSE_SUPER_MAGIC)
+		slot->fuse_bytes += pages * page_bytes;
 	slot->refaults_before_fill = local_refaults();
 	if (ledger_armed())
 		charge_sampled(ACCOUNT_CACHE_FILL, 0, &counters->unowned_fills, pages);
@@ -224,8 +256,8 @@ int BPF_PROG(dirty_pause, struct bdi_writeback *writeback)
 	if (aging_lookup(&device_names, place, name.used_at))
 		return 0;
 	/* A network filesystem has no disk, only the name of its backing device. */
-	if (bpf_probe_read_kernel_str(name.text, sizeof(name.text), BPF_CORE_READ(device, owner, kobj.name)) <
-	    0)
+	if (bpf_probe_read_kernel_str(name.text, sizeof(name.text),
+				      BPF_CORE_READ(device, owner, kobj.name)) < 0)
 		BPF_CORE_READ_STR_INTO(&name.text, device, dev_name);
 	aging_insert(&device_names, place, &name, &device_names_added);
 	return 0;
@@ -268,6 +300,8 @@ static __always_inline int end_reclaim(u64 reclaimed)
 		   (slot->swapped_at + STILL_SWAPPING_NS > now &&
 		    (slot->waited_for_writeback || !reclaimed));
 	slot->reclaim_began = 0;
+	slot->has_reclaimed = true;
+	slot->reclaimed_nothing = !reclaimed;
 
 	if (swapping)
 		charge_stall(task, slot, ACCOUNT_SWAP_OUT_STALL, 0, stall);

@@ -1,2 +1,2 @@
-# The block and filesystem collectors' tests are reconciled with fio.
-TEST_PACKAGES += fio
+# The block and filesystem collectors' tests are reconciled with fio, and bindfs is their FUSE.
+TEST_PACKAGES += fio bindfs

@@ -22,9 +22,10 @@ guest-deps:
 	$(Q)tools/setup/install-packages.sh $(BUILD_PACKAGES) $(GUEST_PACKAGES)
 	$(Q)$(MAKE) lab
 
+# PSI is off, as some distributions have it, so that nothing comes to depend on it.
 test-kernels: guest-deps
 	$(Q)failed=; for series in $(SERIES); do \
-		$(GUEST) --series $$series --possible-cpus 128 test $(GUEST_TESTS) || failed="$$failed $$series"; \
+		$(GUEST) --series $$series --possible-cpus 128 --kernel-options psi=0 test $(GUEST_TESTS) || failed="$$failed $$series"; \
 	done; test -z "$$failed" || { echo "Failed on:$$failed"; exit 1; }
 
 # Emulation makes everything slow, so only scenarios whose harm is made by the guest's kernel serve.

@@ -2,6 +2,8 @@
 
 #include "vmlinux/cgroup.h"
 
+#define FUSE_SUPER_MAGIC 0x65735546
+
 enum pageflags {
 	PG_head,
 	PG_swapbacked
@@ -66,6 +68,7 @@ struct mem_cgroup_per_node {
 } CO_RE;
 
 struct page_counter {
+	atomic_long_t usage;
 	unsigned long high;
 	unsigned long max;
 } CO_RE;
@@ -73,6 +76,7 @@ struct page_counter {
 struct mem_cgroup {
 	struct cgroup_subsys_state css;
 	struct page_counter memory;
+	struct page_counter swap;
 	struct mem_cgroup_per_node *nodeinfo[1];
 } CO_RE;
 
@@ -85,6 +89,7 @@ struct device {
 } CO_RE;
 
 struct super_block {
+	unsigned long s_magic;
 	struct backing_dev_info *s_bdi;
 } CO_RE;
 

@@ -62,7 +62,6 @@ struct task_struct {
 	struct sched_entity se;
 	struct sched_info sched_info;
 	unsigned int in_iowait : 1;
-	unsigned int in_memstall : 1;
 	int pid;
 	int tgid;
 	struct task_struct *group_leader;

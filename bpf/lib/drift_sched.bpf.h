@@ -24,13 +24,6 @@ static __always_inline bool task_in_iowait(struct task_struct *task)
 {
 	return BPF_CORE_READ_BITFIELD(task, in_iowait);
 }
-
-/* Only kernels with CONFIG_PSI mark tasks that wait for memory. */
-static __always_inline bool task_in_memstall(struct task_struct *task)
-{
-	return bpf_core_field_exists(task->in_memstall) &&
-	       BPF_CORE_READ_BITFIELD(task, in_memstall);
-}
 // NOLINTEND(clang-analyzer-core.uninitialized.Assign)
 
 /* The clock of the task's run queue, which the scheduler has already read for this switch. */

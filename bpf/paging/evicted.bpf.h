@@ -35,9 +35,8 @@ static __always_inline u32 seconds_now(void)
  * By inode number, since the inode itself may be reclaimed, and generation, since a new file takes
  * a deleted one's number. NULL for a page outside the sample.
  */
-static __always_inline u32 *evicted_slot(struct folio *folio, u32 *tag)
+static __always_inline u32 *evicted_slot(struct folio *folio, struct inode *inode, u32 *tag)
 {
-	struct inode *inode = folio_inode(folio);
 	u64 hash = BPF_CORE_READ(inode, i_ino) ^ (u64)BPF_CORE_READ(inode, i_sb);
 	u32 *slots = array_entry(&evicted_pages, 0);
 
@@ -50,9 +49,9 @@ static __always_inline u32 *evicted_slot(struct folio *folio, u32 *tag)
 	return &slots[(hash >> 32) % EVICTED_SLOTS];
 }
 
-static __always_inline enum recollection recall_eviction(struct folio *folio)
+static __always_inline enum recollection recall_eviction(struct folio *folio, struct inode *inode)
 {
-	u32 tag, *slot = evicted_slot(folio, &tag);
+	u32 tag, *slot = evicted_slot(folio, inode, &tag);
 
 	if (!slot)
 		return NOT_SAMPLED;
@@ -72,7 +71,7 @@ int BPF_PROG(cache_evict, struct folio *folio)
 
 	if (!(BPF_CORE_READ(task, flags) & PF_MEMALLOC))
 		return 0;
-	slot = evicted_slot(folio, &tag);
+	slot = evicted_slot(folio, folio_inode(folio), &tag);
 	if (slot)
 		*slot = tag | (seconds_now() & TIME_MASK);
 	return 0;

@@ -25,7 +25,10 @@ struct task_slot {
 	u8 last_read;	      /* of the last read; later waits for its readahead are the same */
 	bool faulted, filled; /* since the last sleep */
 	bool rereading;	      /* its last sampled fill had been evicted */
+	bool has_reclaimed;
+	bool reclaimed_nothing; /* in its last reclaim, and it has not slept killably since */
 	u64 slept_at;
+	u64 fuse_bytes;				   /* filled from FUSE since the last sleep */
 	u64 major_faults, read_bytes, write_bytes; /* the task's own counts when last seen */
 	u64 refaults_before_fill;
 	u64 unpaid_fault_ns;
@@ -71,6 +74,10 @@ static __always_inline struct task_slot *claim_slot(struct task_struct *task)
 	return slot;
 }
 
+#define OVER_HIGH(group, counter_name)                           \
+	((u64)BPF_CORE_READ(group, counter_name.usage.counter) > \
+	 BPF_CORE_READ(group, counter_name.high))
+
 /* The nearest cgroup that limits the task's memory: those who share it compete. 0 for the host. */
 static __always_inline u64 memory_place(struct task_struct *task)
 {
@@ -85,6 +92,30 @@ static __always_inline u64 memory_place(struct task_struct *task)
 		group = (struct mem_cgroup *)BPF_CORE_READ(group, css.parent);
 	}
 	return 0;
+}
+
+/*
+ * Whether a killable sleep is the penalty for exceeding memory.high or memory.swap.high. The first
+ * comes straight after reclaim that freed nothing. The kernel marks these sleeps only with PSI on.
+ */
+__noinline int is_penalised(u64 task_address, u32 reclaimed_nothing)
+{
+	struct mem_cgroup *group = (struct mem_cgroup *)task_css((struct task_struct *)task_address,
+								 CONTROLLER(memory));
+
+	if (!bpf_core_field_exists(group->memory))
+		return false;
+	for (int depth = 0; group && depth < CGROUP_DEPTH; depth++) {
+		struct mem_cgroup *parent = (struct mem_cgroup *)BPF_CORE_READ(group, css.parent);
+
+		/* The root has no limits. */
+		if (!parent)
+			break;
+		if ((reclaimed_nothing && OVER_HIGH(group, memory)) || OVER_HIGH(group, swap))
+			return true;
+		group = parent;
+	}
+	return false;
 }
 
 /* A `place` of 0 stands for the task's memory_place(). Global, so it is verified only once. */

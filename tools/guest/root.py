@@ -12,7 +12,7 @@ from tools.lab.rig.sandbox import ROOT, program, run
 
 # What the lab and the live tests run. Scenarios that need more are skipped in a guest.
 LAB_PACKAGES = ("python3 python3-pytest bash dash coreutils util-linux mount e2fsprogs tar kmod "
-                "dmsetup fio iproute2 nftables iperf3 procps grep netbase").split()
+                "dmsetup fio bindfs iproute2 nftables iperf3 procps grep netbase").split()
 PROJECT_PARTS = "tools", "tests", "bpf", "agent"
 # One that has no alternative.
 PYTHON_DEPENDENCY = re.compile(r", ((?:lib)?python3[\w.+-]*)(?: \([^)]*\))?(?=,|$)")

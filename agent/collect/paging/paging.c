@@ -58,6 +58,7 @@ static int configure(const struct collector *collector, struct paging_bpf *bpf)
 	if (!kernel__has_field(kernel, "task_io_accounting", "read_bytes"))
 		return error_set(ENOTSUP, "this kernel lacks CONFIG_TASK_IO_ACCOUNTING");
 	bpf->rodata->vm_events_distance = distance;
+	bpf->rodata->page_bytes = sysconf(_SC_PAGESIZE);
 	bpf->rodata->cpu_count = collector->cpu_count;
 	bpf->rodata->task_slots = collector__room(collector, TASK_SLOTS);
 	bpf_map__set_max_entries(bpf->maps.paging_tasks, bpf->rodata->task_slots);

@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import subprocess
+import sys
 from pathlib import Path
 from statistics import median
 
@@ -27,13 +28,11 @@ def spare():
                 if int((disk / "nsid").read_text()) == 3)
 
 
-def first_fault(stalldx, name):
-    for _ in range(3):
-        diagnosis = stalldx.json("diagnose", "duration", "3s")
-        for fault in diagnosis["faults"]:
-            if fault["name"] == name:
-                return fault
-    pytest.fail(str(diagnosis))
+def first_fault(stalldx, name, duration="5s"):
+    diagnosis = stalldx.json("diagnose", "duration", duration)
+    faults = {fault["name"]: fault for fault in diagnosis["faults"]}
+    assert name in faults, diagnosis
+    return faults[name]
 
 
 def test_a_cpu_may_go_come_back_or_come_late(stalldx, watch, stage, tmp_path):
@@ -66,11 +65,16 @@ def test_possible_cpus_are_not_counted_and_cost_little(watch):
     assert 0 < maps < 8 * MIB + possible * MIB / 4
 
 
-def test_a_slow_volume_over_nvme_is_the_place_and_counts_once(stalldx, watch, stage, spare):
+@pytest.fixture
+def volume(stage, spare):
+    """Each bio takes 50 ms, however many there are."""
     run("dmsetup", "create", stage.tag, "--noudevsync", "--table",
         f"0 131072 delay /dev/{spare.name} 0 50")
     stage.undo("run", "dmsetup", "remove", "--noudevsync", stage.tag)
-    volume, = (spare / "holders").iterdir()
+    return next((spare / "holders").iterdir())
+
+
+def test_a_slow_volume_over_nvme_is_the_place_and_counts_once(stalldx, watch, stage, spare, volume):
     Load(stage, "reader", "read", file=f"/dev/{volume.name}", direct=1, random=1,
          copies=12).wait_for(100)
     fault = first_fault(stalldx, "disk_read")
@@ -79,6 +83,40 @@ def test_a_slow_volume_over_nvme_is_the_place_and_counts_once(stalldx, watch, st
     reads = samples.total(spare.name, "disk_reads")
     assert samples.total(volume.name, "disk_reads") == pytest.approx(reads, rel=0.1)
     assert samples.host_total("disk_reads") == pytest.approx(reads, rel=0.1)
+
+
+def test_writeback_to_a_volume_is_no_queue(watch, stage, volume):
+    """Every other page is dirtied, so that each is a bio of its own."""
+    stage.spawn(sys.executable, "-IS", "-c", """if True:
+        import os, sys, time
+        file = os.open(sys.argv[1], os.O_WRONLY)
+        while True:
+            for page in range(0, 400, 2):
+                os.pwrite(file, bytes(4096), page * 4096)
+            os.posix_fadvise(file, 0, 0, os.POSIX_FADV_DONTNEED)  # starts writeback, and returns
+            time.sleep(0.1)""", f"/dev/{volume.name}")
+    watch.catch_up()
+    samples = watch.until(lambda seen: seen.total(volume.name, "disk_writes") > 3000)
+    assert max(samples.values(volume.name, "disk_queue_length")) > 10
+    assert max(samples.values(volume.name, "disk_write_queued")) == 0
+    assert not [fault for sample in samples for fault in sample["faults"]
+                if fault["where"] == f"device {volume.name}"]
+
+
+def test_synchronous_writes_that_queue_at_a_volume_are_named(stalldx, stage, volume):
+    Load(stage, "writer", "write", file=f"/dev/{volume.name}", direct=1, random=1,
+         copies=12).wait_for(100)
+    fault = first_fault(stalldx, "disk_write")
+    assert (fault["where"], fault["culprits"][0]["comm"]) == (f"device {volume.name}", "writer")
+
+
+def test_the_penalty_for_exceeding_memory_high_is_page_out(stalldx, stage):
+    """Without swap, nothing can be reclaimed, and the task sleeps for nearly all of its time."""
+    group = Cgroup(stage, "heap", "memory")
+    Load(stage, "heap", "allocate", cgroup=group, size=16 * MIB, batch=50).wait_for()
+    group.file("memory", "memory.high").write_text(str(8 * MIB))
+    fault = first_fault(stalldx, "page_out", "8s")
+    assert (fault["severity"], fault["victims"][0]["comm"]) == ("high", "heap")
 
 
 def test_an_io_limit_is_placed_at_the_ancestor_that_has_it(watch, stage, spare):
