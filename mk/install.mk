@@ -1,5 +1,6 @@
 # make install [PREFIX=/usr/local] [DESTDIR=]    make uninstall    make deb    make STATIC=1
-.PHONY: install uninstall deb manual
+# make test-package [PACKAGE_SERIES=5.10]
+.PHONY: install uninstall deb manual test-package
 PREFIX ?= /usr/local
 PACKAGING := tools/packaging
 MANUAL := $(BUILD)/manual
@@ -48,7 +49,11 @@ install: all manual
 	$(Q)install -D -m 644 -t '$(INSTALL_ROOT)/share/stalldx' $(PACKAGING)/stalldx.conf \
 		$(PACKAGING)/fleet/*
 	$(Q)install -D -m 644 -t '$(INSTALL_ROOT)/share/doc/stalldx' LICENSE \
-		$(wildcard README.md docs/*.md)
+		$(wildcard CHANGELOG.md)
+	$(Q)sed 's|](docs/|](|g' README.md | \
+		install -m 644 /dev/stdin '$(INSTALL_ROOT)/share/doc/stalldx/README.md'
+	$(Q)find docs -type f -printf '%P\0' | \
+		xargs -0 -I{} install -D -m 644 docs/{} '$(INSTALL_ROOT)/share/doc/stalldx/{}'
 
 uninstall:
 	$(Q)cd '$(INSTALL_ROOT)' && rm -rf bin/stalldx share/man/man8/stalldx.8 \
@@ -61,3 +66,13 @@ deb: all manual
 	$(Q)rm -rf '$(DEB_DIR)/deb-root'
 	$(Q)$(MAKE) --no-print-directory install PREFIX=/usr DESTDIR='$(DEB_DIR)/deb-root'
 	$(Q)$(PACKAGING)/debian/build.sh '$(DEB_DIR)/deb-root' $(VERSION) '$(DEB_DIR)'
+
+PACKAGE_SERIES ?= 5.10 6.12
+test-package: guest-deps
+	$(Q)tools/setup/install-packages.sh adduser
+	$(Q)$(MAKE) --no-print-directory deb
+	$(Q)failed=; for series in $(PACKAGE_SERIES); do \
+		$(GUEST) --series $$series \
+			--package '$(DEB_DIR)'/stalldx_$(VERSION)_$$(dpkg --print-architecture).deb \
+			test tests/live/test_package.py || failed="$$failed $$series"; \
+	done; test -z "$$failed" || { echo "Failed on:$$failed"; exit 1; }

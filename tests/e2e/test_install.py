@@ -4,7 +4,8 @@ import shlex
 
 import pytest
 
-from tests.installation import BUILD, make, output, unpack_deb
+from tests.conftest import ROOT
+from tests.installation import BUILD, make, output, unit_settings, unpack_deb
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +30,14 @@ def test_a_staged_install_names_only_the_prefix_and_uninstalls(tmp_path):
     assert not [path for path in stage.rglob("*") if path.is_file()]
 
 
+def assert_whole_manual(folder):
+    runbooks = {page.name for page in (ROOT / "docs/faults").iterdir()}
+    assert runbooks and {page.name for page in (folder / "faults").iterdir()} == runbooks
+    links = [page.parent / target for page in folder.rglob("*.md")
+             for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())]
+    assert links and [link for link in links if not link.exists()] == []
+
+
 def test_the_package_is_whole_and_names_its_libraries(tmp_path):
     root = unpack_deb(tmp_path)
     control = (root / "DEBIAN/control").read_text()
@@ -37,6 +46,7 @@ def test_the_package_is_whole_and_names_its_libraries(tmp_path):
     assert (root / "etc/stalldx/stalldx.conf").exists()
     assert "usr/share/man/man8/stalldx.8.gz: OK" in output("md5sum", "-c", "DEBIAN/md5sums",
                                                            cwd=root, env={"LC_ALL": "C"})
+    assert_whole_manual(root / "usr/share/doc/stalldx")
 
 
 def test_the_static_binary_needs_no_library():
@@ -56,6 +66,14 @@ def test_systemd_accepts_the_unit_and_rates_it_as_confined(prefix):
     unit = prefix / "lib/systemd/system/stalldx.service"
     assert "stalldx" not in output("systemd-analyze", "verify", "--man=no", unit)
     output("systemd-analyze", "security", "--offline=yes", "--threshold=30", unit)
+
+
+def test_the_unit_leaves_the_kernels_symbols_in_sight():
+    """make test-package shows what comes of hiding them: on 5.10, two collectors do not load."""
+    settings = unit_settings()
+    for name in "AmbientCapabilities", "CapabilityBoundingSet":
+        assert "CAP_SYSLOG" in settings[name].split()
+    assert not {"ProtectKernelTunables", "ProtectKernelLogs", "ProcSubset"} & set(settings)
 
 
 def test_each_man_page_is_clean_and_has_all_of_the_help(stalldx, prefix, objects):

@@ -8,6 +8,7 @@ from pathlib import Path
 from tools.guest.machine import Machine
 from tools.guest.packages import RELEASES, kernel
 from tools.guest.root import Root
+from tools.guest.systemd import PACKAGE, add_systemd
 from tools.lab.corpus import CORPUS
 from tools.lab.rig.sandbox import STALLDX, Sandbox, Unavailable, program
 from tools.lab.rig.victims import LOAD_PROGRAM
@@ -15,12 +16,15 @@ from tools.lab.rig.victims import LOAD_PROGRAM
 LONGEST_SECONDS = 3600
 
 
-def run_in_lab(machine: Machine, script: str, keep: dict[str, Path] | None = None) -> int:
-    """`keep` says where files from the guest's /results go."""
+def run_in_lab(machine: Machine, script: str, keep: dict[str, Path] | None = None,
+               package: Path | None = None) -> int:
+    """`keep` says where files from the guest's /results go. A `package` needs systemd."""
     with Sandbox(LONGEST_SECONDS + 60) as sandbox:
         root, results = Root(sandbox.directory / "root"), sandbox.directory / "results"
         root.add_product(Path(program("busybox")), STALLDX, LOAD_PROGRAM)
         root.add_lab(machine.kernel)
+        if package:
+            add_systemd(root, package)
         status = machine.run(root, script, results, LONGEST_SECONDS)
         for name, path in (keep or {}).items():
             if (results / name).exists():
@@ -29,12 +33,13 @@ def run_in_lab(machine: Machine, script: str, keep: dict[str, Path] | None = Non
 
 
 def run_script(machine: Machine, options: argparse.Namespace) -> int:
-    return run_in_lab(machine, options.script)
+    return run_in_lab(machine, options.script, package=options.package)
 
 
 def run_tests(machine: Machine, options: argparse.Namespace) -> int:
     return run_in_lab(machine, shlex.join(
-        ["python3", "-m", "pytest", "-q", "--color=no", "--tb=short", *options.arguments]))
+        ["python3", "-m", "pytest", "-q", "--color=no", "--tb=short", *options.arguments]),
+        package=options.package)
 
 
 def record(machine: Machine, options: argparse.Namespace) -> int:
@@ -53,6 +58,8 @@ def main() -> int:
     parser.add_argument("--cpus", type=int, default=2)
     parser.add_argument("--possible-cpus", type=int, default=0)
     parser.add_argument("--kernel-options", default="", help="such as psi=0")
+    parser.add_argument("--package", type=Path, metavar="DEB",
+                        help=f"boot under systemd, with this file as {PACKAGE}")
     commands = parser.add_subparsers(required=True)
     running = commands.add_parser("run", help="run a shell script in the guest")
     running.add_argument("script")

@@ -30,6 +30,11 @@ def python_closure(packages: Iterable[str]) -> set[str]:
     return found
 
 
+def installed_files(packages: Iterable[str]) -> list[Path]:
+    names = run("dpkg-query", "--listfiles", *packages).splitlines()
+    return [Path(name) for name in names if os.path.isfile(name) and not UNNEEDED.match(name)]
+
+
 def is_elf(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(4) == b"\x7fELF"
@@ -67,8 +72,7 @@ class Root:
 
     def add_lab(self, kernel: Kernel) -> None:
         """Compiled Python comes along, since compiling it under emulation takes minutes."""
-        names = run("dpkg-query", "--listfiles", *python_closure(LAB_PACKAGES)).splitlines()
-        files = [Path(name) for name in names if os.path.isfile(name) and not UNNEEDED.match(name)]
+        files = installed_files(python_closure(LAB_PACKAGES))
         caches = {path.with_name("__pycache__") for path in files if path.suffix == ".py"}
         for path in [*files, *(each for cache in caches for each in cache.glob("*.pyc"))]:
             self.add(path)

@@ -16,6 +16,7 @@ cd "$root"
 strip --remove-section=.comment usr/bin/stalldx
 gzip -9n usr/share/man/man8/*.8
 mv usr/share/doc/stalldx/LICENSE usr/share/doc/stalldx/copyright
+ln -s copyright usr/share/doc/stalldx/LICENSE
 install -D -m 644 usr/share/stalldx/stalldx.conf etc/stalldx/stalldx.conf
 
 # dpkg-shlibdeps runs only in what looks like a source package.
