@@ -146,6 +146,10 @@ def test_a_sleeper_that_is_moved_does_not_wait(sandbox, observed):
         for turn in range(40):
             os.sched_setaffinity(sleeper.pid, [CPUS[:2][turn % len(CPUS[:2])]])
             time.sleep(0.05)
+        ran = int(Path(f"/proc/{sleeper.pid}/schedstat").read_text().split()[0]) * 1e-9
+    # Beside a spinner it really waits for as long as it runs.
+    if ran > 0.3:
+        pytest.skip(f"this CPU is too slow: the sleeper ran for {ran:.2f} s of 2")
     charges = window.charged("sleeper")
     assert charges and sum(charge["amount"] for charge in charges) * 1e-9 < 0.7
 
