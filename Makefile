@@ -13,6 +13,9 @@ CFLAGS ?= -O2 -g
 Q := $(if $(V),,@)
 say = $(if $(V),@:,@printf '  %-8s %s\n' '$(1)' '$(2)')
 
+# The folders of agent/resources, in the order in which people see them.
+RESOURCES := cpu memory disk filesystem network
+
 # pkg-config modules, other link flags, and Debian packages.
 MODULES := libbpf zlib jansson
 LIBS := -lm -pthread
@@ -26,12 +29,12 @@ TEST_PROGRAMS :=
 find = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 
-MODEL_OBJECTS := $(call objects,$(call find,model,*.c))
+MODEL_OBJECTS := $(call objects,$(call find,util model,*.c))
 AGENT_OBJECTS := $(call objects,$(call find,agent,*.c))
 CLI_OBJECTS := $(call objects,$(call find,tools/cli,*.c))
 UNIT_OBJECTS := $(call objects,$(call find,tests/unit,*.c))
 SKELETONS := $(patsubst %.bpf.c,$(BUILD)/%.skel.h,$(wildcard bpf/*.bpf.c))
-GENERATED_HEADERS := $(SKELETONS) $(BUILD)/cli_objects.def
+GENERATED_HEADERS := $(SKELETONS) $(BUILD)/cli_objects.def $(BUILD)/resources.def
 
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 # Contraction is off so that a model trains and scores alike on every architecture.
@@ -39,7 +42,7 @@ HOST_FLAGS = -std=c11 -D_GNU_SOURCE -DSTALLDX_VERSION='"$(VERSION)"' -ffp-contra
 	$(WARNINGS) -I. -isystem $(BUILD) $(MODULE_FLAGS)
 MODULE_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES) 2>/dev/null))
 LINK_LIBS = $(shell pkg-config $(if $(STATIC),--static) --libs $(MODULES)) $(LIBS)
-BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Wno-unused-parameter -I.
+BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Wno-unused-parameter -I. -I$(BUILD)
 
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -75,7 +78,7 @@ $(BUILD)/%.o: %.c | $(GENERATED_HEADERS)
 $(GENERATED_OBJECTS): %.o: %.c
 	$(compile)
 
-$(BUILD)/%.bpf.o: %.bpf.c
+$(BUILD)/%.bpf.o: %.bpf.c | $(BUILD)/resources.def
 	$(call say,BPF,$@)
 	@mkdir -p $(@D)
 	$(Q)$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
@@ -93,7 +96,12 @@ $(BUILD)/cli_objects.def: FORCE
 	@printf 'OBJECT(%s)\n' $(basename $(notdir $(sort $(wildcard tools/cli/objects/*.c)))) > $@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
+$(BUILD)/resources.def: tools/setup/join-names.sh Makefile agent/core/names.def \
+		$(RESOURCES:%=agent/resources/%/names.def)
+	@mkdir -p $(@D)
+	$(Q)$< $(RESOURCES) > $@
+
 clean:
 	rm -rf $(BUILD)
 
--include $(call find,$(addprefix $(BUILD)/,agent bpf model tests tools),*.d)
+-include $(call find,$(addprefix $(BUILD)/,agent bpf model tests tools util),*.d)

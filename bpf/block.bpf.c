@@ -1,6 +1,6 @@
 /*
  * Block requests, counted and timed as they complete from the stamps that the kernel put on them.
- * The hook on submission adds what a completion cannot know: whose work it is, whether it is a
+ * The tracer on submission adds what a completion cannot know: whose work it is, whether it is a
  * piece of a larger transfer, and whether an I/O limit held it.
  */
 #include "bpf/block.h"
@@ -256,10 +256,10 @@ static __always_inline void charge_time(const struct submission *submission, u32
 	u64 amount = nanoseconds * submission->weight;
 
 	if (write)
-		ledger_charge(&submission->owner, ACCOUNT_DISK_WRITE_USE, DISK_PLACE(slot), amount,
+		ledger_charge(&submission->owner, ACCOUNT_disk_write_use, DISK_PLACE(slot), amount,
 			      awaited ? amount : 0);
 	else
-		ledger_charge(&submission->owner, ACCOUNT_DISK_READ_USE, DISK_PLACE(slot), amount,
+		ledger_charge(&submission->owner, ACCOUNT_disk_read_use, DISK_PLACE(slot), amount,
 			      awaited ? amount : 0);
 }
 

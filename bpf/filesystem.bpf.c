@@ -29,7 +29,7 @@ static __always_inline void charge_current(struct inode___fs *inode, u64 bytes)
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
 
 	if (!(BPF_CORE_READ(task, flags) & PF_KTHREAD))
-		ledger_charge_task(task, CONTROLLER(io), ACCOUNT_FILESYSTEM_USE,
+		ledger_charge_task(task, CONTROLLER(io), ACCOUNT_filesystem_use,
 				   MOUNT_PLACE(inode->i_sb->s_dev), bytes, 0);
 }
 

@@ -1,7 +1,7 @@
 /*
  * Traffic, queues, drops and retransmits of every interface in every namespace. A packet that
- * meets no trouble costs one hook as it leaves and one as it arrives, each adding to one cache line
- * of its own CPU.
+ * meets no trouble costs one tracer as it leaves and one as it arrives, each adding to one cache
+ * line of its own CPU.
  */
 #include "bpf/net/drop.bpf.h"
 #include "bpf/net/listen.bpf.h"
@@ -50,7 +50,7 @@ int BPF_PROG(net_receive, struct sk_buff *skb)
 	return 0;
 }
 
-/* Run by the agent's thread over every open file, when a hook has asked for it. */
+/* Run by the agent's thread over every open file, when a tracer has asked for it. */
 SEC("iter/task_file")
 int net_find_owners(struct bpf_iter__task_file *ctx)
 {

@@ -1,6 +1,6 @@
 /*
  * Paging and the page cache. Counts come from the kernel's own counters (paging/vmstat.bpf.h).
- * These hooks add what it does not keep: for how long tasks stall, and on what.
+ * These tracers add what it does not keep: for how long tasks stall, and on what.
  */
 #include "bpf/lib/drift_sched.bpf.h"
 #include "bpf/paging/evicted.bpf.h"
@@ -58,7 +58,7 @@ static __always_inline void notice_major_faults(struct task_struct *task, struct
 	}
 	slot->major_faults = faults;
 	if (slot->unpaid_fault_ns >= NSEC_PER_MSEC) {
-		charge_stall(task, slot, ACCOUNT_MAJOR_FAULT_STALL, 0, slot->unpaid_fault_ns);
+		charge_stall(task, slot, ACCOUNT_major_fault_stall, 0, slot->unpaid_fault_ns);
 		slot->unpaid_fault_ns = 0;
 	}
 }
@@ -84,7 +84,7 @@ static __always_inline u8 classify_io_wait(struct task_struct *task, struct task
 		else if (!slot->faulted)
 			slot->last_read = SLEEP_MISS;
 		if (slot->last_read == SLEEP_MISS && ledger_armed())
-			charge((u64)task, ACCOUNT_COLD_READ, 0, read, 0);
+			charge((u64)task, ACCOUNT_cold_read, 0, read, 0);
 	}
 	slot->read_bytes = read_bytes;
 	slot->write_bytes = write_bytes;
@@ -135,15 +135,15 @@ static __always_inline void switch_in(struct task_struct *task, struct task_slot
 	u64 stall = time_between(slot->slept_at, woken_at);
 
 	if (slot->sleep & SLEEP_FAULT)
-		charge_stall(task, slot, ACCOUNT_MAJOR_FAULT_STALL, 0, stall);
+		charge_stall(task, slot, ACCOUNT_major_fault_stall, 0, stall);
 	if (slot->sleep & SLEEP_REFAULT)
-		charge_stall(task, slot, ACCOUNT_REFAULT_STALL, 0, stall);
+		charge_stall(task, slot, ACCOUNT_refault_stall, 0, stall);
 	else if (slot->sleep == SLEEP_MISS)
-		charge_stall(task, slot, ACCOUNT_CACHE_MISS_STALL, 0, stall);
+		charge_stall(task, slot, ACCOUNT_cache_miss_stall, 0, stall);
 	else if (slot->sleep == SLEEP_STARVED)
-		charge_stall(task, slot, ACCOUNT_STARVED_STALL, 0, stall);
+		charge_stall(task, slot, ACCOUNT_starved_stall, 0, stall);
 	else if (slot->sleep == SLEEP_DIRTY)
-		charge_stall(task, slot, ACCOUNT_DIRTY_STALL, slot->pausing_for, stall);
+		charge_stall(task, slot, ACCOUNT_dirty_stall, slot->pausing_for, stall);
 	slot->sleep = 0;
 	slot->pausing_for = 0;
 }
@@ -209,7 +209,7 @@ int BPF_PROG(cache_fill, struct folio *folio)
 		slot->fuse_bytes += pages * page_bytes;
 	slot->refaults_before_fill = local_refaults();
 	if (ledger_armed())
-		charge_sampled(ACCOUNT_CACHE_FILL, 0, &counters->unowned_fills, pages);
+		charge_sampled(ACCOUNT_cache_fill, 0, &counters->unowned_fills, pages);
 	return 0;
 }
 
@@ -218,7 +218,7 @@ static __always_inline int count_dirtying(struct folio *folio, struct address_sp
 	struct paging_counters *counters = array_entry(&paging_counters, 0);
 
 	if (counters && mapping && ledger_armed())
-		charge_sampled(ACCOUNT_DIRTYING,
+		charge_sampled(ACCOUNT_dirtying,
 			       DEVICE_PLACE | BPF_CORE_READ(mapping, host, i_sb, s_bdi, id),
 			       &counters->unowned_dirtying, folio_pages(folio));
 	return 0;
@@ -279,7 +279,7 @@ static __always_inline int begin_reclaim(void)
 /* By its size, or a small process that churns would hide the large one that holds the memory. */
 static __always_inline void charge_memory_use(struct task_struct *task)
 {
-	charge((u64)task, ACCOUNT_MEMORY_USE, 0, BPF_CORE_READ(task, mm, hiwater_rss) + 1, 0);
+	charge((u64)task, ACCOUNT_memory_use, 0, BPF_CORE_READ(task, mm, hiwater_rss) + 1, 0);
 }
 
 /* Reclaim that only dropped clean pages is the cache at work, and is charged to nobody. */
@@ -304,11 +304,11 @@ static __always_inline int end_reclaim(u64 reclaimed)
 	slot->reclaimed_nothing = !reclaimed;
 
 	if (swapping)
-		charge_stall(task, slot, ACCOUNT_SWAP_OUT_STALL, 0, stall);
+		charge_stall(task, slot, ACCOUNT_swap_out_stall, 0, stall);
 	else if (slot->waited_for_writeback)
-		charge_stall(task, slot, ACCOUNT_DIRTY_STALL, 0, stall);
+		charge_stall(task, slot, ACCOUNT_dirty_stall, 0, stall);
 	else if (!reclaimed)
-		charge_stall(task, slot, ACCOUNT_STARVED_STALL, 0, stall);
+		charge_stall(task, slot, ACCOUNT_starved_stall, 0, stall);
 	if ((swapping || !reclaimed) && ledger_armed())
 		charge_memory_use(task);
 	return 0;

@@ -1,6 +1,6 @@
 /*
  * Run-queue waits, busy time and quota throttling. The scheduler already stamps each task as it
- * is queued (sched_info), so one hook on the switch is enough and wake-ups cost nothing.
+ * is queued (sched_info), so one tracer on the switch is enough and wake-ups cost nothing.
  */
 #include "bpf/lib/cpu_areas.bpf.h"
 #include "bpf/lib/drift_sched.bpf.h"
@@ -117,8 +117,8 @@ static __always_inline void charge_quota(struct task_struct *task, struct task_g
 	if (!periods && !throttled_ns)
 		return;
 	owner_of_task(&owner, task, CONTROLLER(cpu));
-	ledger_charge(&owner, ACCOUNT_QUOTA_WAIT, place, throttled_ns, 0);
-	ledger_charge(&owner, ACCOUNT_QUOTA_USE, place,
+	ledger_charge(&owner, ACCOUNT_quota_wait, place, throttled_ns, 0);
+	ledger_charge(&owner, ACCOUNT_quota_use, place,
 		      periods * BPF_CORE_READ(group, cfs_bandwidth.quota),
 		      periods * BPF_CORE_READ(group, cfs_bandwidth.period));
 }
@@ -194,7 +194,7 @@ static __always_inline void count_wait(struct sched_counters *counters, struct t
 		counters->long_wait_ns += wait;
 	counters->waits[histogram_bucket(wait)]++;
 	if (armed)
-		charge_sampled(task, ACCOUNT_CPU_WAIT, &counters->unowned_wait_ns, wait);
+		charge_sampled(task, ACCOUNT_cpu_wait, &counters->unowned_wait_ns, wait);
 }
 
 static __always_inline void count_turn(struct sched_counters *counters, bool busy)
@@ -230,7 +230,7 @@ static __always_inline void count_switch(struct task_struct *prev, struct task_s
 
 		if (reading)
 			charge_sampled(
-				prev, ACCOUNT_CPU_USE, &counters->unowned_use_ns,
+				prev, ACCOUNT_cpu_use, &counters->unowned_use_ns,
 				uncharged_slice(reading, prev->sched_info.last_arrival, now));
 	}
 	if (bpf_core_field_exists(prev->se.cfs_rq->throttle_count) && prev->pid &&
@@ -309,7 +309,7 @@ __noinline int read_cpu(u32 cpu)
 	reading->steal_ns = CPU_TIME(area, CPUTIME_STEAL);
 	/* A task that has a CPU to itself may not switch for a whole interval. */
 	if (reading->busy && reading->clock && ledger_armed())
-		ledger_charge_task(running, CONTROLLER(cpu), ACCOUNT_CPU_USE, CPU_PLACE(cpu),
+		ledger_charge_task(running, CONTROLLER(cpu), ACCOUNT_cpu_use, CPU_PLACE(cpu),
 				   uncharged_slice(reading,
 						   BPF_CORE_READ(running, sched_info.last_arrival),
 						   now),

@@ -1,4 +1,4 @@
 .PHONY: docs
 
-docs:
-	$(Q)$(PYTHON) -m tools.docs.features > docs/features.md
+docs: $(BUILD)/resources.def
+	$(Q)$(PYTHON) -m tools.docs.features $< > docs/features.md

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/atomic_file.h"
-#include "model/base/error.h"
-#include "model/base/json.h"
 #include "model/file/json_file.h"
 #include "model/gbdt/gbdt.h"
 #include "model/tan/tan.h"
+#include "util/atomic_file.h"
+#include "util/error.h"
+#include "util/json.h"
 
 #define FORMAT_NAME "stalldx-model"
 

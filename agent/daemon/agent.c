@@ -10,14 +10,14 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "agent/collect/kernel.h"
-#include "agent/daemon/log.h"
+#include "agent/core/collect/kernel.h"
+#include "agent/daemon/http/server.h"
 #include "agent/daemon/state.h"
-#include "agent/server/client.h"
-#include "agent/server/server.h"
-#include "agent/server/sockets.h"
-#include "model/base/array.h"
-#include "model/base/duration.h"
+#include "agent/runtime/log.h"
+#include "agent/runtime/socket/client.h"
+#include "agent/runtime/socket/sockets.h"
+#include "util/array.h"
+#include "util/duration.h"
 
 #define FALLBACK_SOCKET_NAME "stalldx.sock"
 
@@ -155,15 +155,12 @@ static int attach(struct agent *agent)
 	});
 	if (!agent->monitor)
 		return error_known_negative(-errno);
-	agent->judge = monitor__judge(agent->monitor);
-	for (int id = 0; id < COLLECTOR_COUNT; id++) {
-		const struct bpf_object *object;
+	agent->classifier = monitor__classifier(agent->monitor);
+	for (int id = 0; id < RESOURCE_COUNT; id++) {
+		const struct bpf_object *object =
+			sampler__object(monitor__sampler(agent->monitor), id);
 
-		agent->collectors[id] = sampler__status(monitor__sampler(agent->monitor), id);
-		object = agent->collectors[id].object;
-		/* The sampler owns the text, and may rewrite it. */
-		if (agent->collectors[id].failure)
-			agent->collectors[id].failure = "it did not load";
+		agent->objects[id] = object;
 		if (object && agent->needs.bpf_fd < 0)
 			agent->needs.bpf_fd = bpf_map__fd(bpf_object__next_map(object, NULL));
 	}
@@ -177,7 +174,7 @@ static int give_up_privileges(struct agent *agent)
 	privileges_shield_from_oom();
 	agent->needs.writable = agent->state;
 	/* A filesystem may be mounted, now or later, below another user's private directory. */
-	agent__keep_capability(agent, CAP_DAC_READ_SEARCH);
+	agent->needs.capabilities = CAPABILITY_BIT(CAP_DAC_READ_SEARCH);
 	return privileges_drop(&agent->needs);
 }
 
@@ -192,10 +189,7 @@ static int start(struct agent *agent)
 	err = err ?: log_start();
 	err = err ?: attach(agent);
 	err = err ?: listen_locally(agent);
-	if (err)
-		return err;
-	settings__apply_extensions(&agent->settings, agent);
-	err = give_up_privileges(agent);
+	err = err ?: give_up_privileges(agent);
 	if (err)
 		return err;
 	agent->hook.command = agent->settings.hook;
@@ -204,9 +198,13 @@ static int start(struct agent *agent)
 				       agent->settings.retention, &agent->hook);
 	if (!agent->archive)
 		return -EIO;
-	FOR_EACH_EXTENSION(start)
-	err = err ?: (*each)->start(agent);
-	return err;
+	archive__writer(agent->archive)->listen = agent__announce;
+	archive__writer(agent->archive)->context = agent;
+	agent->slo = slo__open(agent->events, agent->state);
+	if (!agent->slo)
+		return -ENOMEM;
+	slo__configure(agent->slo, &agent->settings.objectives, agent->settings.interval);
+	return 0;
 }
 
 static void serve(struct agent *agent)
@@ -221,7 +219,7 @@ static void serve(struct agent *agent)
 	agent->reload_again = false;
 	worker__drain(agent->reloader, 1);
 	sampling__halt(agent->sampling);
-	agent__close_incident(agent);
+	incidents__close_all(&archive__writer(agent->archive)->incidents);
 	log_info("stopping");
 }
 
@@ -232,7 +230,7 @@ static void stop(struct agent *agent)
 		unlink(agent->socket);
 	worker__free(agent->hook.worker);
 	worker__free(agent->reloader);
-	CALL_EXTENSIONS(stop, agent);
+	slo__close(agent->slo);
 	server__free(agent->local);
 	server__free(agent->remote);
 	sampling__free(agent->sampling);
@@ -248,10 +246,7 @@ static void stop(struct agent *agent)
 		close(agent->state_lock);
 	supervisor__close(&agent->supervisor);
 	settings__release(&agent->settings);
-	latencies__release(&agent->latencies);
-	incident__release(&agent->incident);
-	json_decref(agent->remarks);
-	free(agent->extras);
+	histograms__release(&agent->histograms);
 	free(agent->state);
 	free(agent->socket);
 	log_stop();

@@ -2,16 +2,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/daemon/log.h"
 #include "agent/daemon/state.h"
-#include "model/base/duration.h"
-#include "model/base/text.h"
+#include "agent/runtime/log.h"
+#include "util/duration.h"
+#include "util/text.h"
 
 struct reload {
 	struct job job;
 	struct agent *agent; /* whose settings stand still until this finishes */
 	struct settings settings;
-	struct judge *judge;
+	struct classifier *classifier;
 	char failure[ERROR_MESSAGE_MAX];
 };
 
@@ -27,8 +27,8 @@ static int get_ready(struct reload *reload)
 
 	if (err)
 		return err;
-	reload->judge = judge__open(settings->model);
-	return reload->judge ? 0 : -EINVAL;
+	reload->classifier = classifier__open(settings->model);
+	return reload->classifier ? 0 : -EINVAL;
 }
 
 static void run_reload(struct job *job)
@@ -72,15 +72,15 @@ static void switch_over(struct agent *agent, struct reload *reload)
 	if (new->interval != old.interval)
 		agent->latest_at = clock_seconds(CLOCK_MONOTONIC);
 	sampling__change(agent->sampling, new->interval != old.interval ? new->interval : 0,
-			 reload->judge);
-	agent->judge = reload->judge;
-	reload->judge = NULL;
+			 reload->classifier);
+	agent->classifier = reload->classifier;
+	reload->classifier = NULL;
 	agent->hook.command = new->hook;
 	agent->hook.timeout = new->hook_timeout;
 	archive__set_retention(agent->archive, new->retention);
 	/* What is in memory may not wait for a sample at a longer interval. */
 	archive__flush(agent->archive);
-	settings__apply_extensions(new, agent);
+	slo__configure(agent->slo, &new->objectives, new->interval);
 	log_info("reloaded the config and the models");
 }
 
@@ -100,7 +100,7 @@ static void finish_reload(struct job *job)
 	} else {
 		switch_over(agent, reload);
 	}
-	judge__close(reload->judge);
+	classifier__close(reload->classifier);
 	settings__release(&reload->settings);
 	free(reload);
 	supervisor__notify(&agent->supervisor, "READY=1");

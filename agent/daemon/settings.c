@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "agent/daemon/state.h"
-#include "agent/server/sockets.h"
-#include "model/base/array.h"
-#include "model/base/duration.h"
-#include "model/base/error.h"
+#include "agent/runtime/socket/sockets.h"
+#include "util/array.h"
+#include "util/duration.h"
+#include "util/error.h"
 
 #define MAX_SIZE_SMALLEST 1000000
 #define HOOK_TIMEOUT_DEFAULT 10
@@ -126,43 +126,14 @@ static const struct {
 
 static int read_section(struct settings *settings, const struct config_section *section)
 {
-	char kinds[256] = "[agent], [history], [hook]";
-
+	if (!strcmp(section->kind, "slo"))
+		return objectives__add(&settings->objectives, section);
 	for (size_t i = 0; i < ARRAY_SIZE(own_sections); i++)
 		if (!strcmp(section->kind, own_sections[i].kind) && !*section->name)
 			return config_section__check_keys(section, own_sections[i].keys)
 				       ?: own_sections[i].read(settings, section);
-	FOR_EACH_EXTENSION(section)
-	{
-		if (!strcmp(section->kind, (*each)->section)) {
-			settings->extended = true;
-			return 0;
-		}
-		snprintf(kinds + strlen(kinds), sizeof(kinds) - strlen(kinds), ", [%s NAME]",
-			 (*each)->section);
-	}
-	error_set(EINVAL, "unknown section; there are %s", kinds);
+	error_set(EINVAL, "unknown section; there are [agent], [history], [hook], [slo NAME]");
 	return config_section__blame(section, NULL);
-}
-
-static int prepare_extensions(struct settings *settings)
-{
-	size_t count = 0;
-
-	while (extensions[count])
-		count++;
-	settings->prepared = calloc(count + 1, sizeof(*settings->prepared));
-	if (!settings->prepared)
-		return error_no_memory();
-	for (size_t i = 0; i < count; settings->prepared_count = ++i) {
-		int err = extensions[i]->prepare
-				  ? extensions[i]->prepare(&settings->file, &settings->prepared[i])
-				  : 0;
-
-		if (err)
-			return err;
-	}
-	return 0;
 }
 
 int settings__load(struct settings *settings, const struct agent_options *options)
@@ -181,23 +152,12 @@ int settings__load(struct settings *settings, const struct agent_options *option
 	settings->model = options->model ?: settings->model;
 	if (options->interval > 0)
 		settings->interval = options->interval;
-	return err ?: prepare_extensions(settings);
-}
-
-void settings__apply_extensions(struct settings *settings, struct agent *agent)
-{
-	for (size_t i = 0; i < settings->prepared_count; i++)
-		if (extensions[i]->apply)
-			extensions[i]->apply(agent, settings->prepared[i]);
-	settings->prepared_count = 0;
+	return err;
 }
 
 void settings__release(struct settings *settings)
 {
-	for (size_t i = 0; i < settings->prepared_count; i++)
-		if (extensions[i]->discard)
-			extensions[i]->discard(settings->prepared[i]);
-	free(settings->prepared);
+	free(settings->objectives.of);
 	config_file__release(&settings->file);
 	*settings = (struct settings){ 0 };
 }
@@ -206,13 +166,13 @@ int agent_check_config(const struct agent_options *options)
 {
 	struct settings settings;
 	int err = settings__load(&settings, options);
-	struct judge *judge = err ? NULL : judge__open(settings.model);
+	struct classifier *classifier = err ? NULL : classifier__open(settings.model);
 
-	if (!err && !judge)
+	if (!err && !classifier)
 		err = -EINVAL;
 	if (!err && settings.listen)
 		err = socket_check_address(settings.listen);
-	judge__close(judge);
+	classifier__close(classifier);
 	settings__release(&settings);
 	return err;
 }

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "agent/daemon/agent.h"
-#include "agent/daemon/config_file.h"
 #include "agent/history/store/store.h"
+#include "agent/runtime/config_file.h"
+#include "agent/slo/slo.h"
 
 struct settings {
 	struct config_file file;
@@ -11,14 +12,11 @@ struct settings {
 	const char *state, *socket, *listen, *model, *hook;
 	double interval, hook_timeout;
 	struct retention retention; /* as stated */
-	bool extended;		    /* an extension has a section */
-	void **prepared;	    /* by each extension; NULL once applied */
-	size_t prepared_count;
+	struct objectives objectives;
 };
 
 /* It may wait for the disk. Release the settings even after a failure. */
 int settings__load(struct settings *settings, const struct agent_options *options);
-void settings__apply_extensions(struct settings *settings, struct agent *agent);
 void settings__release(struct settings *settings);
 
 /* Parse `256MB`, `1.5 GiB`, `500k` or `42B`. */

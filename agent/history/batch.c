@@ -2,34 +2,24 @@
 
 #include <string.h>
 
-#include "agent/history/incident.h"
-
-int batch__seal(struct batch *batch, struct chunk_builder *builder)
-{
-	int err = chunk_builder__frame(builder, &batch->frames);
-
-	chunk_builder__clear(builder);
-	return err;
-}
-
-void batch__add_incident(struct batch *batch, json_t *record)
-{
-	size_t count = json_array_size(batch->incidents);
-
-	if (!batch->incidents)
-		batch->incidents = json_array();
-	if (count && json_number_at(json_array_get(batch->incidents, count - 1), "start") ==
-			     json_number_at(record, "start"))
-		json_array_set_new(batch->incidents, count - 1, record);
-	else
-		json_array_append_new(batch->incidents, record);
-}
+#include "agent/core/incidents/incidents.h"
 
 static void append(json_t **list, json_t *element)
 {
 	if (!*list)
 		*list = json_array();
 	json_array_append(*list, element);
+}
+
+void batch__add_incident(struct batch *batch, json_t *incident)
+{
+	for (size_t i = 0; i < json_array_size(batch->incidents); i++) {
+		if (incident_id(json_array_get(batch->incidents, i)) == incident_id(incident)) {
+			json_array_set(batch->incidents, i, incident);
+			return;
+		}
+	}
+	append(&batch->incidents, incident);
 }
 
 void batch__add_event(struct batch *batch, json_t *event)
@@ -49,6 +39,14 @@ void batch__add_delivery(struct batch *batch, json_t *event)
 	append(&batch->delivered, event);
 }
 
+void batch__copy_history(struct batch *batch, const struct batch *newer)
+{
+	bytes__put(&batch->frames, newer->frames.data, newer->frames.size);
+	batch->frames.failed = false;
+	for (size_t i = 0; i < json_array_size(newer->incidents); i++)
+		batch__add_incident(batch, json_array_get(newer->incidents, i));
+}
+
 void batch__absorb(struct batch *batch, struct batch *newer)
 {
 	batch->interval = fmax(batch->interval, newer->interval);
@@ -57,10 +55,7 @@ void batch__absorb(struct batch *batch, struct batch *newer)
 		batch__add_event(batch, json_array_get(newer->events, i));
 	for (size_t i = 0; i < json_array_size(newer->delivered); i++)
 		batch__add_delivery(batch, json_array_get(newer->delivered, i));
-	bytes__put(&batch->frames, newer->frames.data, newer->frames.size);
-	batch->frames.failed = false;
-	for (size_t i = 0; i < json_array_size(newer->incidents); i++)
-		batch__add_incident(batch, json_incref(json_array_get(newer->incidents, i)));
+	batch__copy_history(batch, newer);
 	batch__release(newer);
 }
 

@@ -1,4 +1,4 @@
-/* Samples, incident records and hook events that wait to be written. */
+/* Samples, incident incidents and hook events that wait to be written. */
 #pragma once
 
 #include "agent/history/encoding/chunk.h"
@@ -6,22 +6,20 @@
 /* All zero is empty. */
 struct batch {
 	struct bytes frames;
-	double interval;   /* between the samples */
-	json_t *incidents; /* these three are arrays, or NULL */
-	json_t *events,
-		*delivered; /* the hook's inputs, as strings: new ones, and those it has had */
-	bool announced;	    /* whether a hook hears of the incidents */
+	double interval; /* between the samples */
+	/* Arrays, or NULL. Events are the hook's inputs as strings: new ones, and those it has had.
+	 */
+	json_t *incidents, *events, *delivered;
+	bool announced; /* whether a hook hears of the incidents */
 };
 
-/* Move the builder's samples into the batch. */
-int batch__seal(struct batch *batch, struct chunk_builder *builder);
-
-/* Takes the record over. It replaces an earlier one of the same incident. */
-void batch__add_incident(struct batch *batch, json_t *record);
-
-/* These two keep a reference to the event. */
+/* These three keep a reference. An incident replaces an earlier one of the same id. */
+void batch__add_incident(struct batch *batch, json_t *incident);
 void batch__add_event(struct batch *batch, json_t *event);
 void batch__add_delivery(struct batch *batch, json_t *event);
+
+/* Add the samples and incidents of `newer`. */
+void batch__copy_history(struct batch *batch, const struct batch *newer);
 
 /* Put what `newer` holds after what `batch` holds, and empty it. */
 void batch__absorb(struct batch *batch, struct batch *newer);

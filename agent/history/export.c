@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/history/incident.h"
-#include "agent/recording.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
+#include "agent/core/incidents/incidents.h"
+#include "agent/history/table_recording.h"
 #include "model/table/writer.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define NUMBERS_MAX (FEATURE_COUNT + EXTRAS_MAX)
 
@@ -65,14 +65,14 @@ static const json_t *incident_at(struct export *export, double time)
 	return json_number_at(incident, "start") <= time + 0.0005 ? incident : NULL;
 }
 
-static int survey(void *context, const struct moment *moment)
+static int survey(void *context, const struct record *record)
 {
 	struct export *export = context;
 
 	export->rows++;
-	export->incident_rows += incident_at(export, moment->observation->sample.time) != NULL;
-	for (size_t i = 0; i < moment->extra_count; i++) {
-		const char *name = moment->extras[i].name;
+	export->incident_rows += incident_at(export, record->sample.time) != NULL;
+	for (size_t i = 0; i < record->extra_count; i++) {
+		const char *name = record->extras[i].name;
 		size_t column = find_extra(export, name);
 
 		if (column < export->number_count || column == NUMBERS_MAX)
@@ -83,11 +83,10 @@ static int survey(void *context, const struct moment *moment)
 	return 0;
 }
 
-static void describe(struct export *export, const struct moment *moment, const json_t *incident)
+static void describe(struct export *export, const struct record *record, const json_t *incident)
 {
-	const struct verdict *verdict = &moment->observation->verdict;
+	const struct verdict *verdict = &record->verdict;
 	const char *label = json_string_value(json_object_get(incident, "label"));
-	json_t *remarks = moment->remarks && !label ? json_loads(moment->remarks, 0, NULL) : NULL;
 	char *faults = export->row.texts[VERDICT];
 	size_t size = sizeof(export->row.texts[VERDICT]), length = 0;
 
@@ -95,19 +94,18 @@ static void describe(struct export *export, const struct moment *moment, const j
 	for (size_t i = 0; i < verdict->finding_count; i++)
 		length += snprintf(faults + length, size - length, "%s%s", i ? "+" : "",
 				   verdict->findings[i].name);
-	label = label ?: json_text_at(remarks, "label");
+	label = label ?: json_text_at(record->remarks, "label");
 	text_copy(export->row.texts[OPERATOR], size, label);
 	text_copy(export->row.texts[LABEL], size, *label ? label : faults);
 	if (incident)
 		snprintf(export->row.texts[EPISODE], size, "incident-%ld", incident_id(incident));
 	else
 		snprintf(export->row.texts[EPISODE], size, "calm-%zu", export->next_incident + 1);
-	json_decref(remarks);
 }
 
-static int convert(void *context, const struct moment *moment)
+static int convert(void *context, const struct record *record)
 {
-	const struct sample *sample = &moment->observation->sample;
+	const struct sample *sample = &record->sample;
 	struct export *export = context;
 	const json_t *incident = incident_at(export, sample->time);
 	struct row *row = &export->row;
@@ -115,13 +113,13 @@ static int convert(void *context, const struct moment *moment)
 	row->in_incident = incident;
 	for (size_t i = 0; i < export->number_count; i++)
 		row->numbers[i] = i < FEATURE_COUNT ? sample->features[i] : NAN;
-	for (size_t i = 0; i < moment->extra_count; i++) {
-		size_t column = find_extra(export, moment->extras[i].name);
+	for (size_t i = 0; i < record->extra_count; i++) {
+		size_t column = find_extra(export, record->extras[i].name);
 
 		if (column < export->number_count)
-			row->numbers[column] = moment->extras[i].value;
+			row->numbers[column] = record->extras[i].value;
 	}
-	describe(export, moment, incident);
+	describe(export, record, incident);
 	return export->put(export);
 }
 

@@ -1,8 +1,9 @@
 /* Samples and incidents, alike from a running agent, a store or a table recording. */
 #pragma once
 
-#include "agent/history/moment.h"
+#include "agent/core/record.h"
 
+struct recording;
 struct source;
 
 /* `socket` is NULL for the default. errno is ECONNREFUSED if no agent runs. */
@@ -13,6 +14,9 @@ struct source *source__open_state(const char *directory);
 
 /* A store, a state directory, or a table, which is judged with the built-in models. */
 struct source *source__open_file(const char *path);
+
+/* Takes the recording over; it may still be added to. */
+struct source *source__open_recording(struct recording *recording);
 void source__close(struct source *source);
 
 /* The socket of the agent behind the source, or NULL if no new samples will come. */
@@ -28,14 +32,9 @@ int source__extent(struct source *source, double *first, double *last);
 int source__explain_nothing(struct source *source);
 
 /* Visit the samples in the order in which they were taken. */
-int source__scan(struct source *source, struct span span, moment_visitor visit, void *context);
+int source__scan(struct source *source, struct span span, record_visitor visit, void *context);
 
-/*
- * The incidents that overlap the span, oldest first:
- * [{"id", "start", "end" (null while open), "last" (its newest sample), "samples",
- *   "faults": [name], "severity", "findings": [FAULT], "stall", "label", "note"}]
- * and what extensions added. A finding is its fault at its worst, with "start", "end", "samples".
- */
+/* The incidents that overlap the span, oldest first (docs/history.md). */
 json_t *source__incidents(struct source *source, struct span span);
 json_t *source__incident(struct source *source, long id);
 

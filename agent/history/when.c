@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/duration.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
-#include "model/base/timestamp.h"
+#include "util/duration.h"
+#include "util/error.h"
+#include "util/text.h"
+#include "util/timestamp.h"
 
 /* A bare number from here on, which is in 1973, counts from the epoch and not back from now. */
 #define SMALLEST_EPOCH 1e8

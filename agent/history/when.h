@@ -1,7 +1,7 @@
 /* `since` and `until` as people type them. */
 #pragma once
 
-#include "agent/history/moment.h"
+#include "agent/core/record.h"
 
 /*
  * Each is NULL or one of: `10m`, `10m ago`, `now`, `03:12`, `today`, `yesterday 03:12`, a date as

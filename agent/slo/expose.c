@@ -1,7 +1,7 @@
 /* The objectives' Prometheus metrics. */
 #include "agent/slo/explain/explanation.h"
 #include "agent/slo/tracker.h"
-#include "model/base/array.h"
+#include "util/array.h"
 
 static double violating(const struct tracker *tracker)
 {
@@ -22,24 +22,24 @@ static double unexplained(const struct tracker *tracker)
 {
 	const struct assessment *assessment = &tracker->latest.assessment;
 
-	if (!tracker->tutor->student.ensemble.count)
+	if (!tracker->trainer->learner.ensemble.count)
 		return NAN;
 	return assessment->explanation == EXPLANATION_ELSEWHERE;
 }
 
 static double models(const struct tracker *tracker)
 {
-	return tracker->tutor->student.ensemble.count;
+	return tracker->trainer->learner.ensemble.count;
 }
 
 static double accuracy(const struct tracker *tracker)
 {
-	return models(tracker) ? member__accuracy(tracker->tutor->student.ensemble.members) : NAN;
+	return models(tracker) ? member__accuracy(tracker->trainer->learner.ensemble.members) : NAN;
 }
 
 static double forecast(const struct tracker *tracker)
 {
-	return forecast__probability(&tracker->tutor->student.forecast);
+	return forecast__probability(&tracker->trainer->learner.forecast);
 }
 
 static double requests(const struct tracker *tracker)
@@ -93,10 +93,10 @@ static void expose_intervals(const struct tracker *tracker, struct exposition *o
 
 static void expose_weights(const struct tracker *tracker, struct exposition *out)
 {
-	for (int resource = 0; resource < RESOURCE_COUNT && models(tracker); resource++)
+	for (int resource = 0; resource < SUBSYSTEM_COUNT && models(tracker); resource++)
 		exposition__value(out,
 				  LABELS("slo", tracker->objective.name, "resource",
-					 resource_names[resource]),
+					 subsystem_names[resource]),
 				  assessment__weight(&tracker->latest.assessment, resource));
 }
 

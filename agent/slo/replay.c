@@ -5,14 +5,14 @@
 
 #include "agent/slo/explain/explanation.h"
 #include "agent/slo/explain/outcome.h"
-#include "model/base/error.h"
+#include "util/error.h"
 
 struct replay {
 	const double *columns[MEASURED_FEATURE_COUNT];
 	const double *times, *levels;
 	const double *ends; /* optional: present where an interval ended, known or not */
 	double threshold;
-	struct student student;
+	struct slo_learner learner;
 	struct member first; /* only its scorer is used, which outlives the model */
 	struct score fixed;
 	size_t counts[SLO_KNOWN_STATES];
@@ -74,15 +74,15 @@ static void add_row(const struct replay *replay, size_t row, struct moments *mom
 static void take_interval(struct replay *replay, size_t row, const struct moments *moments,
 			  enum slo_state state)
 {
-	struct student *student = &replay->student;
+	struct slo_learner *learner = &replay->learner;
 	struct assessment assessment;
 	struct metrics metrics;
-	struct lesson *lesson;
+	struct training *training;
 	json_t *entry;
 
 	moments__summarise(moments, &metrics);
 	metrics.of[METRIC_LEVEL] = replay->levels[row] / replay->threshold;
-	student__observe(student, &metrics, state, &assessment);
+	slo_learner__observe(learner, &metrics, state, &assessment);
 	replay->counts[state]++;
 	if (replay->first.id)
 		score__add(&replay->fixed, state,
@@ -92,32 +92,32 @@ static void take_interval(struct replay *replay, size_t row, const struct moment
 			  json_measure(assessment.probability));
 	assessment__describe(&assessment, state, entry);
 	json_array_append_new(replay->history, entry);
-	lesson = student__next_lesson(student);
-	if (lesson) {
-		lesson__study(lesson);
-		student__learn(student, lesson);
+	training = slo_learner__next_training(learner);
+	if (training) {
+		training__run(training);
+		slo_learner__learn(learner, training);
 	}
-	if (!replay->first.id && student->ensemble.count)
-		replay->first = student->ensemble.members[0];
+	if (!replay->first.id && learner->ensemble.count)
+		replay->first = learner->ensemble.members[0];
 }
 
 static json_t *report(const struct replay *replay)
 {
-	const struct student *student = &replay->student;
+	const struct slo_learner *learner = &replay->learner;
 	char waiting[160];
 
 	return json_pack("{sI sI ss? sI so sI so so s{so so} sO}", "intervals",
 			 (json_int_t)json_array_size(replay->history), "violations",
 			 (json_int_t)replay->counts[SLO_VIOLATING], "waiting",
-			 student__waiting(student, waiting, sizeof(waiting)), "models_induced",
-			 (json_int_t)student->ensemble.induced, "models",
-			 ensemble__describe(&student->ensemble), "scored",
-			 (json_int_t)student->ensemble.clock, "balanced_accuracy",
-			 json_measure(score__balanced(&student->score)), "first_model_accuracy",
+			 slo_learner__waiting(learner, waiting, sizeof(waiting)), "models_induced",
+			 (json_int_t)learner->ensemble.induced, "models",
+			 ensemble__describe(&learner->ensemble), "scored",
+			 (json_int_t)learner->ensemble.clock, "balanced_accuracy",
+			 json_measure(score__balanced(&learner->score)), "first_model_accuracy",
 			 json_measure(score__balanced(&replay->fixed)), "forecast",
 			 "balanced_accuracy",
-			 json_measure(score__balanced(&student->forecast.score)), "same_as_now",
-			 json_measure(score__balanced(&student->forecast.same_as_now)), "history",
+			 json_measure(score__balanced(&learner->forecast.score)), "same_as_now",
+			 json_measure(score__balanced(&learner->forecast.same_as_now)), "history",
 			 replay->history);
 }
 
@@ -147,7 +147,7 @@ json_t *slo_replay(const struct table *table, struct predicate *violation)
 		take_rows(replay, truths, table->rows);
 		result = report(replay);
 		json_decref(replay->history);
-		student__release(&replay->student);
+		slo_learner__release(&replay->learner);
 	}
 	free(replay);
 	free(truths);

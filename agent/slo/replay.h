@@ -1,7 +1,7 @@
-/* Runs a recorded table through the agent's learner, with every lesson taking no time. */
+/* Runs a recorded table through the agent's learner, with every training taking no time. */
 #pragma once
 
-#include "agent/slo/learn/student.h"
+#include "agent/slo/learn/learner.h"
 
 /*
  * An interval ends at each row where `violation` is known, and takes in the rows since the one

@@ -9,21 +9,21 @@
 #define HOLD_INTERVALS 2
 
 struct tracker *tracker__open(struct event_base *events, const struct objective *objective,
-			      struct tutor *tutor)
+			      struct trainer *trainer)
 {
 	static struct feed *(*const open_feed[])(struct event_base *, struct interval_queue *) = {
 		[FEED_LOG] = log_feed__open,
 		[FEED_STATSD] = statsd_feed__open,
 		[FEED_PROBE] = probe_feed__open,
 	};
-	struct tracker *tracker = tutor ? calloc(1, sizeof(*tracker)) : NULL;
+	struct tracker *tracker = trainer ? calloc(1, sizeof(*tracker)) : NULL;
 
 	if (!tracker) {
-		tutor__close(tutor);
+		trainer__close(trainer);
 		return NULL;
 	}
 	memcpy(&tracker->objective, objective, sizeof(*objective));
-	tracker->tutor = tutor;
+	tracker->trainer = trainer;
 	tracker->latest =
 		(struct outcome){ .state = SLO_UNKNOWN, .value_ms = NAN, .requests = NAN };
 	if (!interval_queue__init(&tracker->queue, &tracker->objective)) {
@@ -46,7 +46,7 @@ void tracker__close(struct tracker *tracker)
 		tracker->feed->close(tracker->feed);
 	condition__free(tracker->condition);
 	interval_queue__release(&tracker->queue);
-	tutor__close(tracker->tutor);
+	trainer__close(tracker->trainer);
 	free(tracker);
 }
 
@@ -60,7 +60,7 @@ static void measure(const struct tracker *tracker, const struct interval *interv
 		.elapsed = interval->elapsed,
 		.value_ms = NAN,
 		.threshold_ms = objective->threshold_ms,
-		.requests = tracker->feed ? interval->latency.count : NAN,
+		.requests = tracker->feed ? interval->responses.count : NAN,
 	};
 	for (int fault = 0; fault < FAULT_COUNT; fault++)
 		if (2 * interval->faulty[fault] > interval->samples)
@@ -69,8 +69,8 @@ static void measure(const struct tracker *tracker, const struct interval *interv
 	if (tracker->condition)
 		outcome->state = condition__judge(tracker->condition, metrics);
 	else
-		outcome->state = latency__judge(&interval->latency, objective->percentile,
-						objective->threshold_ms, &outcome->value_ms);
+		outcome->state = responses__judge(&interval->responses, objective->percentile,
+						  objective->threshold_ms, &outcome->value_ms);
 	metrics->of[METRIC_LEVEL] = outcome->value_ms / objective->threshold_ms;
 }
 
@@ -81,8 +81,8 @@ static void judge(struct tracker *tracker, const struct interval *interval)
 
 	measure(tracker, interval, &metrics, outcome);
 	/* Across a pause the metrics do not describe the time in which the requests were served. */
-	tutor__observe(tracker->tutor, &metrics, interval->gap ? SLO_UNKNOWN : outcome->state,
-		       &outcome->assessment);
+	trainer__observe(tracker->trainer, &metrics, interval->gap ? SLO_UNKNOWN : outcome->state,
+			 &outcome->assessment);
 	tracker->intervals[outcome->state]++;
 	if (outcome->state != SLO_VIOLATING) {
 		tracker->holding -= tracker->holding > 0;
@@ -91,7 +91,7 @@ static void judge(struct tracker *tracker, const struct interval *interval)
 	tracker->violation = *outcome;
 	tracker->holding = HOLD_INTERVALS;
 	episode__add(&tracker->episode, &metrics, &outcome->assessment,
-		     &tracker->tutor->student.baseline);
+		     &tracker->trainer->learner.baseline);
 }
 
 static enum severity severity_of(const struct outcome *violation)
@@ -104,32 +104,23 @@ static enum severity severity_of(const struct outcome *violation)
 	return level < 1.5 ? SEVERITY_LOW : SEVERITY_MEDIUM;
 }
 
-void tracker__observe(struct tracker *tracker, struct agent *agent,
-		      const struct observation *observation)
+json_t *tracker__observe(struct tracker *tracker, struct record *record)
 {
 	const struct interval *interval;
+	json_t *object;
 
-	interval_queue__add_sample(&tracker->queue, observation);
+	interval_queue__add_sample(&tracker->queue, record);
 	/* One a sample, which is all that the history has room for; no more than one ends. */
 	interval = interval_queue__take(&tracker->queue);
 	if (interval) {
 		judge(tracker, interval);
-		outcome__store(&tracker->latest, agent, tracker->objective.name);
+		outcome__store(&tracker->latest, record, tracker->objective.name);
 	}
-	if (tracker->holding)
-		agent__hold_incident(agent, severity_of(&tracker->violation));
-}
-
-json_t *tracker__episode(struct tracker *tracker, bool closing)
-{
-	json_t *object;
-
-	if (!tracker->episode.violations)
+	if (!tracker->holding || !tracker->episode.violations)
 		return NULL;
-	object = json_pack("{ss}", "name", tracker->objective.name);
+	object = json_pack("{ssss}", "name", tracker->objective.name, "severity",
+			   severity_name(severity_of(&tracker->violation)));
 	json_object_update_new(object, episode__to_json(&tracker->episode));
-	if (closing)
-		memset(&tracker->episode, 0, sizeof(tracker->episode));
 	return object;
 }
 
@@ -156,16 +147,16 @@ static json_t *forecast_json(const struct forecast *forecast)
 			 json_measure(score__balanced(&forecast->same_as_now)));
 }
 
-static json_t *learning_json(const struct student *student)
+static json_t *learning_json(const struct slo_learner *learner)
 {
-	const struct ensemble *ensemble = &student->ensemble;
+	const struct ensemble *ensemble = &learner->ensemble;
 	char waiting[160];
 
 	return json_pack("{ss? so so so}", "waiting",
-			 student__waiting(student, waiting, sizeof(waiting)), "model",
+			 slo_learner__waiting(learner, waiting, sizeof(waiting)), "model",
 			 ensemble->count ? member__describe(ensemble->members) : json_null(),
 			 "models", ensemble__describe(ensemble), "forecast",
-			 forecast_json(&student->forecast));
+			 forecast_json(&learner->forecast));
 }
 
 json_t *tracker__to_json(const struct tracker *tracker)
@@ -189,7 +180,7 @@ json_t *tracker__to_json(const struct tracker *tracker)
 			   json_measure(tracker->latest.value_ms), "requests",
 			   json_object_get(latest, "requests"), "intervals", intervals, "input",
 			   input_json(tracker));
-	json_object_update_new(object, learning_json(&tracker->tutor->student));
+	json_object_update_new(object, learning_json(&tracker->trainer->learner));
 	json_object_update_new(
 		object,
 		json_pack("{so? so?}", "latest", latest, "last_violation",

@@ -1,35 +1,32 @@
 /* One objective in the running agent: its feed, its intervals, its models and its incidents. */
 #pragma once
 
-#include "agent/daemon/extension.h"
-#include "agent/slo/measure/condition.h"
+#include "agent/runtime/exposition.h"
 #include "agent/slo/explain/episode.h"
-#include "agent/slo/feeds/feed.h"
 #include "agent/slo/explain/outcome.h"
-#include "agent/slo/tutor.h"
+#include "agent/slo/feeds/feed.h"
+#include "agent/slo/measure/condition.h"
+#include "agent/slo/trainer.h"
 
 struct tracker {
 	struct objective objective;
 	struct interval_queue queue;
 	struct feed *feed;	     /* NULL for a predicate */
 	struct condition *condition; /* NULL for the others */
-	struct tutor *tutor;
+	struct trainer *trainer;
 	size_t intervals[SLO_UNKNOWN + 1];
 	struct outcome latest, violation; /* valid once `intervals` has counted one */
 	unsigned int holding;		  /* intervals for which the incident stays open */
 	struct episode episode;
 };
 
-/* Takes `tutor` over, even if it fails. */
+/* Takes `trainer` over, even if it fails. */
 struct tracker *tracker__open(struct event_base *events, const struct objective *objective,
-			      struct tutor *tutor);
+			      struct trainer *trainer);
 void tracker__close(struct tracker *tracker);
 
-void tracker__observe(struct tracker *tracker, struct agent *agent,
-		      const struct observation *observation);
-
-/* Its part of the current incident, or NULL. If that is `closing`, the next starts afresh. */
-json_t *tracker__episode(struct tracker *tracker, bool closing);
+/* While the objective is being missed, returns its part of the incident; else NULL. */
+json_t *tracker__observe(struct tracker *tracker, struct record *record);
 
 /* One element of `slo show`. */
 json_t *tracker__to_json(const struct tracker *tracker);

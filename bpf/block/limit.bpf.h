@@ -226,8 +226,8 @@ __noinline int charge_limited_group(u32 index, u64 now)
 		return true;
 	owner_in_cgroup(&owner, group->cgroup);
 	cgroup_remember(group->cgroup);
-	ledger_charge(&owner, ACCOUNT_IO_LIMIT_WAIT, group->place, group->held_ns, 0);
-	ledger_charge(&owner, ACCOUNT_IO_LIMIT_USE, group->place, group->released_bytes, 0);
+	ledger_charge(&owner, ACCOUNT_io_limit_wait, group->place, group->held_ns, 0);
+	ledger_charge(&owner, ACCOUNT_io_limit_use, group->place, group->released_bytes, 0);
 	group->held_ns = group->released_bytes = 0;
 	return true;
 }

@@ -1,4 +1,4 @@
-/* The hooks' side of the maps that aging.h describes. */
+/* The tracers' side of the maps that aging.h describes. */
 #pragma once
 
 #include "bpf/lib/aging.h"

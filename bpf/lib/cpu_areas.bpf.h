@@ -1,5 +1,5 @@
 /*
- * Lets one program run read the kernel's own per-CPU counters on every CPU, with no hook on their
+ * Lets one program run read the kernel's own per-CPU counters on every CPU, with no tracer on their
  * hot paths and no kernel symbols. The sampler runs locate_cpu once on each CPU that comes online.
  */
 #pragma once

@@ -28,7 +28,7 @@ struct {
 	__type(value, struct cgroup_name);
 } cgroup_names SEC(".maps");
 
-/* Plain data, which a hook may store to charge later. */
+/* Plain data, which a tracer may store to charge later. */
 struct owner {
 	u64 cgroup;
 	u64 cgroup_address; /* only until owner_detach() */

@@ -1,4 +1,4 @@
-/* Tables without chaining, for hooks that cannot afford a hash map and can afford a collision. */
+/* Tables without chaining, for tracers that cannot afford a hash map and can afford a collision. */
 #pragma once
 
 #include "bpf/lib/base.bpf.h"

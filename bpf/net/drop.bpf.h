@@ -108,7 +108,7 @@ __noinline int count_overflow(u32 slot, u64 port, u64 now)
 	if (!ledger_armed() ||
 	    (++notes->uncharged_overflows < OVERFLOWS_PER_CHARGE && !first_in_slice))
 		return 0;
-	port_charge(port, ACCOUNT_NET_IN_LOSS, place, notes->uncharged_overflows, now);
+	port_charge(port, ACCOUNT_net_in_loss, place, notes->uncharged_overflows, now);
 	notes->uncharged_overflows = 0;
 	return 0;
 }

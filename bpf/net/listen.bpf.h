@@ -145,7 +145,7 @@ __noinline int check_listener(u64 address, u64 key)
 	namespace = bpf_map_lookup_elem(&net_namespaces, &inode);
 	if (namespace && ifindex)
 	namespace->ifindex = ifindex;
-	port->held_account = ACCOUNT_NET_IN_LOSS;
+	port->held_account = ACCOUNT_net_in_loss;
 	port->held_place = namespace ? INTERFACE_KEY(inode, namespace->ifindex) : 0;
 	port->held_amount = refused;
 	return 0;

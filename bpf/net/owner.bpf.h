@@ -1,6 +1,6 @@
 /*
  * Packets are queued, dropped and resent on top of whichever task happens to run, so they are
- * charged to their local port. A hook that meets a new port rings the agent, whose thread walks
+ * charged to their local port. A tracer that meets a new port rings the agent, whose thread walks
  * the open files for its owner. Accepted connections share their listener's port and owner.
  */
 #pragma once

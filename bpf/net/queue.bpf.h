@@ -211,13 +211,13 @@ __noinline int charge_queued(u64 key, u32 slot, u64 bytes)
 	u64 wait = INTERFACE(slot)->queue_delay_us * NSEC_PER_USEC;
 	struct port *port;
 
-	port_charge(key, ACCOUNT_NET_OUT_USE, place, bytes, now);
+	port_charge(key, ACCOUNT_net_out_use, place, bytes, now);
 	port = bpf_map_lookup_elem(&net_ports, &key);
 	if (!port || !wait)
 		return 0;
 	since = time_between(port->queued_at, now);
 	port->queued_at = now;
-	return port_charge(key, ACCOUNT_NET_OUT_WAIT, place, since < wait ? since : wait, now);
+	return port_charge(key, ACCOUNT_net_out_wait, place, since < wait ? since : wait, now);
 }
 
 static __always_inline void charge_sender(struct sk_buff *skb, u32 slot, u64 bytes)

@@ -126,7 +126,7 @@ static __always_inline void count_loss(struct sock *sk, u32 slot, u32 segments, 
 		ADD(TROUBLE(slot)->timeouts, 1);
 	ADD(TROUBLE(slot)->lost, segments);
 	if (segments && ledger_armed())
-		port_charge(socket_port_key(sk), ACCOUNT_NET_RETRANSMIT, INTERFACE(slot)->key,
+		port_charge(socket_port_key(sk), ACCOUNT_net_retransmit, INTERFACE(slot)->key,
 			    segments, now);
 }
 

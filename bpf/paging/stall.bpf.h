@@ -4,7 +4,7 @@
 #include "bpf/lib/drift_mm.bpf.h"
 #include "bpf/lib/ledger.bpf.h"
 
-#define STALL_ACCOUNTS (ACCOUNT_DIRTY_STALL - ACCOUNT_MAJOR_FAULT_STALL + 1)
+#define STALL_ACCOUNTS (ACCOUNT_dirty_stall - ACCOUNT_major_fault_stall + 1)
 /* A memory limit of more pages than this is the kernel's way to say "none". */
 #define UNLIMITED_PAGES (1ULL << 40)
 /* Work done longer ago than this does not excuse a stall. */
@@ -135,7 +135,7 @@ __noinline int charge(u64 task_address, u32 account, u64 place, u64 amount, u64 
 static __always_inline void charge_stall(struct task_struct *task, struct task_slot *slot,
 					 enum account account, u64 place, u64 stall_ns)
 {
-	u64 *last = &slot->runtime_at_stall[account - ACCOUNT_MAJOR_FAULT_STALL];
+	u64 *last = &slot->runtime_at_stall[account - ACCOUNT_major_fault_stall];
 	u64 runtime = BPF_CORE_READ(task, se.sum_exec_runtime);
 	u64 ran = *last ? time_between(*last, runtime) : 0;
 

@@ -4,9 +4,9 @@
 #include <strings.h>
 
 #include "model/annotate/annotate.h"
-#include "model/base/array.h"
-#include "model/base/error.h"
 #include "model/table/read/cell.h"
+#include "util/array.h"
+#include "util/error.h"
 
 /* A time that does not parse counts as a thousand years away. */
 #define UNREADABLE_DISTANCE 3e10

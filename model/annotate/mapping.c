@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
+#include "util/array.h"
+#include "util/error.h"
 
 static const struct {
 	const char *pattern, *label;

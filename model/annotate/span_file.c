@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "model/annotate/annotate.h"
-#include "model/base/error.h"
+#include "util/error.h"
 
 struct places {
 	int start, end, label;

@@ -4,8 +4,8 @@
 
 #include "model/annotate/annotate.h"
 #include "model/annotate/mapping.h"
-#include "model/base/error.h"
 #include "model/table/read/cell.h"
+#include "util/error.h"
 
 #define LINE_FORM "a line is time, status, description, level, component"
 

@@ -3,11 +3,11 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "model/base/array.h"
-#include "model/base/atomic_file.h"
-#include "model/base/error.h"
 #include "model/compile/emit.h"
 #include "model/tan/tan.h"
+#include "util/array.h"
+#include "util/atomic_file.h"
+#include "util/error.h"
 
 #define PREFIX_MAX 64
 

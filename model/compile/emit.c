@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "model/base/array.h"
 #include "model/gbdt/scorer.h"
+#include "util/array.h"
 
 /* Octal escapes have a fixed length, and `?` could start a trigraph. */
 static void emit_string(FILE *out, const char *text)

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "model/base/error.h"
+#include "util/error.h"
 
 static const char **list_names(const json_t *array, const char *what)
 {

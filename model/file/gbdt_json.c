@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/error.h"
-#include "model/base/json.h"
 #include "model/file/fields.h"
 #include "model/file/json_file.h"
 #include "model/gbdt/gbdt.h"
+#include "util/error.h"
+#include "util/json.h"
 
 /* Takes over `item`, and turns a failure into a NULL array that later calls pass along. */
 static json_t *append(json_t *array, json_t *item)

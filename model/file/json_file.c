@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
+#include "util/array.h"
+#include "util/error.h"
 
 /* XGBoost's binary form opens with a brace too, and then a typed length. */
 static bool is_ubjson(const struct whole_file *file)

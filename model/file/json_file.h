@@ -6,8 +6,8 @@
 
 #include <jansson.h>
 
-#include "model/base/whole_file.h"
 #include "model/file/survey.h"
+#include "util/whole_file.h"
 
 struct model_json {
 	json_t *root; /* an object, with an empty list in place of the trees */

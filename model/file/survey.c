@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
 #include "model/gbdt/gbdt.h"
+#include "util/array.h"
+#include "util/error.h"
 
 /* What Jansson and malloc take for each value, with its place in a list, beside its text. */
 #define SCALAR_BYTES 48

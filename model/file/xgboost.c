@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
-#include "model/base/whole_file.h"
 #include "model/file/fields.h"
 #include "model/file/json_file.h"
+#include "util/array.h"
+#include "util/error.h"
+#include "util/whole_file.h"
 
 #define BASE_SCORE_MAX_BYTES ((size_t)GBDT_MAX_OUTPUTS * 32)
 

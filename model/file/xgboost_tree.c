@@ -1,8 +1,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/base/error.h"
 #include "model/file/xgboost.h"
+#include "util/error.h"
 
 /* A tree is an object of arrays, each with an entry for every node. */
 enum {

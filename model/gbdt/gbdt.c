@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
+#include "util/array.h"
+#include "util/error.h"
 
 #define LARGEST_LOG_ODDS 1e30F
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "model/base/error.h"
+#include "util/error.h"
 
 static struct dataset *out_of_memory(struct dataset *half_built)
 {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/error.h"
+#include "util/error.h"
 
 int name_list__split(struct name_list *list, const char *text)
 {

@@ -5,8 +5,8 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "model/base/error.h"
-#include "model/base/text.h"
+#include "util/error.h"
+#include "util/text.h"
 
 struct loop {
 	parallel_task *task;

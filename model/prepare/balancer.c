@@ -1,10 +1,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/base/error.h"
 #include "model/learn/random.h"
 #include "model/prepare/prepare.h"
 #include "model/prepare/smote.h"
+#include "util/error.h"
 
 struct balancer {
 	const struct dataset *dataset;

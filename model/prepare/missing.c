@@ -1,9 +1,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/base/error.h"
 #include "model/prepare/prepare.h"
 #include "model/prepare/types.h"
+#include "util/error.h"
 
 /* Count each row's values, and return how many features have any. */
 static size_t count_present(const struct dataset *dataset, size_t *present)

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/base/error.h"
 #include "model/learn/random.h"
+#include "util/error.h"
 
 #define NEIGHBOURS 5
 /* Neighbours are sought among this many of the type's rows, which keeps the search linear. */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "model/base/error.h"
+#include "util/error.h"
 
 static int by_label_then_row(const void *left, const void *right, void *context)
 {

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/error.h"
 #include "model/table/timeline.h"
+#include "util/error.h"
 
 /* Epoch seconds in a double are exact only to a fraction of this. */
 #define TIME_RESOLUTION 1e-6

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
+#include "util/array.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define COMPARED_LETTERS 128
 

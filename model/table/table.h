@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "model/base/timestamp.h"
+#include "util/timestamp.h"
 
 #define TABLE_MAX_BYTES ((size_t)2 << 30) /* of text, once unpacked */
 #define TABLE_MAX_ROWS 10000000

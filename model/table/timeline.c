@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "model/base/error.h"
+#include "util/error.h"
 
 static int by_time(const void *left, const void *right, void *context)
 {

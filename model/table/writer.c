@@ -7,9 +7,9 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "model/base/atomic_file.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
+#include "util/atomic_file.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define NUMBER_TEXT_MAX 40
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/error.h"
 #include "model/tan/tan.h"
+#include "util/error.h"
 
 /* Far beyond anything trained on floats, and small enough that no score overflows. */
 #define MAX_COEFFICIENT 1e100

@@ -1,8 +1,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/error.h"
 #include "model/tan/statistics.h"
+#include "util/error.h"
 
 #define SELECTION_FOLDS 10
 #define MIN_ROWS_PER_STATE 3

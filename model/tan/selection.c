@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/error.h"
+#include "util/error.h"
 
 #define LEAST_METRIC_COST 0.001
 /* How many metrics in a row may fail to pay, in the hope that a later one makes up for them. */

@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
-#include "model/base/json.h"
 #include "model/learn/validate/cross_validate.h"
 #include "model/tan/scorer.h"
+#include "util/json.h"
 
 enum tan_state {
 	TAN_COMPLIANT,

@@ -1,9 +1,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/error.h"
 #include "model/learn/validate/measures.h"
 #include "model/tan/selection.h"
+#include "util/error.h"
 
 #define DEFAULT_MAX_METRICS 8
 

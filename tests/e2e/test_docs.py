@@ -1,12 +1,14 @@
 import re
+from pathlib import Path
 
 from tools.docs.features import page
 from tools.lab.evaluate.rows import FAULTS
 from tools.lab.rig.sandbox import ROOT
 
 
-def test_the_feature_reference_is_current():
-    assert (ROOT / "docs/features.md").read_text() == page(), "run make docs"
+def test_the_feature_reference_is_current(stalldx):
+    names = Path(stalldx.path).parent / "resources.def"
+    assert (ROOT / "docs/features.md").read_text() == page(names), "run make docs"
 
 
 def test_every_fault_has_a_page():

@@ -16,7 +16,7 @@ def test_a_mistyped_name_gets_the_choices(stalldx, tmp_path):
     def error(*words):
         return stalldx.error("--socket", "absent.sock", *words, cwd=tmp_path)
 
-    assert "cpu_throttle, cpu_load" in error("fault", "explain", "cpu")
+    assert "cpu_load, cpu_throttle" in error("fault", "explain", "cpu")
     assert "feature show" in error("feature", "show", "nonesuch")
     assert "name NAME" in error("map", "dump")
 

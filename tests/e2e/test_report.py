@@ -40,7 +40,7 @@ def test_a_recording_is_summed_up_first_and_drawn_to_scale(stalldx, tmp_path, ta
     assert "cpu_load" in seen["text"].split("Ruled out")[1].split("Not assessed")[0]
     assert "net_loss" in seen["text"].split("Not assessed")[1]
 
-    throttle, runqueue = seen["drawn"]["fill high"]
+    runqueue, throttle = seen["drawn"]["fill high"]
     assert runqueue["width"] / throttle["width"] == pytest.approx(2, abs=0.2)
     assert runqueue["left"] < throttle["left"]
 

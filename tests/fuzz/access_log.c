@@ -1,8 +1,8 @@
 #include <math.h>
 
 #include "agent/slo/feeds/log_line.h"
-#include "model/base/array.h"
 #include "tests/fuzz/fuzz.h"
+#include "util/array.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

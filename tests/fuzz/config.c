@@ -1,4 +1,4 @@
-#include "agent/daemon/config_file.h"
+#include "agent/runtime/config_file.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,4 +1,4 @@
-#include "model/base/duration.h"
+#include "util/duration.h"
 
 #include <math.h>
 

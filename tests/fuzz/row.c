@@ -12,8 +12,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	layout__read(&layout, &in);
 	while (in.left && !in.failed) {
 		row_read_values(&in, &layout, &base, &row);
-		row_read_details(&in, &layout, &row.observation.sample);
-		json_decref(moment__to_json(&row.moment));
+		row_read_details(&in, &layout, &row.record.sample);
+		json_decref(record__to_full_json(&row.record));
 	}
 	return 0;
 }

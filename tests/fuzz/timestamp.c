@@ -1,4 +1,4 @@
-#include "model/base/timestamp.h"
+#include "util/timestamp.h"
 
 #include <math.h>
 

@@ -5,7 +5,6 @@ import sys
 from tests.live.watching import available
 from tools.lab.rig.cgroups import Cgroup
 
-CPU_USE = 1  # ACCOUNT_CPU_USE
 NAMES = 3000
 # More cgroups in all than the 512 whose names are kept.
 ROUNDS, GROUPS = 11, 50
@@ -37,7 +36,7 @@ def test_owners_past_the_ledgers_size_still_add_up(stalldx):
                 pass
             time.sleep(0.00001)"""], check=True)
     charges = [charge for charge in json.loads(watch.communicate()[0])["detail"]["charges"]
-               if charge["account"] == CPU_USE]
+               if charge["account"] == "cpu_use"]
     named = [charge["amount"] for charge in charges if charge["comm"].startswith("owner")]
     [overflow] = [charge["amount"] for charge in charges if charge["comm"] == "(overflow)"]
     assert len(named) <= 2048 and sum(named) + overflow >= NAMES * 300_000

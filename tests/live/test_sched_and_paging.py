@@ -16,7 +16,6 @@ from tools.lab.rig.storage import add_swap, data_file
 from tools.lab.rig.victims import Load
 from tools.lab.stage import CPUS
 
-CPU_WAIT = 2  # ACCOUNT_CPU_WAIT
 PAGE = os.sysconf("SC_PAGESIZE")
 
 
@@ -88,7 +87,7 @@ def test_waits_match_schedstat_across_cgroups(sandbox, observed):
         for load in loads:
             load.stop()
     others = sum(charge["amount"] for each in window.samples for charge in each["detail"]["charges"]
-                 if charge["account"] == CPU_WAIT and charge["comm"] != "spinner") * 1e-9
+                 if charge["account"] == "cpu_wait" and charge["comm"] != "spinner") * 1e-9
     assert window.total("runq_wait_time") - others == pytest.approx(expected, rel=0.1)
     assert len({charge["cgroup"] for charge in window.charged("spinner")
                 if "/a:b." in charge["cgroup"]}) == 3
@@ -146,10 +145,6 @@ def test_a_sleeper_that_is_moved_does_not_wait(sandbox, observed):
         for turn in range(40):
             os.sched_setaffinity(sleeper.pid, [CPUS[:2][turn % len(CPUS[:2])]])
             time.sleep(0.05)
-        ran = int(Path(f"/proc/{sleeper.pid}/schedstat").read_text().split()[0]) * 1e-9
-    # Beside a spinner it really waits for as long as it runs.
-    if ran > 0.3:
-        pytest.skip(f"this CPU is too slow: the sleeper ran for {ran:.2f} s of 2")
     charges = window.charged("sleeper")
     assert charges and sum(charge["amount"] for charge in charges) * 1e-9 < 0.7
 

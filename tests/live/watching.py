@@ -3,15 +3,10 @@ import json
 import subprocess
 import time
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 from tools.lab.rig.sandbox import Unavailable
-
-ACCOUNTS = [line.strip(" \t,").removeprefix("ACCOUNT_").lower()
-            for line in (Path(__file__).parents[2] / "bpf/lib/ledger.h").read_text().splitlines()
-            if line.startswith("\tACCOUNT_")]
 
 
 def available(make, *arguments, **options):
@@ -48,7 +43,7 @@ class Samples(list):
         amounts = Counter()
         for sample, place in self.at(name):
             for charge in sample["detail"]["charges"]:
-                if charge["place"] == place["key"] and ACCOUNTS[charge["account"]] == account:
+                if charge["place"] == place["key"] and charge["account"] == account:
                     amounts[charge["comm"]] += charge["amount"]
         return [comm for comm, _ in amounts.most_common()]
 

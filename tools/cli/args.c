@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/duration.h"
-#include "model/base/error.h"
 #include "tools/cli/cli.h"
+#include "util/duration.h"
+#include "util/error.h"
 
 static bool begins(const char *word, const char *name)
 {

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "model/base/json.h"
+#include "util/json.h"
 
 #define CLI_FAILURE 255
 #define CLI_MAX_WORDS 64

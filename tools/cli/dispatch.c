@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
 #include "tools/cli/cli.h"
+#include "util/array.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define OBJECT(name) extern const struct cli_object name##_object;
 #include "cli_objects.def"

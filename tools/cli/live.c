@@ -7,8 +7,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "agent/verdict/consensus.h"
-#include "model/base/error.h"
+#include "agent/core/classifier/consensus.h"
+#include "util/error.h"
 
 #define DIAGNOSIS_SECONDS 5
 
@@ -59,8 +59,7 @@ static int catch_stop_signals(void)
 }
 
 int live_run__observe(const struct live_run *run, int (*start)(void *context),
-		      int (*take)(void *context, const struct observation *observation),
-		      void *context)
+		      int (*take)(void *context, struct record *record), void *context)
 {
 	int stop = catch_stop_signals(), err;
 	struct monitor *monitor;
@@ -72,21 +71,21 @@ int live_run__observe(const struct live_run *run, int (*start)(void *context),
 	for (long taken = 0; !err && (!run->samples || taken < run->samples); taken++) {
 		struct pollfd waits[] = { { stop, POLLIN, 0 },
 					  { monitor__fd(monitor), POLLIN, 0 } };
-		const struct observation *observation;
+		struct record *record;
 
 		if (poll(waits, 2, -1) > 0 && waits[0].revents)
 			break;
-		observation = monitor__next(monitor);
-		err = observation ? take(context, observation) : -errno;
+		record = monitor__next(monitor);
+		err = record ? take(context, record) : -errno;
 	}
 	monitor__close(monitor);
 	close(stop);
 	return err == -EPIPE ? 0 : err;
 }
 
-static int vote(void *consensus, const struct observation *observation)
+static int vote(void *consensus, struct record *record)
 {
-	consensus__add(consensus, &observation->verdict);
+	consensus__add(consensus, &record->verdict);
 	return 0;
 }
 

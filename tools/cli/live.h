@@ -1,7 +1,7 @@
 /* What the commands that collect by themselves share. */
 #pragma once
 
-#include "agent/monitor.h"
+#include "agent/core/monitor.h"
 #include "tools/cli/cli.h"
 
 #define INTERVAL_KEYWORD                                                                    \
@@ -26,12 +26,11 @@ struct live_run {
 int live_run__parse(struct live_run *run, const struct cli_args *args, double duration);
 
 /*
- * Hand each observation to `take` until the run is over, `take` fails, or SIGINT, SIGTERM or
+ * Hand each record to `take` until the run is over, `take` fails, or SIGINT, SIGTERM or
  * SIGHUP arrives, which is no error. `start`, if given, runs once the collectors have loaded.
  */
 int live_run__observe(const struct live_run *run, int (*start)(void *context),
-		      int (*take)(void *context, const struct observation *observation),
-		      void *context);
+		      int (*take)(void *context, struct record *record), void *context);
 
 /* Observe for the command's `duration`, and give the verdict of most samples as JSON. */
 json_t *live_diagnose(const struct cli_args *args);

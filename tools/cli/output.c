@@ -1,9 +1,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "model/base/error.h"
-#include "model/base/text.h"
 #include "tools/cli/cli.h"
+#include "util/error.h"
+#include "util/text.h"
 
 static int print_json(json_t *value, size_t layout)
 {

@@ -9,12 +9,11 @@
 #include <unistd.h>
 
 #include "agent/history/store/store.h"
-#include "agent/history/store_recording.h"
-#include "model/base/array.h"
-#include "model/base/atomic_file.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
 #include "tools/cli/cli.h"
+#include "util/array.h"
+#include "util/atomic_file.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define STATE_FILES "@(" STORE_NAME "*|slo-*.jsonl*)"
 

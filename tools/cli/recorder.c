@@ -9,18 +9,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/history/store_recording.h"
-#include "agent/recording.h"
-#include "model/base/error.h"
+#include "agent/history/recording.h"
+#include "agent/history/table_recording.h"
+#include "util/error.h"
 
 /* How much of a table a kill can lose. */
 #define FLUSH_SECONDS 0.9
 
 struct recorder {
 	const char *path, *label;
-	int (*show)(const struct observation *observation);
-	struct recording_writer *table;
-	struct store_recording *store;
+	int (*show)(const struct record *record);
+	struct table_recorder *table;
+	struct recording *store;
 	double unflushed_seconds;
 	long samples;
 };
@@ -60,37 +60,39 @@ static int open_file(void *context)
 	if (!recorder->path)
 		return 0;
 	if (!fnmatch("*.db", recorder->path, FNM_CASEFOLD))
-		recorder->store = store_recording__open(recorder->path, recorder->label);
+		recorder->store = recording__open(recorder->path);
 	else if (!set_aside(recorder->path))
-		recorder->table = recording_writer__open(recorder->path, recorder->label);
+		recorder->table = table_recorder__open(recorder->path, recorder->label);
 	return recorder->store || recorder->table ? 0 : -EIO;
 }
 
 static int append_to_table(struct recorder *recorder, const struct sample *sample)
 {
-	int err = recording_writer__append(recorder->table, sample);
+	int err = table_recorder__append(recorder->table, sample);
 
 	recorder->unflushed_seconds += sample->elapsed;
 	if (err || recorder->unflushed_seconds < FLUSH_SECONDS)
 		return err;
 	recorder->unflushed_seconds = 0;
-	return recording_writer__flush(recorder->table);
+	return table_recorder__flush(recorder->table);
 }
 
-static int take(void *context, const struct observation *observation)
+static int take(void *context, struct record *record)
 {
 	struct recorder *recorder = context;
 	int err = 0;
 
 	if (recorder->table)
-		err = append_to_table(recorder, &observation->sample);
+		err = append_to_table(recorder, &record->sample);
+	if (recorder->store && recorder->label)
+		record__add_remark(record, "label", json_text(recorder->label));
 	if (recorder->store)
-		err = store_recording__append(recorder->store, observation);
+		err = recording__append(recorder->store, record);
 	recorder->samples++;
-	return err || !recorder->show ? err : recorder->show(observation);
+	return err || !recorder->show ? err : recorder->show(record);
 }
 
-long live_record(const struct cli_args *args, int (*show)(const struct observation *observation))
+long live_record(const struct cli_args *args, int (*show)(const struct record *record))
 {
 	struct recorder recorder = { cli_text(args, "file"), cli_text(args, "label"),
 				     .show = show };
@@ -99,8 +101,9 @@ long live_record(const struct cli_args *args, int (*show)(const struct observati
 
 	if (!err)
 		err = live_run__observe(&run, open_file, take, &recorder);
-	closed = recorder.store ? store_recording__close(recorder.store)
-				: recording_writer__close(recorder.table);
+	closed = recorder.store ? recording__finish(recorder.store)
+				: table_recorder__close(recorder.table);
+	recording__free(recorder.store);
 	if (err || closed)
 		return err ? err : closed;
 	return recorder.samples;

@@ -4,10 +4,10 @@
 #include <string.h>
 #include <time.h>
 
-#include "agent/features/features.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
+#include "agent/core/features.h"
 #include "tools/cli/cli.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define PARTIES_SHOWN 3
 #define SMALLEST_SHARE_SHOWN 0.05
@@ -179,21 +179,21 @@ void render_verdict_line(FILE *out, const json_t *verdict)
 		fprintf(out, "; %zu fault%s not assessed", skipped, skipped > 1 ? "s" : "");
 }
 
-int render_stream_line(json_t *observation)
+int render_stream_line(json_t *record)
 {
-	double stall = json_number_at(json_object_get(observation, "stall"), "probability");
-	double seconds = json_number_at(observation, "time");
+	double stall = json_number_at(json_object_get(record, "stall"), "probability");
+	double seconds = json_number_at(record, "time");
 	time_t whole = isnan(seconds) ? 0 : seconds;
 	char clock[16] = "--:--:--";
 	struct tm local;
 
 	if (cli_options.json)
-		return cli_print_json_line(observation);
+		return cli_print_json_line(record);
 	if (!isnan(seconds) && localtime_r(&whole, &local))
 		strftime(clock, sizeof(clock), "%T", &local);
 	printf(isnan(stall) ? "%s  stall    -  " : "%s  stall %.2f  ", clock, stall);
-	render_verdict_line(stdout, observation);
-	puts(json_is_true(json_object_get(observation, "gap")) ? "  (after a gap)" : "");
-	json_decref(observation);
+	render_verdict_line(stdout, record);
+	puts(json_is_true(json_object_get(record, "gap")) ? "  (after a gap)" : "");
+	json_decref(record);
 	return fflush(stdout) ? error_from_errno("cannot write the output") : 0;
 }

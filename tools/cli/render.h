@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "model/base/json.h"
+#include "util/json.h"
 
 /* One FAULT object: its headline, summary, evidence, culprits, victims and next step. */
 void render_fault(FILE *out, const json_t *fault);
@@ -19,7 +19,7 @@ void render_verdict_line(FILE *out, const json_t *verdict);
 char *render_evidence(char *out, size_t size, const json_t *evidence);
 
 /* Print and release one sample of `watch` or `replay`, as a line of text or of JSON. */
-int render_stream_line(json_t *observation);
+int render_stream_line(json_t *record);
 
 /* A culprit or victim as "encoder (5 processes)", and its part as "98% of the use". */
 char *render_party_name(char *out, size_t size, const json_t *party);

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "agent/history/when.h"
-#include "model/base/duration.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
+#include "util/duration.h"
+#include "util/error.h"
+#include "util/text.h"
 
 struct source *cli_open_source(const struct cli_args *args)
 {
@@ -36,12 +36,12 @@ int cli_span(const struct cli_args *args, struct span *span)
 
 static json_t *last_incident(struct source *source)
 {
-	json_t *records = source__incidents(source, ALL_TIME);
-	json_t *last = json_incref(json_array_get(records, json_array_size(records) - 1));
+	json_t *incidents = source__incidents(source, ALL_TIME);
+	json_t *last = json_incref(json_array_get(incidents, json_array_size(incidents) - 1));
 
-	if (records && !last)
+	if (incidents && !last)
 		error_set(ENOENT, "there has been no incident");
-	json_decref(records);
+	json_decref(incidents);
 	return last;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/history/source.h"
-#include "agent/server/client.h"
+#include "agent/runtime/socket/client.h"
 #include "tools/cli/cli.h"
 
 /* clang-format off */

@@ -1,14 +1,14 @@
-"""Prints docs/features.md from the table of features."""
+"""Prints docs/features.md from the build's resources.def."""
 import re
+import sys
 from pathlib import Path
 
-TABLE = Path(__file__).resolve().parents[2] / "agent/features/features.def"
-FEATURE = re.compile(r'FEATURE\((\w+), "(.*?)", (\w+), ".*?", "(.*)"\)')
+FEATURE = re.compile(r'FEATURE\((\w+), "(.*?)", (\w+), \w+, ".*?", "(.*)"\)')
 HEADING = re.compile(r"/\* (.*) \*/")
 
 INTRODUCTION = """# Features
 
-`make docs` writes this page from `agent/features/features.def`.
+`make docs` writes this page from each resource's `names.def`.
 
 Each feature also has `NAME_mean` and `NAME_var` over the last four samples. Rates divide by
 measured monotonic time. "Worst" is the highest over CPUs, devices, mounts, interfaces, cgroups or
@@ -16,9 +16,9 @@ workloads. Scale-free features mean the same on any size of host, and only they 
 model."""
 
 
-def page() -> str:
+def page(table: Path) -> str:
     lines = [INTRODUCTION]
-    for line in TABLE.read_text().splitlines():
+    for line in table.read_text().splitlines():
         if heading := HEADING.fullmatch(line):
             title, _, remark = heading[1].partition(". ")
             lines += ["", f"## {title}", "", *([remark, ""] if remark else []),
@@ -30,4 +30,4 @@ def page() -> str:
 
 
 if __name__ == "__main__":
-    print(page(), end="")
+    print(page(Path(sys.argv[1])), end="")

@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/atomic_file.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
-#include "model/base/whole_file.h"
 #include "model/compile/compile.h"
 #include "model/file/survey.h"
+#include "util/atomic_file.h"
+#include "util/error.h"
+#include "util/text.h"
+#include "util/whole_file.h"
 
 /* C with another prefix would link and never be used; with another layout it would be misread. */
 static int copy_compiled(const char *prefix, const char *path, const char *out)

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "agent/recording.h"
-#include "model/base/array.h"
-#include "model/base/error.h"
+#include "agent/history/table_recording.h"
 #include "model/table/table.h"
+#include "util/array.h"
+#include "util/error.h"
 
 struct label_columns {
 	const struct column *label, *injected, *borderline, *unjudged, *victim_slow;
@@ -34,7 +34,7 @@ static void read_labels(const struct label_columns *columns, size_t row, struct 
 	double slow = columns->victim_slow->numbers[row];
 
 	for (int fault = 0; fault < FAULT_COUNT; fault++) {
-		const char *name = fault_infos[fault].name;
+		const char *name = fault_infos[fault]->name;
 
 		if (settling || lists(columns->unjudged, row, name) ||
 		    lists(columns->borderline, row, name))
@@ -51,9 +51,9 @@ static void read_labels(const struct label_columns *columns, size_t row, struct 
 					   : UNJUDGED;
 }
 
-static int add_rows(struct corpus *corpus, const struct recording *recording)
+static int add_rows(struct corpus *corpus, const struct table_recording *recording)
 {
-	const struct table *table = recording__table(recording);
+	const struct table *table = table_recording__table(recording);
 	struct label_columns columns = { table__require(table, "label"),
 					 table__require(table, "injected"),
 					 table__require(table, "borderline"),
@@ -70,7 +70,7 @@ static int add_rows(struct corpus *corpus, const struct recording *recording)
 	for (size_t row = 0; row < table->rows; row++) {
 		struct corpus_row *out = &corpus->rows[corpus->count++];
 
-		if (recording__sample(recording, row, &sample)) {
+		if (table_recording__sample(recording, row, &sample)) {
 			trailing.seen = 0;
 			corpus->runs++;
 		}
@@ -84,9 +84,9 @@ static int add_rows(struct corpus *corpus, const struct recording *recording)
 
 int corpus__add_file(struct corpus *corpus, const char *path)
 {
-	struct recording *recording = recording__read(path);
+	struct table_recording *recording = table_recording__read(path);
 	int err = recording ? add_rows(corpus, recording) : -EINVAL;
 
-	recording__free(recording);
+	table_recording__free(recording);
 	return err;
 }

@@ -1,7 +1,7 @@
 /* The lab's recordings as training rows: features as the agent would see them, and labels. */
 #pragma once
 
-#include "agent/verdict/faults.h"
+#include "agent/core/findings/faults.h"
 
 #define UNJUDGED (-1)
 

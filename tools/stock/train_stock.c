@@ -9,12 +9,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
 #include "model/gbdt/train.h"
 #include "model/model.h"
 #include "model/tan/tan.h"
 #include "tools/stock/corpus.h"
+#include "util/array.h"
+#include "util/error.h"
 
 /*
  * What the TAN reads. Each is taken as log(1 + value / scale), since a tenth of the time spent
@@ -55,7 +55,7 @@ static size_t input_for(struct heads *heads, enum feature feature)
 	return input;
 }
 
-static void add_head(struct heads *heads, enum fault fault, const struct corpus *corpus,
+static void add_head(struct heads *heads, enum fault_id fault, const struct corpus *corpus,
 		     int8_t *targets)
 {
 	enum gbdt_use *uses = heads->uses[heads->count];
@@ -67,10 +67,11 @@ static void add_head(struct heads *heads, enum fault fault, const struct corpus 
 	}
 	if (!seen)
 		return;
-	for (const struct fault_input *input = fault_infos[fault].inputs; input->direction; input++)
+	for (const struct fault_input *input = fault_infos[fault]->inputs; input->direction;
+	     input++)
 		uses[input_for(heads, input->feature)] =
 			input->direction > 0 ? GBDT_RISING : GBDT_FALLING;
-	heads->each[heads->count++] = (struct gbdt_head){ .name = fault_infos[fault].name,
+	heads->each[heads->count++] = (struct gbdt_head){ .name = fault_infos[fault]->name,
 							  .targets = targets,
 							  .uses = uses };
 }

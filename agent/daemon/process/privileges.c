@@ -11,8 +11,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "agent/daemon/log.h"
-#include "model/base/error.h"
+#include "agent/runtime/log.h"
+#include "util/error.h"
 
 #define OOM_SCORE (-900)
 

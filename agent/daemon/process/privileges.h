@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "model/base/json.h"
+#include "util/json.h"
 
 #define CAPABILITY_BIT(capability) (1ULL << (capability))
 

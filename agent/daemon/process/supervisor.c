@@ -6,9 +6,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "agent/daemon/log.h"
-#include "agent/server/sockets.h"
-#include "model/base/duration.h"
+#include "agent/runtime/log.h"
+#include "agent/runtime/socket/sockets.h"
+#include "util/duration.h"
 
 void supervisor__connect(struct supervisor *supervisor)
 {

@@ -24,15 +24,14 @@ double usage_resident_bytes(void)
 	return number_after("/proc/self/statm", " ") * getpagesize();
 }
 
-double usage_map_bytes(const struct collector_status collectors[COLLECTOR_COUNT])
+double usage_map_bytes(const struct bpf_object *const objects[RESOURCE_COUNT])
 {
 	double bytes = 0;
 
-	for (int id = 0; id < COLLECTOR_COUNT; id++) {
+	for (int id = 0; id < RESOURCE_COUNT; id++) {
 		struct bpf_map *map = NULL;
 
-		while (collectors[id].object &&
-		       (map = bpf_object__next_map(collectors[id].object, map))) {
+		while (objects[id] && (map = bpf_object__next_map(objects[id], map))) {
 			char path[64];
 
 			if (bpf_map__fd(map) < 0)

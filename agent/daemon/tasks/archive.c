@@ -5,15 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/daemon/log.h"
-#include "agent/daemon/tasks/errand.h"
+#include "agent/daemon/http/server.h"
 #include "agent/daemon/tasks/hook.h"
 #include "agent/daemon/tasks/keeper.h"
-#include "agent/daemon/worker.h"
-#include "agent/server/server.h"
-#include "model/base/duration.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
+#include "agent/daemon/tasks/query.h"
+#include "agent/runtime/log.h"
+#include "agent/runtime/worker.h"
+#include "util/duration.h"
+#include "util/error.h"
+#include "util/text.h"
 
 /* What waits in memory while the disk fails: about an hour at one sample a second. */
 #define PENDING_BYTES (2 << 20)
@@ -41,7 +41,7 @@ struct write {
 };
 
 struct archive {
-	struct worker *writer, *reader;
+	struct worker *writing_thread, *reading_thread;
 	struct event *retry, *announcing;
 	struct hook *hook;
 	struct keeper keeper; /* the writer's, but for its paths */
@@ -49,16 +49,13 @@ struct archive {
 	bool writing, closing;
 	double writing_since;
 	struct retention retention;
-	struct chunk_builder builder;
-	double interval;
-	struct batch waiting;
+	struct writer writer;
 	bool events_on_disk; /* some may be there that the hook does not hold */
 	bool overflowed;     /* the hook refused one, so later ones must wait their turn too */
 
 	int err; /* these are as of the last write that finished */
 	char failure[ERROR_MESSAGE_MAX];
 	struct store_state state;
-	size_t lost_samples;
 };
 
 static void run_write(struct job *job)
@@ -80,28 +77,30 @@ static void start_write(struct archive *archive)
 {
 	struct write *write = &archive->write;
 
-	archive->lost_samples += batch__trim(&archive->waiting, PENDING_BYTES, PENDING_INCIDENTS);
+	archive->writer.lost_samples +=
+		batch__trim(&archive->writer.waiting, PENDING_BYTES, PENDING_INCIDENTS);
 	if (archive->writing)
 		return;
-	batch__absorb(&write->batch, &archive->waiting);
-	archive->lost_samples += batch__trim(&write->batch, PENDING_BYTES, PENDING_INCIDENTS);
+	batch__absorb(&write->batch, &archive->writer.waiting);
+	archive->writer.lost_samples +=
+		batch__trim(&write->batch, PENDING_BYTES, PENDING_INCIDENTS);
 	write->retention = archive->retention;
 	write->last = archive->closing;
 	write->wants_events =
 		archive->events_on_disk && archive->hook->command && !hook__backlog(archive->hook);
 	archive->writing_since = clock_seconds(CLOCK_MONOTONIC);
-	archive->writing = !worker__submit(archive->writer, &write->job);
+	archive->writing = !worker__submit(archive->writing_thread, &write->job);
 }
 
 static void take_events(struct archive *archive, json_t *events)
 {
-	if (events && !json_array_size(events) && !json_array_size(archive->waiting.events))
+	if (events && !json_array_size(events) && !json_array_size(archive->writer.waiting.events))
 		archive->events_on_disk = archive->overflowed = false;
 	if (json_array_size(events) == EVENTS_PER_READ)
 		archive->overflowed = true;
 	hook__put_first(archive->hook, events);
 	json_decref(events);
-	if (!json_array_size(archive->waiting.events))
+	if (!json_array_size(archive->writer.waiting.events))
 		hook__resume(archive->hook);
 }
 
@@ -125,7 +124,7 @@ static void finish_write(struct job *job)
 		return;
 	}
 	batch__release(&write->batch);
-	if (!batch__is_empty(&archive->waiting))
+	if (!batch__is_empty(&archive->writer.waiting))
 		start_write(archive);
 	else if (archive->state.pruning)
 		event_add(archive->retry,
@@ -148,7 +147,7 @@ static void note_delivery(void *context, json_t *event)
 {
 	struct archive *archive = context;
 
-	batch__add_delivery(&archive->waiting, event);
+	batch__add_delivery(&archive->writer.waiting, event);
 	start_write(archive);
 }
 
@@ -156,25 +155,27 @@ static int start(struct archive *archive, struct event_base *events)
 {
 	archive->write =
 		(struct write){ .job = { run_write, finish_write, NULL }, .archive = archive };
-	archive->writer = worker__new(events, "history", 0);
-	archive->reader = worker__new(events, "queries", 0);
+	archive->writing_thread = worker__new(events, "history", 0);
+	archive->reading_thread = worker__new(events, "queries", 0);
 	archive->retry = evtimer_new(events, retry, archive);
 	archive->announcing = evtimer_new(events, resume_hook, archive->hook);
-	if (!archive->writer || !archive->reader || !archive->retry || !archive->announcing)
+	if (!archive->writing_thread || !archive->reading_thread || !archive->retry ||
+	    !archive->announcing)
 		return error_no_memory();
 	archive->hook->delivered = note_delivery;
 	archive->hook->context = archive;
 	start_write(archive);
-	worker__drain(archive->writer, PATIENCE_SECONDS);
+	worker__drain(archive->writing_thread, PATIENCE_SECONDS);
 	return archive->err == -ENEWER ? error_set(ENEWER, "%s", archive->failure) : 0;
 }
 
 static void free_archive(struct archive *archive)
 {
-	bool idle = worker__drain(archive->reader, 1) && worker__drain(archive->writer, 0);
+	bool idle = worker__drain(archive->reading_thread, 1) &&
+		    worker__drain(archive->writing_thread, 0);
 
-	worker__free(archive->reader);
-	worker__free(archive->writer);
+	worker__free(archive->reading_thread);
+	worker__free(archive->writing_thread);
 	if (archive->retry)
 		event_free(archive->retry);
 	if (archive->announcing)
@@ -182,8 +183,7 @@ static void free_archive(struct archive *archive)
 	archive->hook->delivered = NULL;
 	if (!idle)
 		return;
-	chunk_builder__release(&archive->builder);
-	batch__release(&archive->waiting);
+	writer__release(&archive->writer);
 	batch__release(&archive->write.batch);
 	free(archive);
 }
@@ -198,6 +198,7 @@ struct archive *archive__open(struct event_base *events, const char *directory, 
 		return NULL;
 	}
 	keeper__init(&archive->keeper, directory, socket);
+	writer__init(&archive->writer);
 	archive->hook = hook;
 	archive->events_on_disk = true;
 	archive->retention = retention;
@@ -211,14 +212,14 @@ void archive__close(struct archive *archive)
 {
 	if (!archive)
 		return;
-	worker__drain(archive->reader, 1);
+	worker__drain(archive->reading_thread, 1);
 	archive__flush(archive);
-	worker__drain(archive->writer, ANNOUNCING_SECONDS);
+	worker__drain(archive->writing_thread, ANNOUNCING_SECONDS);
 	hook__drain(archive->hook);
-	if (worker__drain(archive->writer, PATIENCE_SECONDS)) {
+	if (worker__drain(archive->writing_thread, PATIENCE_SECONDS)) {
 		archive->closing = true;
 		archive__flush(archive);
-		worker__drain(archive->writer, 3 * PATIENCE_SECONDS);
+		worker__drain(archive->writing_thread, 3 * PATIENCE_SECONDS);
 	}
 	if (archive__health(archive).pending_samples)
 		log_warning("the last %zu samples could not be written",
@@ -250,51 +251,39 @@ struct archive_health archive__health(struct archive *archive)
 		.limits = { stated.seconds ?: state->limits.seconds ?: RETENTION_DEFAULT.seconds,
 			    stated.bytes ?: state->limits.bytes ?: RETENTION_DEFAULT.bytes },
 		.file_bytes = state->file_bytes,
-		.pending_samples = archive->builder.samples + batch__samples(&archive->waiting) +
+		.pending_samples = archive->writer.builder.samples + batch__samples(&archive->writer.waiting) +
 				   batch__samples(&archive->write.batch),
-		.lost_samples = archive->lost_samples,
+		.lost_samples = archive->writer.lost_samples,
 	};
 }
 
-long archive__last_incident(const struct archive *archive)
+struct writer *archive__writer(struct archive *archive)
 {
-	return archive->keeper.last_incident;
+	return &archive->writer;
 }
 
 void archive__flush(struct archive *archive)
 {
-	size_t samples = archive->builder.samples;
-
-	archive->waiting.interval = archive->interval;
-	if (batch__seal(&archive->waiting, &archive->builder))
-		archive->lost_samples += samples;
+	writer__seal(&archive->writer);
 	start_write(archive);
 }
 
-bool archive__add(struct archive *archive, const struct moment *moment, double interval)
+void archive__add(struct archive *archive, const struct record *record, json_t *violations,
+		  double interval)
 {
-	if (!chunk_builder__accepts(&archive->builder, &moment->observation->sample))
-		archive__flush(archive);
-	chunk_builder__add(&archive->builder, moment);
-	archive->interval = interval;
-	return chunk_builder__is_due(&archive->builder, interval);
+	size_t waiting = archive->writer.waiting.frames.size;
+
+	/* The store may have become readable only after the start. */
+	archive->writer.incidents.taken_ids = archive->keeper.last_incident;
+	writer__add(&archive->writer, record, violations, interval);
+	if (archive->writer.waiting.frames.size > waiting)
+		start_write(archive);
 }
 
-int archive__room(const struct archive *archive, double interval)
+void archive__announce(struct archive *archive, json_t *event)
 {
-	return chunk_builder__room(&archive->builder, interval);
-}
-
-void archive__add_incident(struct archive *archive, json_t *record)
-{
-	batch__add_incident(&archive->waiting, record);
-}
-
-void archive__announce(struct archive *archive, json_t *record, json_t *event)
-{
-	archive__add_incident(archive, record);
-	archive->waiting.announced = true;
-	batch__add_event(&archive->waiting, event);
+	archive->writer.waiting.announced = true;
+	batch__add_event(&archive->writer.waiting, event);
 	if (archive->overflowed || !hook__queue(archive->hook, event))
 		archive->overflowed = archive->events_on_disk = true;
 	if (!evtimer_pending(archive->announcing, NULL))
@@ -302,48 +291,36 @@ void archive__announce(struct archive *archive, json_t *record, json_t *event)
 	json_decref(event);
 }
 
-int archive__pending_frames(const struct archive *archive, struct bytes *frames)
+static struct query new_query(struct archive *archive, struct evhttp_request *request)
 {
-	bytes__put(frames, archive->write.batch.frames.data, archive->write.batch.frames.size);
-	bytes__put(frames, archive->waiting.frames.data, archive->waiting.frames.size);
-	return frames->failed ? error_no_memory() : chunk_builder__frame(&archive->builder, frames);
-}
-
-json_t *archive__pending_incidents(const struct archive *archive)
-{
-	json_t *records = json_array();
-
-	json_array_extend(records, archive->write.batch.incidents);
-	json_array_extend(records, archive->waiting.incidents);
-	return records;
+	return (struct query){ .request = request,
+			       .keeper = &archive->keeper,
+			       .writer = archive->writing_thread,
+			       .mended = archive->retry };
 }
 
 void archive__read(struct archive *archive, struct evhttp_request *request, store_reader read,
 		   const json_t *parameters)
 {
-	errand__send(&(struct errand){ .request = request,
-				       .keeper = &archive->keeper,
-				       .writer = archive->writer,
-				       .mended = archive->retry,
-				       .read = read,
-				       .query = store_query_from_json(parameters) },
-		     archive->reader);
+	struct query query = new_query(archive, request);
+
+	query.read = read;
+	query.range = store_query_from_json(parameters);
+	batch__copy_history(&query.unwritten, &archive->write.batch);
+	query.err = writer__copy_unwritten(&archive->writer, &query.unwritten);
+	query__send(&query, json_is_false(json_object_get(parameters, "stored"))
+				    ? NULL
+				    : archive->reading_thread);
 }
 
 /* It queues behind the write that brings its incident. */
 void archive__annotate(struct archive *archive, struct evhttp_request *request, json_t *parameters)
 {
 	const char *failure = archive__health(archive).failure;
+	struct query query = new_query(archive, request);
 
-	if (failure) {
-		error_set(EIO, "the history cannot be changed now: %s", failure);
-		reply_error(request, HTTP_SERVUNAVAIL);
-		return;
-	}
-	errand__send(&(struct errand){ .request = request,
-				       .keeper = &archive->keeper,
-				       .writer = archive->writer,
-				       .mended = archive->retry,
-				       .annotation = json_incref(parameters) },
-		     archive->writer);
+	query.annotation = json_incref(parameters);
+	if (failure)
+		query.err = error_set(EIO, "the history cannot be changed now: %s", failure);
+	query__send(&query, archive->writing_thread);
 }

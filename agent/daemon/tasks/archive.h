@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/history/store/store.h"
+#include "agent/history/writer.h"
 
 struct archive;
 struct event_base;
@@ -30,28 +31,19 @@ void archive__close(struct archive *archive);
 
 void archive__set_retention(struct archive *archive, struct retention retention);
 struct archive_health archive__health(struct archive *archive);
-long archive__last_incident(const struct archive *archive);
+struct writer *archive__writer(struct archive *archive);
 
-/* True if it is time to flush. */
-bool archive__add(struct archive *archive, const struct moment *moment, double interval);
+/* As writer__add(), and starts writing when that is due. */
+void archive__add(struct archive *archive, const struct record *record, json_t *violations,
+		  double interval);
 
-/* How many more samples will make it so. */
-int archive__room(const struct archive *archive, double interval);
-
-/* Takes the record over. */
-void archive__add_incident(struct archive *archive, json_t *record);
-
-/* The same, with an event for the hook, which is a string. */
-void archive__announce(struct archive *archive, json_t *record, json_t *event);
+/* From the writer's listener: takes over an event for the hook, which is a string. */
+void archive__announce(struct archive *archive, json_t *event);
 
 /* Start writing all that was added. */
 void archive__flush(struct archive *archive);
 
-/* What may not be in the store yet. */
-int archive__pending_frames(const struct archive *archive, struct bytes *frames);
-json_t *archive__pending_incidents(const struct archive *archive);
-
-/* These reply to the request once a worker has been to the disk. */
+/* These two reply to the request, now or later. */
 void archive__read(struct archive *archive, struct evhttp_request *request, store_reader read,
 		   const json_t *parameters);
 void archive__annotate(struct archive *archive, struct evhttp_request *request, json_t *parameters);

@@ -10,10 +10,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/daemon/log.h"
 #include "agent/daemon/process/privileges.h"
-#include "model/base/duration.h"
-#include "model/base/error.h"
+#include "agent/runtime/log.h"
+#include "util/duration.h"
+#include "util/error.h"
 
 #define QUEUE_BYTES (512 << 10)
 #define CHILD_STACK_BYTES (64 << 10)

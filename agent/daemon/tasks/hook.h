@@ -1,8 +1,8 @@
 /* The operator's command, run for each incident that opens or closes, one at a time. */
 #pragma once
 
-#include "agent/daemon/worker.h"
-#include "model/base/json.h"
+#include "agent/runtime/worker.h"
+#include "util/json.h"
 
 struct hook {
 	struct worker *worker;

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "agent/daemon/log.h"
+#include "agent/core/incidents/incidents.h"
 #include "agent/daemon/tasks/state_files.h"
-#include "agent/history/incident.h"
-#include "model/base/duration.h"
-#include "model/base/text.h"
+#include "agent/runtime/log.h"
+#include "util/duration.h"
+#include "util/text.h"
 
 /* Reading all of a larger store at each start would be a load of its own. */
 #define CHECKED_AT_START_BYTES (32 << 20)

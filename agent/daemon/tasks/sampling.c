@@ -9,22 +9,21 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "agent/daemon/log.h"
-#include "agent/daemon/process/thread.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
+#include "agent/runtime/log.h"
+#include "agent/runtime/thread.h"
+#include "util/error.h"
+#include "util/text.h"
 
-#define PARCELS_MAX 256
-/* After a backlog, parcels beyond these few are freed. */
-#define PARCELS_KEPT (DEFERRED_MAX + 2)
+#define MESSAGES_MAX 256
+/* After a backlog, messages beyond these few are freed. */
+#define MESSAGES_KEPT (DEFERRED_MAX + 2)
 #define FALLBACK_NICE (-15)
 
-/* An observation on its way to the loop, with copies of all that it points to. */
-struct parcel {
-	struct parcel *next;
-	struct judge *retired; /* for the loop to free */
-	char failures[COLLECTOR_COUNT][256];
-	struct observation observation;
+/* A record on its way to the loop. */
+struct message {
+	struct message *next;
+	struct classifier *retired; /* for the loop to free */
+	struct record record;
 };
 
 /* The threads share no lock: each side pushes onto a list that the other takes whole. */
@@ -37,94 +36,75 @@ struct sampling {
 	int to_loop, to_thread; /* doorbells */
 	struct event *rung;
 
-	_Atomic(struct parcel *) full, empty;
-	atomic_int parcel_count;
+	_Atomic(struct message *) full, empty;
+	atomic_int message_count;
 	atomic_int waiting, patience; /* the loop is woken when as many wait as it asked for */
-	_Atomic(struct judge *) next_judge;
+	_Atomic(struct classifier *) next_classifier;
 	_Atomic double next_interval; /* 0 for no change */
 	atomic_bool stopping;
 
-	struct parcel *spare; /* these two are the thread's */
+	struct message *spare; /* these two are the thread's */
 	uint64_t dropped;
-	struct parcel *latest; /* the loop's */
+	struct message *latest; /* the loop's */
 };
 
-static void push(_Atomic(struct parcel *) *list, struct parcel *parcel)
+static void push(_Atomic(struct message *) *list, struct message *message)
 {
-	parcel->next = atomic_load(list);
-	while (!atomic_compare_exchange_weak(list, &parcel->next, parcel))
+	message->next = atomic_load(list);
+	while (!atomic_compare_exchange_weak(list, &message->next, message))
 		;
 }
 
-static void free_parcels(struct parcel *parcel)
+static void free_messages(struct message *message)
 {
-	for (struct parcel *next; parcel; parcel = next) {
-		next = parcel->next;
-		sample__release(&parcel->observation.sample);
-		judge__close(parcel->retired);
-		free(parcel);
+	for (struct message *next; message; message = next) {
+		next = message->next;
+		record__release(&message->record);
+		classifier__close(message->retired);
+		free(message);
 	}
 }
 
-static struct parcel *get_parcel(struct sampling *sampling)
+static struct message *get_message(struct sampling *sampling)
 {
-	struct parcel *parcel = sampling->spare ?: atomic_exchange(&sampling->empty, NULL);
+	struct message *message = sampling->spare ?: atomic_exchange(&sampling->empty, NULL);
 
-	if (parcel) {
-		sampling->spare = parcel->next;
-		return parcel;
+	if (message) {
+		sampling->spare = message->next;
+		return message;
 	}
-	parcel = sampling->parcel_count < PARCELS_MAX ? malloc(sizeof(*parcel)) : NULL;
-	if (!parcel)
+	message = sampling->message_count < MESSAGES_MAX ? malloc(sizeof(*message)) : NULL;
+	if (!message)
 		return NULL;
 	/* Most of it is room for findings, which need not become resident. */
-	parcel->retired = NULL;
-	parcel->observation.sample = (struct sample){ 0 };
-	sampling->parcel_count++;
-	return parcel;
-}
-
-static int fill(struct parcel *parcel, const struct observation *from)
-{
-	struct observation *to = &parcel->observation;
-	int err = sample__copy(&to->sample, &from->sample);
-
-	for (int id = 0; !err && id < COLLECTOR_COUNT; id++) {
-		if (!from->sample.failures[id])
-			continue;
-		text_copy(parcel->failures[id], sizeof(parcel->failures[id]),
-			  from->sample.failures[id]);
-		to->sample.failures[id] = parcel->failures[id];
-	}
-	verdict__copy(&to->verdict, &from->verdict);
-	to->tick_us = from->tick_us;
-	to->missed = from->missed;
-	return err;
+	memset(message, 0, offsetof(struct message, record.verdict));
+	sampling->message_count++;
+	return message;
 }
 
 static void take_sample(struct sampling *sampling)
 {
-	struct parcel *parcel = get_parcel(sampling);
-	const struct observation *observation;
+	struct message *message = get_message(sampling);
+	const struct record *record;
 
-	if (parcel && !parcel->retired && atomic_load(&sampling->next_judge))
-		parcel->retired = monitor__swap_judge(sampling->monitor,
-						      atomic_exchange(&sampling->next_judge, NULL));
-	observation = monitor__next(sampling->monitor);
-	if (observation && parcel && !fill(parcel, observation)) {
-		parcel->observation.missed += sampling->dropped;
-		parcel->observation.sample.gap |= sampling->dropped > 0;
+	if (message && !message->retired && atomic_load(&sampling->next_classifier))
+		message->retired = monitor__swap_classifier(
+			sampling->monitor, atomic_exchange(&sampling->next_classifier, NULL));
+	record = monitor__next(sampling->monitor);
+	if (record && message && !record__copy(&message->record, record)) {
+		message->record.missed += sampling->dropped;
+		message->record.sample.gap |= sampling->dropped > 0;
 		sampling->dropped = 0;
-		push(&sampling->full, parcel);
-		if (++sampling->waiting >= sampling->patience ||
-		    observation->verdict.finding_count || observation->sample.gap)
+		push(&sampling->full, message);
+		if (++sampling->waiting >= sampling->patience || record->verdict.finding_count ||
+		    record->sample.gap)
 			doorbell_ring(sampling->to_loop);
 		return;
 	}
-	sampling->dropped += observation ? 1 + observation->missed : 0;
-	if (parcel) {
-		parcel->next = sampling->spare;
-		sampling->spare = parcel;
+	sampling->dropped += record ? 1 + record->missed : 0;
+	if (message) {
+		message->next = sampling->spare;
+		sampling->spare = message;
 	}
 }
 
@@ -154,35 +134,35 @@ static void *sample_until_stopped(void *context)
 	return NULL;
 }
 
-static void recycle(struct sampling *sampling, struct parcel *parcel)
+static void recycle(struct sampling *sampling, struct message *message)
 {
-	if (sampling->parcel_count <= PARCELS_KEPT) {
-		push(&sampling->empty, parcel);
+	if (sampling->message_count <= MESSAGES_KEPT) {
+		push(&sampling->empty, message);
 		return;
 	}
-	parcel->next = NULL;
-	free_parcels(parcel);
-	sampling->parcel_count--;
+	message->next = NULL;
+	free_messages(message);
+	sampling->message_count--;
 }
 
 void sampling__deliver(struct sampling *sampling)
 {
-	struct parcel *oldest = NULL, *parcel, *next;
+	struct message *oldest = NULL, *message, *next;
 
 	sampling->waiting = 0;
-	for (parcel = atomic_exchange(&sampling->full, NULL); parcel; parcel = next) {
-		next = parcel->next;
-		parcel->next = oldest;
-		oldest = parcel;
+	for (message = atomic_exchange(&sampling->full, NULL); message; message = next) {
+		next = message->next;
+		message->next = oldest;
+		oldest = message;
 	}
-	for (parcel = oldest; parcel; parcel = next) {
-		next = parcel->next;
-		judge__close(parcel->retired);
-		parcel->retired = NULL;
-		sampling->observe(sampling->context, &parcel->observation);
+	for (message = oldest; message; message = next) {
+		next = message->next;
+		classifier__close(message->retired);
+		message->retired = NULL;
+		sampling->observe(sampling->context, &message->record);
 		if (sampling->latest)
 			recycle(sampling, sampling->latest);
-		sampling->latest = parcel;
+		sampling->latest = message;
 	}
 }
 
@@ -265,10 +245,10 @@ void sampling__free(struct sampling *sampling)
 	stop_thread(sampling);
 	if (sampling->latest)
 		push(&sampling->empty, sampling->latest);
-	free_parcels(sampling->empty);
-	free_parcels(sampling->full);
-	free_parcels(sampling->spare);
-	judge__close(sampling->next_judge);
+	free_messages(sampling->empty);
+	free_messages(sampling->full);
+	free_messages(sampling->spare);
+	classifier__close(sampling->next_classifier);
 	if (sampling->rung)
 		event_free(sampling->rung);
 	close(sampling->to_loop);
@@ -276,9 +256,9 @@ void sampling__free(struct sampling *sampling)
 	free(sampling);
 }
 
-void sampling__change(struct sampling *sampling, double interval, struct judge *judge)
+void sampling__change(struct sampling *sampling, double interval, struct classifier *classifier)
 {
-	judge__close(atomic_exchange(&sampling->next_judge, judge));
+	classifier__close(atomic_exchange(&sampling->next_classifier, classifier));
 	if (interval > 0) {
 		sampling->next_interval = interval;
 		doorbell_ring(sampling->to_thread);

@@ -1,17 +1,17 @@
 /* The thread that takes the samples. It waits for nothing but its timer. */
 #pragma once
 
-#include "agent/monitor.h"
+#include "agent/core/monitor.h"
 
 #define DEFERRED_MAX 4
 
 struct event_base;
 struct sampling;
 
-typedef void (*observer)(void *context, const struct observation *observation);
+typedef void (*observer)(void *context, struct record *record);
 
 /*
- * `observe` gets each observation on the loop, where it stays good until the next. Those that find
+ * `observe` gets each record on the loop, where it stays good until the next. Those that find
  * the loop too far behind are dropped, and counted in the next one's `missed`.
  */
 struct sampling *sampling__start(struct event_base *events, struct monitor *monitor,
@@ -28,5 +28,6 @@ void sampling__deliver(struct sampling *sampling);
 void sampling__halt(struct sampling *sampling);
 void sampling__free(struct sampling *sampling);
 
-/* An interval of 0 is no change. Takes the judge over; the loop may use it until the next call. */
-void sampling__change(struct sampling *sampling, double interval, struct judge *judge);
+/* An interval of 0 is no change. Takes the classifier over; the loop may use it until the next
+ * call. */
+void sampling__change(struct sampling *sampling, double interval, struct classifier *classifier);

@@ -9,8 +9,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "agent/daemon/log.h"
-#include "agent/server/sockets.h"
+#include "agent/runtime/log.h"
+#include "agent/runtime/socket/sockets.h"
 
 #define OUR_FILES "@(" STORE_NAME "*|slo-*.jsonl*)"
 /* A copy has the first name while it is made, and the second until it is in place. */

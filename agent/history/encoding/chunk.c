@@ -5,7 +5,7 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "model/base/error.h"
+#include "util/error.h"
 
 /* No more samples join a chunk of this size, and no reader inflates one past the second. */
 #define CHUNK_FULL_BYTES (128 << 10)
@@ -60,10 +60,10 @@ bool chunk_builder__accepts(const struct chunk_builder *builder, const struct sa
 		builder->values.size + builder->details.size < CHUNK_FULL_BYTES);
 }
 
-void chunk_builder__add(struct chunk_builder *builder, const struct moment *moment)
+void chunk_builder__add(struct chunk_builder *builder, const struct record *record)
 {
-	row_write_values(&builder->values, &builder->base, moment);
-	row_write_details(&builder->details, &moment->observation->sample);
+	row_write_values(&builder->values, &builder->base, record);
+	row_write_details(&builder->details, &record->sample);
 	builder->last = builder->base.milliseconds / 1000.0;
 	if (!builder->samples++)
 		builder->first = builder->last;
@@ -161,7 +161,7 @@ struct chunk_reader {
 	struct layout layout;
 	struct bytes values, details;
 	struct trailing trailing;
-	struct decoded_row row;
+	struct record record;
 };
 
 struct chunk_reader *chunk_reader__new(void)
@@ -180,7 +180,7 @@ void chunk_reader__free(struct chunk_reader *reader)
 	bytes__release(&reader->names);
 	bytes__release(&reader->values);
 	bytes__release(&reader->details);
-	sample__release(&reader->row.observation.sample);
+	record__release(&reader->record);
 	free(reader);
 }
 
@@ -208,15 +208,15 @@ static bool bind_our_layout(struct chunk_reader *reader, struct cursor values, s
 	values.failed |= !bind_layout(reader, (struct blob){ ours.data, ours.size });
 	bytes__release(&ours);
 	for (; samples && !values.failed; samples--)
-		row_read_values(&values, &reader->layout, &base, &reader->row);
+		row_read_values(&values, &reader->layout, &base, &reader->record);
 	return !values.failed && !values.left;
 }
 
 int chunk_reader__visit(struct chunk_reader *reader, const struct chunk *chunk, struct span span,
-			moment_visitor visit, void *context, bool *damaged)
+			record_visitor visit, void *context, bool *damaged)
 {
 	struct cursor values = unpack(&reader->values, chunk->values), details = { 0 };
-	struct sample *sample = &reader->row.observation.sample;
+	struct sample *sample = &reader->record.sample;
 	bool detailed = span.details && chunk->details.size;
 	struct row_base base = { 0 };
 	int result = 0;
@@ -226,12 +226,12 @@ int chunk_reader__visit(struct chunk_reader *reader, const struct chunk *chunk, 
 	if (detailed)
 		details = unpack(&reader->details, chunk->details);
 	while (!result && values.left && !values.failed) {
-		row_read_values(&values, &reader->layout, &base, &reader->row);
+		row_read_values(&values, &reader->layout, &base, &reader->record);
 		if (detailed && !details.failed)
 			row_read_details(&details, &reader->layout, sample);
 		trailing__extend(&reader->trailing, sample->features);
 		if (!values.failed && sample->time >= span.since && sample->time <= span.until)
-			result = visit(context, &reader->row.moment);
+			result = visit(context, &reader->record);
 	}
 	*damaged = values.failed || details.failed;
 	return result;

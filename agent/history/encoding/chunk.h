@@ -35,7 +35,7 @@ struct chunk_builder {
 
 /* Whether this sample may join: the times within a chunk rise, and its size is limited. */
 bool chunk_builder__accepts(const struct chunk_builder *builder, const struct sample *sample);
-void chunk_builder__add(struct chunk_builder *builder, const struct moment *moment);
+void chunk_builder__add(struct chunk_builder *builder, const struct record *record);
 
 /* How many more samples it takes before it is due. */
 int chunk_builder__room(const struct chunk_builder *builder, double interval);
@@ -58,4 +58,4 @@ void chunk_reader__free(struct chunk_reader *reader);
  * Sets `damaged` if the chunk cannot be decoded to its end, which is no error.
  */
 int chunk_reader__visit(struct chunk_reader *reader, const struct chunk *chunk, struct span span,
-			moment_visitor visit, void *context, bool *damaged);
+			record_visitor visit, void *context, bool *damaged);

@@ -6,15 +6,15 @@
  */
 #pragma once
 
-#include "agent/history/encoding/bytes.h"
-#include "agent/history/moment.h"
+#include "agent/core/record.h"
+#include "util/bytes.h"
 
 #define LAYOUT_NAMES_MAX 1024
 #define PROBABILITY_STEPS 1000
 
 /* What a row is written relative to. All zero comes before a chunk's first row. */
 struct row_base {
-	uint64_t milliseconds;
+	int64_t milliseconds;
 	float features[LAYOUT_NAMES_MAX];
 };
 
@@ -24,20 +24,15 @@ struct layout {
 	int features[LAYOUT_NAMES_MAX], faults[LAYOUT_NAMES_MAX];
 };
 
-struct decoded_row {
-	struct observation observation;
-	struct extra extras[EXTRAS_MAX];
-	struct moment moment;
-};
-
 /* This release's layout. */
 void layout_write(struct bytes *out);
 void layout__read(struct layout *layout, struct cursor *in);
 
-void row_write_values(struct bytes *out, struct row_base *base, const struct moment *moment);
+void row_write_values(struct bytes *out, struct row_base *base, const struct record *record);
 void row_write_details(struct bytes *out, const struct sample *sample);
 
-/* Names and units in the result point into the input. Damage shows as `in->failed`. */
+/* The names of histograms and tallies in the result point into the input. Damage shows as
+ * `in->failed`. */
 void row_read_values(struct cursor *in, const struct layout *layout, struct row_base *base,
-		     struct decoded_row *row);
+		     struct record *record);
 void row_read_details(struct cursor *in, const struct layout *layout, struct sample *sample);

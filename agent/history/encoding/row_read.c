@@ -1,7 +1,7 @@
 #include <limits.h>
 
 #include "agent/history/encoding/row.h"
-#include "model/base/text.h"
+#include "util/text.h"
 
 #define TAKE_TEXT(field) text_copy(field, sizeof(field), cursor__text(in))
 
@@ -45,7 +45,7 @@ static size_t take_evidence(struct cursor *in, struct evidence *evidence, size_t
 
 	for (size_t i = 0; i < count; i++) {
 		TAKE_TEXT(evidence[i].feature);
-		evidence[i].unit = cursor__text(in);
+		TAKE_TEXT(evidence[i].unit);
 		evidence[i].value = cursor__float(in);
 		evidence[i].weight = cursor__rough(in);
 	}
@@ -111,32 +111,30 @@ static void take_verdict(struct cursor *in, const struct layout *layout, struct 
 }
 
 void row_read_values(struct cursor *in, const struct layout *layout, struct row_base *base,
-		     struct decoded_row *row)
+		     struct record *record)
 {
-	struct observation *observation = &row->observation;
-	struct sample *sample = &observation->sample;
+	struct sample *sample = &record->sample;
 	const char *remarks;
-	size_t extra_count;
 	uint64_t flags;
 
 	sample__clear(sample);
-	base->milliseconds += cursor__count(in);
+	base->milliseconds = base->milliseconds + cursor__count(in);
 	sample->time = base->milliseconds / 1000.0;
 	flags = cursor__count(in);
 	sample->gap = flags & 1;
-	observation->missed = flags >> 1;
-	observation->tick_us = cursor__rough(in);
+	record->missed = flags >> 1;
+	record->tick_us = cursor__rough(in);
 	take_features(in, layout, base->features, sample->features);
 	sample->elapsed = sample->features[FEATURE_sample_length];
-	take_verdict(in, layout, &observation->verdict);
-	extra_count = cursor__count_to(in, EXTRAS_MAX);
-	for (size_t i = 0; i < extra_count; i++) {
-		TAKE_TEXT(row->extras[i].name);
-		row->extras[i].value = cursor__double(in);
+	take_verdict(in, layout, &record->verdict);
+	record__clear_extras(record);
+	for (size_t left = cursor__count_to(in, EXTRAS_MAX); left; left--) {
+		const char *name = cursor__text(in);
+
+		record__add_extra(record, name, cursor__double(in));
 	}
 	remarks = cursor__text(in);
-	row->moment =
-		(struct moment){ observation, row->extras, extra_count, *remarks ? remarks : NULL };
+	record->remarks = *remarks ? json_loads(remarks, 0, NULL) : NULL;
 }
 
 static int take_place(struct cursor *in, const struct sample *sample)

@@ -1,3 +1,4 @@
+#include <stdlib.h>
 #include <string.h>
 
 #include "agent/history/encoding/row.h"
@@ -11,7 +12,7 @@ void layout_write(struct bytes *out)
 		bytes__put_text(out, feature_names[feature]);
 	bytes__put_count(out, FAULT_COUNT);
 	for (int fault = 0; fault < FAULT_COUNT; fault++)
-		bytes__put_text(out, fault_infos[fault].name);
+		bytes__put_text(out, fault_infos[fault]->name);
 }
 
 /* A bit for each feature that changed, then the exact value of those. */
@@ -88,23 +89,24 @@ static void put_verdict(struct bytes *out, const struct verdict *verdict)
 		put_finding(out, &verdict->findings[i]);
 }
 
-void row_write_values(struct bytes *out, struct row_base *base, const struct moment *moment)
+void row_write_values(struct bytes *out, struct row_base *base, const struct record *record)
 {
-	const struct observation *observation = moment->observation;
-	uint64_t milliseconds = llround(observation->sample.time * 1000);
+	char *remarks = json_dumps(record->remarks, JSON_OUTPUT | JSON_COMPACT);
+	uint64_t milliseconds = llround(record->sample.time * 1000);
 
 	bytes__put_count(out, milliseconds - base->milliseconds);
 	base->milliseconds = milliseconds;
-	bytes__put_count(out, observation->missed << 1 | observation->sample.gap);
-	bytes__put_rough(out, observation->tick_us);
-	put_features(out, base->features, observation->sample.features);
-	put_verdict(out, &observation->verdict);
-	bytes__put_count(out, moment->extra_count);
-	for (size_t i = 0; i < moment->extra_count; i++) {
-		bytes__put_text(out, moment->extras[i].name);
-		bytes__put_double(out, moment->extras[i].value);
+	bytes__put_count(out, record->missed << 1 | record->sample.gap);
+	bytes__put_rough(out, record->tick_us);
+	put_features(out, base->features, record->sample.features);
+	put_verdict(out, &record->verdict);
+	bytes__put_count(out, record->extra_count);
+	for (size_t i = 0; i < record->extra_count; i++) {
+		bytes__put_text(out, record->extras[i].name);
+		bytes__put_double(out, record->extras[i].value);
 	}
-	bytes__put_text(out, moment->remarks);
+	bytes__put_text(out, remarks);
+	free(remarks);
 }
 
 /* Only the run of buckets from the first that counted to the last. */

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "model/base/error.h"
+#include "util/error.h"
 
 static bool lacks_a_table(struct store *store)
 {

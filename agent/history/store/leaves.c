@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "model/base/error.h"
+#include "util/error.h"
 
 #define TABLE_LEAF 13
 #define LOCAL_MOST (STORE_PAGE_SIZE - 35)

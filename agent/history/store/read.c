@@ -1,5 +1,9 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/core/incidents/incidents.h"
 #include "agent/history/store/database.h"
-#include "model/base/error.h"
+#include "util/error.h"
 
 json_t *store_query__to_json(struct store_query query)
 {
@@ -23,19 +27,35 @@ struct store_query store_query_from_json(const json_t *parameters)
 	};
 }
 
-static int read_page(struct store *store, sqlite3_stmt *statement, struct bytes *answer,
-		     void (*put_row)(struct bytes *answer, sqlite3_stmt *row))
+/* Whether a statement, which is NULL if binding failed, has another row. Reset it after use. */
+static bool next_row(struct store *store, sqlite3_stmt *statement, int *err)
 {
-	int status = SQLITE_ERROR, err = 0;
+	int status = statement ? sqlite3_step(statement) : SQLITE_ERROR;
 
-	bytes__clear(answer);
-	while (statement && answer->size < STORE_PAGE_BYTES &&
-	       (status = sqlite3_step(statement)) == SQLITE_ROW)
-		put_row(answer, statement);
 	if (status != SQLITE_ROW && status != SQLITE_DONE)
-		err = store__fail(store);
-	sqlite3_reset(statement);
-	return err ?: answer->failed ? error_no_memory() : 0;
+		*err = store__fail(store);
+	return status == SQLITE_ROW;
+}
+
+/* One transaction, so that what is being written shows either as stored or as unwritten. */
+static int begin(struct store *store, struct bytes *answer)
+{
+	bytes__clear(answer);
+	return store ? store__run(store, "BEGIN", "") : 0;
+}
+
+static int end(struct store *store, const struct bytes *answer, int err)
+{
+	if (!err && answer->failed)
+		err = error_no_memory();
+	return store ? store__end(store, err) : err;
+}
+
+static struct cursor unwritten_frames(struct store_query query)
+{
+	const struct bytes *frames = query.unwritten ? &query.unwritten->frames : NULL;
+
+	return frames ? (struct cursor){ frames->data, frames->size, false } : (struct cursor){ 0 };
 }
 
 static struct blob column_blob(sqlite3_stmt *row, int column)
@@ -45,76 +65,215 @@ static struct blob column_blob(sqlite3_stmt *row, int column)
 	return (struct blob){ data, data ? sqlite3_column_bytes(row, column) : 0 };
 }
 
-static void put_chunk(struct bytes *answer, sqlite3_stmt *row)
+static const char *column_text(sqlite3_stmt *row, int column)
 {
-	frames_put(answer, &(struct chunk){ .id = sqlite3_column_int64(row, 0),
-					    .first = sqlite3_column_double(row, 1),
-					    .last = sqlite3_column_double(row, 2),
-					    .samples = sqlite3_column_int64(row, 3),
-					    .layout = column_blob(row, 4),
-					    .values = column_blob(row, 5),
-					    .details = column_blob(row, 6) });
+	return (const char *)sqlite3_column_text(row, column);
 }
 
-/* The index bounds the ids, and their order is that of recording whatever the clock did. */
+static void put_json(struct bytes *answer, const json_t *value)
+{
+	char *text = json_dumps(value, JSON_OUTPUT | JSON_COMPACT);
+
+	answer->failed |= !text;
+	bytes__put(answer, text, text ? strlen(text) : 0);
+	free(text);
+}
+
+static struct chunk chunk_of(sqlite3_stmt *row)
+{
+	return (struct chunk){ .id = sqlite3_column_int64(row, 0),
+			       .first = sqlite3_column_double(row, 1),
+			       .last = sqlite3_column_double(row, 2),
+			       .samples = sqlite3_column_int64(row, 3),
+			       .layout = column_blob(row, 4),
+			       .values = column_blob(row, 5),
+			       .details = column_blob(row, 6) };
+}
+
+static bool overlaps(const struct chunk *chunk, struct span span)
+{
+	return chunk->last >= span.since && chunk->first <= span.until;
+}
+
+/*
+ * Chunks come by id, which is the order of recording whatever the clock did. The index is asked
+ * only for where the next stretch of them begins, since that takes a pass over it.
+ */
+static int read_stored_chunks(struct store *store, struct store_query query, struct bytes *answer)
+{
+	static const char stretch[] =
+		"SELECT id, first, last, samples, (SELECT names FROM layouts WHERE id = layout),"
+		" data, (SELECT data FROM details WHERE ? AND details.id = chunks.id)"
+		" FROM chunks WHERE id >= ? ORDER BY id";
+	static const char next_stretch[] = "SELECT min(id) FROM chunks INDEXED BY chunks_by_time"
+					   " WHERE last >= ? AND first <= ? AND id >= ?";
+	int64_t next = query.after + 1;
+	int err = 0;
+
+	while (!err && next && answer->size < STORE_PAGE_BYTES) {
+		sqlite3_stmt *rows =
+			store__bind(store, stretch, "ii", (int64_t)query.span.details, next);
+		bool outside = false;
+
+		for (next = 0;
+		     !outside && answer->size < STORE_PAGE_BYTES && next_row(store, rows, &err);) {
+			struct chunk chunk = chunk_of(rows);
+
+			outside = !overlaps(&chunk, query.span);
+			if (outside)
+				next = chunk.id;
+			else
+				frames_put(answer, &chunk);
+		}
+		sqlite3_reset(rows);
+		if (outside)
+			err = store__ask(store, &next, next_stretch, "ffi", query.span.since,
+					 query.span.until, next + 1);
+	}
+	return err;
+}
+
 int store__read_chunks(struct store *store, struct store_query query, struct bytes *answer)
 {
-	static const char sql[] =
-		"SELECT id, first, last, samples, (SELECT names FROM layouts WHERE id = layout),"
-		" data, (SELECT data FROM details WHERE ?4 AND details.id = chunks.id)"
-		" FROM chunks NOT INDEXED WHERE last >= ?1 AND first <= ?2"
-		" AND id > iif(?3, ?3, (SELECT min(id) - 1 FROM chunks INDEXED BY chunks_by_time"
-		"  WHERE last >= ?1 AND first <= ?2))"
-		" AND id <= iif(?2 > 1e300, 1 << 62, (SELECT max(id) FROM chunks"
-		"  INDEXED BY chunks_by_time WHERE last >= ?1 AND first <= ?2)) ORDER BY id";
+	struct cursor frames = unwritten_frames(query);
+	int err = begin(store, answer);
+	struct chunk chunk;
 
-	return read_page(store,
-			 store__bind(store, sql, "ffii", query.span.since, query.span.until,
-				     query.after, (int64_t)query.span.details),
-			 answer, put_chunk);
+	if (!err && store)
+		err = read_stored_chunks(store, query, answer);
+	if (answer->size >= STORE_PAGE_BYTES)
+		return end(store, answer, err);
+	while (!err && frames_take(&frames, &chunk)) {
+		int64_t stored = 0;
+
+		if (store)
+			err = store__ask(store, &stored,
+					 "SELECT 1 FROM chunks WHERE last = ? AND first = ?", "ff",
+					 chunk.last, chunk.first);
+		if (!query.span.details)
+			chunk.details.size = 0;
+		if (!stored && overlaps(&chunk, query.span))
+			frames_put(answer, &chunk);
+	}
+	return end(store, answer, err);
 }
 
-static void put_text(struct bytes *answer, sqlite3_stmt *row)
-{
-	struct blob text = column_blob(row, 0);
-
-	bytes__put(answer, text.data, text.size);
-}
-
-static void put_element(struct bytes *answer, sqlite3_stmt *row)
+static void put_element(struct bytes *answer, const void *text, size_t size)
 {
 	bytes__put(answer, answer->size ? "," : "[", 1);
-	put_text(answer, row);
+	bytes__put(answer, text, size);
+}
+
+/* The unwritten copy is the newer, but only the store has the id that stuck, the label and note. */
+static int complete_unwritten(struct store *store, json_t *incident)
+{
+	sqlite3_stmt *row =
+		store__bind(store, "SELECT id, label, note FROM incidents WHERE first = ?", "f",
+			    json_number_at(incident, "start"));
+	int err = 0;
+
+	if (next_row(store, row, &err))
+		json_object_update_new(incident,
+				       json_pack("{sIsoso}", "id", sqlite3_column_int64(row, 0),
+						 "label", json_text(column_text(row, 1)), "note",
+						 json_text(column_text(row, 2))));
+	sqlite3_reset(row);
+	return err;
+}
+
+/* Put out those with ids after `*after` and up to `limit`, in order. */
+static void put_unwritten(struct bytes *answer, const json_t *unwritten, int64_t *after,
+			  int64_t limit)
+{
+	for (;;) {
+		const json_t *incident, *lowest = NULL;
+		size_t i;
+
+		json_array_foreach(unwritten, i, incident)
+			if (incident_id(incident) > *after && incident_id(incident) <= limit &&
+			    (!lowest || incident_id(incident) < incident_id(lowest)))
+				lowest = incident;
+		if (!lowest)
+			return;
+		*after = incident_id(lowest);
+		put_element(answer, NULL, 0);
+		put_json(answer, lowest);
+	}
+}
+
+static int read_stored_incidents(struct store *store, struct store_query *query,
+				 const json_t *unwritten, struct bytes *answer)
+{
+	static const char sql[] =
+		"SELECT id, json_set(record, '$.id', id, '$.end', last, '$.label', label,"
+		" '$.note', note) FROM incidents"
+		" WHERE last >= ? AND +first <= ? AND id > ? AND json_valid(record) ORDER BY id";
+	sqlite3_stmt *rows =
+		store__bind(store, sql, "ffi", query->span.since, query->span.until, query->after);
+	int err = 0;
+
+	while (answer->size < STORE_PAGE_BYTES && next_row(store, rows, &err)) {
+		int64_t id = sqlite3_column_int64(rows, 0);
+		struct blob text = column_blob(rows, 1);
+
+		put_unwritten(answer, unwritten, &query->after, id);
+		if (query->after < id)
+			put_element(answer, text.data, text.size);
+		query->after = id;
+	}
+	sqlite3_reset(rows);
+	return err;
 }
 
 int store__read_incidents(struct store *store, struct store_query query, struct bytes *answer)
 {
-	static const char sql[] =
-		"SELECT json_set(record, '$.id', id, '$.end', last, '$.label', label, '$.note', "
-		"note)"
-		" FROM incidents WHERE last >= ? AND +first <= ? AND id > ? AND json_valid(record)"
-		" ORDER BY id";
-	int err = read_page(
-		store,
-		store__bind(store, sql, "ffi", query.span.since, query.span.until, query.after),
-		answer, put_element);
+	json_t *unwritten = json_array(), *incident;
+	int err = begin(store, answer);
+	size_t i;
 
-	if (!answer->size)
-		bytes__put(answer, "[", 1);
-	bytes__put(answer, "]", 1);
-	return err;
+	json_array_foreach(query.unwritten ? query.unwritten->incidents : NULL, i, incident) {
+		if (err || !incident_overlaps(incident, query.span))
+			continue;
+		incident = json_copy(incident);
+		err = store ? complete_unwritten(store, incident) : 0;
+		json_array_append_new(unwritten, incident);
+	}
+	if (!err && store)
+		err = read_stored_incidents(store, &query, unwritten, answer);
+	if (answer->size < STORE_PAGE_BYTES)
+		put_unwritten(answer, unwritten, &query.after, INT64_MAX);
+	bytes__put(answer, answer->size ? "]" : "[]", answer->size ? 1 : 2);
+	json_decref(unwritten);
+	return end(store, answer, err);
 }
 
 int store__read_summary(struct store *store, struct store_query query, struct bytes *answer)
 {
-	static const char sql[] =
-		"SELECT json_object('first', (SELECT first FROM chunks ORDER BY last LIMIT 1),"
-		" 'last', (SELECT max(last) FROM chunks),"
-		" 'host', (SELECT value FROM properties WHERE name = 'host'),"
-		" 'socket', (SELECT value FROM properties WHERE name = 'socket'))";
+	static const char sql[] = "SELECT (SELECT first FROM chunks ORDER BY last LIMIT 1),"
+				  " (SELECT max(last) FROM chunks),"
+				  " (SELECT value FROM properties WHERE name = 'host'),"
+				  " (SELECT value FROM properties WHERE name = 'socket')";
+	struct cursor frames = unwritten_frames(query);
+	int err = begin(store, answer);
+	sqlite3_stmt *row = store ? store__bind(store, sql, "") : NULL;
+	bool stored = store && next_row(store, row, &err);
+	bool sampled = stored && sqlite3_column_type(row, 0) != SQLITE_NULL;
+	double first = sampled ? sqlite3_column_double(row, 0) : NAN;
+	double last = sampled ? sqlite3_column_double(row, 1) : NAN;
+	struct chunk chunk;
+	json_t *summary;
 
-	(void)query;
-	return read_page(store, store__bind(store, sql, ""), answer, put_text);
+	while (frames_take(&frames, &chunk)) {
+		first = fmin(first, chunk.first);
+		last = fmax(last, chunk.last);
+	}
+	summary = json_pack("{so so so so}", "first", json_time(first), "last", json_time(last),
+			    "host", json_text(stored ? column_text(row, 2) : NULL), "socket",
+			    json_text(stored ? column_text(row, 3) : NULL));
+	sqlite3_reset(row);
+	put_json(answer, summary);
+	json_decref(summary);
+	return end(store, answer, err);
 }
 
 long store__last_incident(struct store *store)
@@ -143,13 +302,11 @@ json_t *store__read_events(struct store *store, size_t most)
 	sqlite3_stmt *statement = store__bind(store, "SELECT input FROM events ORDER BY id LIMIT ?",
 					      "i", (int64_t)most);
 	json_t *events = json_array();
-	int status = SQLITE_ERROR;
+	int err = 0;
 
-	while (statement && (status = sqlite3_step(statement)) == SQLITE_ROW)
-		json_array_append_new(events, json_string_nocheck((const char *)sqlite3_column_text(
-						      statement, 0)));
-	if (status != SQLITE_DONE) {
-		store__fail(store);
+	while (next_row(store, statement, &err))
+		json_array_append_new(events, json_string_nocheck(column_text(statement, 0)));
+	if (err) {
 		json_decref(events);
 		events = NULL;
 	}

@@ -5,7 +5,7 @@
 
 #include "agent/history/store/database.h"
 #include "agent/history/store/leaves.h"
-#include "model/base/timestamp.h"
+#include "util/timestamp.h"
 
 enum table {
 	SEQUENCE, /* first, or the incidents would begin a second one */

@@ -10,8 +10,8 @@
 
 #include "agent/history/store/database.h"
 #include "agent/history/store/leaves.h"
-#include "model/base/array.h"
-#include "model/base/error.h"
+#include "util/array.h"
+#include "util/error.h"
 
 #define APPLICATION_ID 1937011820
 #define BUSY_MILLISECONDS 2000
@@ -218,6 +218,27 @@ bool store__has_moved(struct store *store)
 
 	sqlite3_file_control(store->database, NULL, SQLITE_FCNTL_HAS_MOVED, &moved);
 	return moved;
+}
+
+bool path_is_store(const char *path)
+{
+	static const char magic[] = "SQLite format 3";
+	char start[sizeof(magic)] = "";
+	struct stat status;
+	bool is_store;
+	FILE *file;
+
+	/* Looking into a pipe would use up its first bytes. */
+	if (stat(path, &status))
+		return false;
+	if (!S_ISREG(status.st_mode))
+		return S_ISDIR(status.st_mode);
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+	is_store = fread(start, sizeof(start), 1, file) && !memcmp(start, magic, sizeof(magic));
+	fclose(file);
+	return is_store;
 }
 
 uint64_t store_file_bytes(const char *path)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/history/batch.h"
-#include "model/base/error.h"
+#include "util/error.h"
 
 #define STORE_FORMAT 1
 #define STORE_NAME "history.db"
@@ -32,6 +32,9 @@ bool store__rest(struct store *store);
 
 /* Whether the file was deleted or renamed since it was opened. */
 bool store__has_moved(struct store *store);
+
+/* Whether the file begins as an SQLite database does, or is a directory: not a table. */
+bool path_is_store(const char *path);
 
 /* What the file and its journal take on the disk. */
 uint64_t store_file_bytes(const char *path);
@@ -87,7 +90,8 @@ int store__annotate(struct store *store, long id, const char *label, const char 
 
 struct store_query {
 	struct span span;
-	int64_t after; /* only ids above this one: the last of the previous page */
+	int64_t after;		       /* only ids above this one: the last of the previous page */
+	const struct batch *unwritten; /* optional: what is newer than the store */
 };
 
 json_t *store_query__to_json(struct store_query query);
@@ -96,13 +100,13 @@ struct store_query store_query_from_json(const json_t *parameters);
 /* Answers come in pages, so that no request makes the agent hold much. A shorter one is last. */
 #define STORE_PAGE_BYTES (256 << 10)
 
-/* Each replaces `answer`. */
+/* Each replaces `answer`. With no store, it gives only what is unwritten. */
 typedef int (*store_reader)(struct store *store, struct store_query query, struct bytes *answer);
 
-/* A page of frames. */
+/* A page of frames. Unwritten ones have id 0, and end the last page. */
 int store__read_chunks(struct store *store, struct store_query query, struct bytes *answer);
 
-/* A page of incident records as a JSON array. None is open: only their agent knows that. */
+/* A page of incidents as a JSON array. Only an unwritten one can be open. */
 int store__read_incidents(struct store *store, struct store_query query, struct bytes *answer);
 
 /* JSON: {"first", "last", "host", "socket"}, each null if there is none. */

@@ -3,9 +3,9 @@
 #include <sys/utsname.h>
 #include <time.h>
 
-#include "agent/history/incident.h"
+#include "agent/core/incidents/incidents.h"
 #include "agent/history/store/database.h"
-#include "model/base/text.h"
+#include "util/text.h"
 
 /* While samples are being taken, a longer gap is a step of the clock or a suspend. */
 #define LATENESS_SECONDS 60

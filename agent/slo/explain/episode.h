@@ -1,7 +1,7 @@
 /* One objective's violations within one incident, summed up. */
 #pragma once
 
-#include "agent/slo/learn/student.h"
+#include "agent/slo/learn/learner.h"
 
 /* All zero is empty. */
 struct episode {

@@ -2,14 +2,14 @@
 
 #define METRICS_IN_SUMMARY 3
 
-double assessment__weight(const struct assessment *assessment, enum resource resource)
+double assessment__weight(const struct assessment *assessment, enum subsystem resource)
 {
 	double weight = 0;
 
 	if (isnan(assessment->probability) || assessment->explanation == EXPLANATION_UNLEARNED)
 		return NAN;
 	for (size_t i = 0; i < assessment->count; i++)
-		if (metric_resource(assessment->attributed[i].metric) == resource)
+		if (metric_subsystem(assessment->attributed[i].metric) == resource)
 			weight += assessment->attributed[i].weight;
 	return weight;
 }
@@ -26,7 +26,7 @@ static json_t *attributed_json(const struct assessment *assessment)
 					"value", json_measure(each->value), "unit",
 					metric_info(each->metric)->unit, "weight",
 					json_measure(each->weight), "resource",
-					resource_names[metric_resource(each->metric)]));
+					subsystem_names[metric_subsystem(each->metric)]));
 	}
 	return list;
 }
@@ -35,10 +35,10 @@ static json_t *exonerated_json(const struct assessment *assessment)
 {
 	json_t *list = json_array();
 
-	for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+	for (int resource = 0; resource < SUBSYSTEM_COUNT; resource++)
 		if (assessment->measured & 1U << resource &&
 		    assessment__weight(assessment, resource) == 0)
-			json_array_append_new(list, json_string(resource_names[resource]));
+			json_array_append_new(list, json_string(subsystem_names[resource]));
 	return list;
 }
 
@@ -55,7 +55,7 @@ static json_t *attribution_summary(const struct assessment *assessment)
 				   i ? ", " : "", info->label, WITH_UNIT(each->value, info->unit));
 	}
 	return json_sprintf("attributed to %s: %s",
-			    resource_names[metric_resource(assessment->attributed[0].metric)],
+			    subsystem_names[metric_subsystem(assessment->attributed[0].metric)],
 			    text);
 }
 
@@ -69,7 +69,7 @@ static json_t *summary_json(const struct assessment *assessment)
 	case EXPLANATION_UNLEARNED:
 		return json_sprintf("no model explains this yet, but %s (%s) is unusually high",
 				    metric_names[assessment->unusual],
-				    resource_names[metric_resource(assessment->unusual)]);
+				    subsystem_names[metric_subsystem(assessment->unusual)]);
 	default:
 		return json_string("there is no model yet to explain this");
 	}

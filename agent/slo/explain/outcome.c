@@ -3,7 +3,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "agent/daemon/extension.h"
 #include "agent/slo/explain/explanation.h"
 
 #define COLUMN(name, suffix) column_name((char[EXTRA_NAME_MAX]){ 0 }, name, suffix)
@@ -26,7 +25,7 @@ json_t *outcome__to_json(const struct outcome *outcome)
 
 	for (int fault = 0; fault < FAULT_COUNT; fault++)
 		if (outcome->faults & 1U << fault)
-			json_array_append_new(faults, json_string(fault_infos[fault].name));
+			json_array_append_new(faults, json_string(fault_infos[fault]->name));
 	object = json_pack("{so ss so so so so so}", "time", json_time(outcome->time), "state",
 			   slo_state_names[outcome->state], "value_ms",
 			   json_measure(outcome->value_ms), "threshold_ms",
@@ -37,69 +36,52 @@ json_t *outcome__to_json(const struct outcome *outcome)
 	return object;
 }
 
-static void store(struct agent *agent, const char *name, const char *suffix, double value)
+void outcome__store(const struct outcome *outcome, struct record *record, const char *name)
 {
-	if (!isnan(value))
-		agent__store_extra(agent, COLUMN(name, suffix), value);
-}
-
-void outcome__store(const struct outcome *outcome, struct agent *agent, const char *name)
-{
-	store(agent, name, OUTCOME_MARKER, outcome->elapsed);
-	store(agent, name, "_requests", outcome->requests);
-	store(agent, name, "_threshold_ms", outcome->threshold_ms);
+	record__add_extra(record, COLUMN(name, OUTCOME_MARKER), outcome->elapsed);
+	record__add_extra(record, COLUMN(name, "_requests"), outcome->requests);
+	record__add_extra(record, COLUMN(name, "_threshold_ms"), outcome->threshold_ms);
 	if (outcome->state == SLO_UNKNOWN)
 		return;
-	store(agent, name, "_ms", outcome->value_ms);
-	store(agent, name, "_violating", outcome->state == SLO_VIOLATING);
-	store(agent, name, "_probability", outcome->assessment.probability);
+	record__add_extra(record, COLUMN(name, "_ms"), outcome->value_ms);
+	record__add_extra(record, COLUMN(name, "_violating"), outcome->state == SLO_VIOLATING);
+	record__add_extra(record, COLUMN(name, "_probability"), outcome->assessment.probability);
 	if (outcome->state != SLO_VIOLATING)
 		return;
-	for (int resource = 0; resource < RESOURCE_COUNT; resource++) {
+	for (int resource = 0; resource < SUBSYSTEM_COUNT; resource++) {
 		char suffix[24];
 
-		snprintf(suffix, sizeof(suffix), "_weight_%s", resource_names[resource]);
-		store(agent, name, suffix, assessment__weight(&outcome->assessment, resource));
+		snprintf(suffix, sizeof(suffix), "_weight_%s", subsystem_names[resource]);
+		record__add_extra(record, COLUMN(name, suffix),
+				  assessment__weight(&outcome->assessment, resource));
 	}
-	agent__store_remark(agent, COLUMN(name, ""), outcome__to_json(outcome));
+	record__add_remark(record, COLUMN(name, ""), outcome__to_json(outcome));
 }
 
-static double stored(const struct moment *moment, const char *name, const char *suffix)
+static json_t *recall(const struct record *record, const char *name)
 {
-	const char *column = COLUMN(name, suffix);
-
-	for (size_t i = 0; i < moment->extra_count; i++)
-		if (!strcmp(moment->extras[i].name, column))
-			return moment->extras[i].value;
-	return NAN;
-}
-
-static json_t *recall(const struct moment *moment, const char *name)
-{
-	double violating = stored(moment, name, "_violating");
+	double violating = record__extra(record, COLUMN(name, "_violating"));
 	struct outcome outcome = {
-		.time = moment->observation->sample.time,
+		.time = record->sample.time,
 		.state = isnan(violating) ? SLO_UNKNOWN : violating != 0,
-		.value_ms = stored(moment, name, "_ms"),
-		.threshold_ms = stored(moment, name, "_threshold_ms"),
-		.requests = stored(moment, name, "_requests"),
-		.assessment.probability = stored(moment, name, "_probability"),
+		.value_ms = record__extra(record, COLUMN(name, "_ms")),
+		.threshold_ms = record__extra(record, COLUMN(name, "_threshold_ms")),
+		.requests = record__extra(record, COLUMN(name, "_requests")),
+		.assessment.probability = record__extra(record, COLUMN(name, "_probability")),
 	};
 	json_t *object = json_pack("{so}", "name", json_text(name));
-	json_t *remarks = moment->remarks ? json_loads(moment->remarks, 0, NULL) : NULL;
 
 	json_object_update_new(object, outcome__to_json(&outcome));
 	/* A table keeps the numbers of a violation, but not what explained it. */
 	json_object_set_new(object, "summary", json_null());
-	json_object_update(object, json_object_get(remarks, COLUMN(name, "")));
-	json_decref(remarks);
+	json_object_update(object, json_object_get(record->remarks, COLUMN(name, "")));
 	return object;
 }
 
-void outcomes_recall(const struct moment *moment, const char *name, json_t *outcomes)
+void outcomes_recall(const struct record *record, const char *name, json_t *outcomes)
 {
-	for (size_t i = 0; i < moment->extra_count; i++) {
-		const struct extra *extra = &moment->extras[i];
+	for (size_t i = 0; i < record->extra_count; i++) {
+		const struct extra *extra = &record->extras[i];
 		int length = (int)strlen(extra->name) - (int)strlen(PREFIX OUTCOME_MARKER);
 		char found[EXTRA_NAME_MAX];
 
@@ -108,6 +90,6 @@ void outcomes_recall(const struct moment *moment, const char *name, json_t *outc
 		snprintf(found, sizeof(found), "%.*s", length, extra->name + strlen(PREFIX));
 		if (!strcmp(extra->name, COLUMN(found, OUTCOME_MARKER)) &&
 		    (!name || !strcasecmp(name, found)))
-			json_array_append_new(outcomes, recall(moment, found));
+			json_array_append_new(outcomes, recall(record, found));
 	}
 }

@@ -1,7 +1,7 @@
 /* Recognises an incident by its attribution signature. */
 #pragma once
 
-#include "model/base/json.h"
+#include "util/json.h"
 
 /* Below this, two incidents have too little in common to be shown as alike. */
 #define SIMILARITY_LEAST 0.5

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "agent/daemon/log.h"
-#include "model/base/text.h"
+#include "agent/runtime/log.h"
+#include "util/text.h"
 
 void feed__deliver(struct feed *feed, const struct request *request)
 {

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/daemon/worker.h"
+#include "agent/runtime/worker.h"
 #include "agent/slo/feeds/feed.h"
 #include "agent/slo/feeds/tail.h"
-#include "model/base/array.h"
-#include "model/base/duration.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
+#include "util/array.h"
+#include "util/duration.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define READS_PER_INTERVAL 20
 #define LONGEST_PAUSE 0.2

@@ -6,11 +6,11 @@
 #include <string.h>
 #include <strings.h>
 
-#include "model/base/array.h"
-#include "model/base/duration.h"
-#include "model/base/error.h"
-#include "model/base/json.h"
-#include "model/base/timestamp.h"
+#include "util/array.h"
+#include "util/duration.h"
+#include "util/error.h"
+#include "util/json.h"
+#include "util/timestamp.h"
 
 #define WORDS_MAX 96
 #define DIGITS "0123456789"

@@ -1,7 +1,7 @@
 /* Finds the response time, and when the request ended, in a line of an access log. */
 #pragma once
 
-#include "agent/slo/measure/latency.h"
+#include "agent/slo/measure/responses.h"
 
 enum log_kind {
 	LOG_DETECTED, /* JSON or nginx, line by line */

@@ -9,9 +9,9 @@
 #include <strings.h>
 
 #include "agent/slo/feeds/feed.h"
-#include "model/base/duration.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
+#include "util/duration.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define HEADERS_MAX_BYTES 65536
 

@@ -10,10 +10,10 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "agent/server/access.h"
+#include "agent/runtime/socket/access.h"
 #include "agent/slo/feeds/feed.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define DATAGRAMS_PER_TURN 256
 #define RECEIVE_BUFFER_BYTES (4 << 20)

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "model/base/duration.h"
-#include "model/base/error.h"
+#include "util/duration.h"
+#include "util/error.h"
 
 #define FILES_MAX 4
 #define READS_PER_CALL 16

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/base/array.h"
+#include "util/array.h"
 
 #define MATERIAL_RISE 1.15
 /* Strain is counted in doublings over the top of the compliant range. */
@@ -67,12 +67,12 @@ static bool is_reclaiming(const struct baseline *baseline, const float *metrics)
 
 struct strain baseline__strain(const struct baseline *baseline, const float *metrics)
 {
-	double strains[RESOURCE_COUNT] = { 0 }, most = 0;
+	double strains[SUBSYSTEM_COUNT] = { 0 }, most = 0;
 	struct strain strain = { .unusual = -1 };
-	int worst[RESOURCE_COUNT] = { 0 };
+	int worst[SUBSYSTEM_COUNT] = { 0 };
 
 	for (int metric = 0; metric < MEASURED_FEATURE_COUNT; metric++) {
-		enum resource resource = metric_resource(metric);
+		enum subsystem resource = metric_subsystem(metric);
 		double doublings;
 
 		if (!metric_is_pressure(metric))
@@ -84,14 +84,14 @@ struct strain baseline__strain(const struct baseline *baseline, const float *met
 		}
 	}
 	/* Paging loads the disk, and not the other way round. */
-	if (strains[RESOURCE_MEMORY] >= UNUSUAL_STRAIN && is_reclaiming(baseline, metrics))
-		strains[RESOURCE_DISK] = 0;
-	for (int resource = 0; resource < RESOURCE_COUNT; resource++) {
+	if (strains[SUBSYSTEM_memory] >= UNUSUAL_STRAIN && is_reclaiming(baseline, metrics))
+		strains[SUBSYSTEM_disk] = 0;
+	for (int resource = 0; resource < SUBSYSTEM_COUNT; resource++) {
 		if (strains[resource] > most && strains[resource] >= UNUSUAL_STRAIN)
 			strain.unusual = worst[resource];
 		most = fmax(most, strains[resource]);
 	}
-	for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+	for (int resource = 0; resource < SUBSYSTEM_COUNT; resource++)
 		if (strain.unusual < 0 || strains[resource] + LEADING_MARGIN >= most)
 			strain.leading |= 1U << resource;
 	return strain;

@@ -37,7 +37,7 @@ void forecast__observe(struct forecast *forecast, const struct metrics *metrics,
 			tan_probability(tan_scorer__score(&forecast->scorer, metrics->of, NULL));
 }
 
-bool forecast__wants_lesson(const struct forecast *forecast)
+bool forecast__wants_training(const struct forecast *forecast)
 {
 	return examples__suffice(&forecast->examples) &&
 	       forecast->age >= (forecast->tan ? REFRESH_INTERVALS : EXAMPLES_NEEDED);

@@ -12,7 +12,7 @@ struct forecast {
 	struct tan *tan;
 	struct tan_scorer scorer;
 	struct score score, same_as_now; /* on the same recent intervals */
-	size_t age;			 /* examples added since the last lesson */
+	size_t age;			 /* examples added since the last training */
 	size_t steps;
 	struct forecast_step {
 		struct metrics metrics;
@@ -29,7 +29,7 @@ void forecast__set_model(struct forecast *forecast, struct tan *tan);
 void forecast__observe(struct forecast *forecast, const struct metrics *metrics,
 		       enum slo_state state);
 
-bool forecast__wants_lesson(const struct forecast *forecast);
+bool forecast__wants_training(const struct forecast *forecast);
 
 /* NaN unless it has been beating "the same as now". */
 double forecast__probability(const struct forecast *forecast);

@@ -3,17 +3,15 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/base/array.h"
+#include "util/array.h"
 
 const char *const slo_state_names[] = { "compliant", "violating", "unknown" };
-const char *const resource_names[] = { "cpu", "memory", "disk", "network" };
 
 const char *const metric_names[METRIC_COUNT] = {
 	[METRIC_LEVEL] = "slo_level",
 #define FEATURE(name, ...) \
 	[FEATURE_##name] = #name, [METRIC_VARIANCE(FEATURE_##name)] = #name "_var",
-#include "agent/features/features.def"
-#undef FEATURE
+#include "resources.def"
 };
 
 enum slo_state state_of_truth(enum truth violated)
@@ -74,32 +72,15 @@ const struct feature_info *metric_info(int metric)
 	return &feature_infos[metric == measured ? measured : FEATURE_VARIANCE(measured)];
 }
 
-enum resource metric_resource(int metric)
+enum subsystem metric_subsystem(int metric)
 {
-	int feature = FEATURE_MEASURED(metric);
-
-	switch (feature) {
-	/* The page cache counts these, but more memory would not lower them. */
-	case FEATURE_paged_in:
-	case FEATURE_paged_out:
-	case FEATURE_cache_fills:
-	case FEATURE_cache_dirty:
-	case FEATURE_cache_dirtied:
-	case FEATURE_cache_miss_stall:
-	case FEATURE_cache_dirty_stall:
-		return RESOURCE_DISK;
-	default:
-		break;
-	}
-	/* features.def lists the resources in this order. */
-	if (feature >= FEATURE_disk_reads)
-		return feature >= FEATURE_net_packets_in ? RESOURCE_NETWORK : RESOURCE_DISK;
-	return feature >= FEATURE_memory_used ? RESOURCE_MEMORY : RESOURCE_CPU;
+	return metric_info(metric)->subsystem;
 }
 
 bool metric_is_pressure(int metric)
 {
-	return metric < MEASURED_FEATURE_COUNT && feature_infos[metric].scale == SCALE_FREE;
+	return metric < MEASURED_FEATURE_COUNT && feature_infos[metric].scale == SCALE_FREE &&
+	       metric_subsystem(metric) != SUBSYSTEM_none;
 }
 
 static double negligible_amount(const char *unit)

@@ -1,7 +1,7 @@
 /* What is learned from: each measured feature's mean and variance over an interval. */
 #pragma once
 
-#include "agent/features/features.h"
+#include "agent/core/features.h"
 #include "model/learn/rows/predicate.h"
 
 #define METRIC_VARIANCE(feature) (MEASURED_FEATURE_COUNT + (feature))
@@ -20,14 +20,6 @@ enum slo_state {
 	SLO_KNOWN_STATES = SLO_UNKNOWN
 };
 
-enum resource {
-	RESOURCE_CPU,
-	RESOURCE_MEMORY,
-	RESOURCE_DISK,
-	RESOURCE_NETWORK,
-	RESOURCE_COUNT
-};
-
 struct metrics {
 	float of[METRIC_COUNT];
 };
@@ -40,7 +32,6 @@ struct moments {
 };
 
 extern const char *const slo_state_names[SLO_UNKNOWN + 1];
-extern const char *const resource_names[RESOURCE_COUNT];
 extern const char *const metric_names[METRIC_COUNT];
 
 enum slo_state state_of_truth(enum truth violated);
@@ -59,7 +50,7 @@ int metric_of_feature(int feature);
 
 /* The rest are for host metrics only. */
 const struct feature_info *metric_info(int metric);
-enum resource metric_resource(int metric);
+enum subsystem metric_subsystem(int metric);
 
 /* Whether it measures waiting or saturation, rather than how much work is done. */
 bool metric_is_pressure(int metric);

@@ -5,9 +5,9 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
-#include "model/base/atomic_file.h"
-#include "model/base/error.h"
-#include "model/base/whole_file.h"
+#include "util/atomic_file.h"
+#include "util/error.h"
+#include "util/whole_file.h"
 
 #define FORMAT_NAME "stalldx-slo"
 /* Several times what a full learner writes. Parsed JSON takes up to 80 times its text. */
@@ -51,9 +51,9 @@ static json_t *members_json(const struct ensemble *ensemble)
 	return list;
 }
 
-struct snapshot *snapshot__take(const struct student *student, const char *definition)
+struct snapshot *snapshot__take(const struct slo_learner *learner, const char *definition)
 {
-	const struct forecast *forecast = &student->forecast;
+	const struct forecast *forecast = &learner->forecast;
 	struct snapshot *snapshot = malloc(sizeof(*snapshot));
 	json_t *columns;
 
@@ -62,13 +62,13 @@ struct snapshot *snapshot__take(const struct student *student, const char *defin
 	columns = json_array();
 	for (int metric = 0; metric < METRIC_COUNT; metric++)
 		json_array_append_new(columns, json_string(metric_names[metric]));
-	snapshot->sets[SET_PRESENT] = student->examples;
+	snapshot->sets[SET_PRESENT] = learner->examples;
 	snapshot->sets[SET_AHEAD] = forecast->examples;
 	snapshot->header = json_pack(
 		"{ss si so sI sI so so s{so? so so} so}", "format", FORMAT_NAME, "version",
 		SAVED_FORMAT_VERSION, "definition", json_text(definition), "induced",
-		(json_int_t)student->ensemble.induced, "clock", (json_int_t)student->ensemble.clock,
-		"score", score_json(&student->score), "models", members_json(&student->ensemble),
+		(json_int_t)learner->ensemble.induced, "clock", (json_int_t)learner->ensemble.clock,
+		"score", score_json(&learner->score), "models", members_json(&learner->ensemble),
 		"forecast", "tan", forecast->tan ? tan__to_json(forecast->tan) : NULL, "score",
 		score_json(&forecast->score), "same_as_now", score_json(&forecast->same_as_now),
 		"columns", columns);
@@ -148,9 +148,9 @@ static int load_member(struct ensemble *ensemble, json_t *saved)
 	return 0;
 }
 
-static int load_models(struct student *student, json_t *header)
+static int load_models(struct slo_learner *learner, json_t *header)
 {
-	struct forecast *forecast = &student->forecast;
+	struct forecast *forecast = &learner->forecast;
 	json_t *models, *model, *ahead;
 	json_int_t induced, clock;
 	struct tan *tan;
@@ -158,17 +158,17 @@ static int load_models(struct student *student, json_t *header)
 
 	if (json_unpack(header,
 			"{sI sI s" SCORE_SHAPE " so s{so s" SCORE_SHAPE " s" SCORE_SHAPE "}}",
-			"induced", &induced, "clock", &clock, "score", SCORE_FIELDS(student->score),
+			"induced", &induced, "clock", &clock, "score", SCORE_FIELDS(learner->score),
 			"models", &models, "forecast", "tan", &ahead, "score",
 			SCORE_FIELDS(forecast->score), "same_as_now",
 			SCORE_FIELDS(forecast->same_as_now)))
 		return damaged();
-	student->ensemble.clock = clock;
+	learner->ensemble.clock = clock;
 	json_array_foreach(models, i, model)
-		if (load_member(&student->ensemble, model))
+		if (load_member(&learner->ensemble, model))
 			return -EINVAL;
-	student->ensemble.induced = induced;
-	ensemble__rank(&student->ensemble);
+	learner->ensemble.induced = induced;
+	ensemble__rank(&learner->ensemble);
 	if (json_is_null(ahead))
 		return 0;
 	tan = tan__from_json(ahead);
@@ -198,7 +198,7 @@ static int check_header(json_t *header, const char *definition)
 }
 
 /* `places` gives each metric's index in a line, or 0: releases add features. */
-static int load_example(struct student *student, const json_t *line, const size_t *places)
+static int load_example(struct slo_learner *learner, const json_t *line, const size_t *places)
 {
 	json_int_t set = json_integer_value(json_array_get(line, 0));
 	json_int_t state = json_integer_value(json_array_get(line, 1));
@@ -212,7 +212,7 @@ static int load_example(struct student *student, const json_t *line, const size_
 
 		metrics.of[metric] = json_is_number(value) ? json_number_value(value) : NAN;
 	}
-	examples__add(set == SET_AHEAD ? &student->forecast.examples : &student->examples, state,
+	examples__add(set == SET_AHEAD ? &learner->forecast.examples : &learner->examples, state,
 		      &metrics);
 	return 0;
 }
@@ -232,7 +232,7 @@ static int take_value(const char **text, const char *end, json_t **value)
 	return 0;
 }
 
-static int load_examples(struct student *student, const json_t *header, const char *text,
+static int load_examples(struct slo_learner *learner, const json_t *header, const char *text,
 			 const char *end)
 {
 	size_t places[METRIC_COUNT] = { 0 }, i;
@@ -248,13 +248,13 @@ static int load_examples(struct student *student, const json_t *header, const ch
 	while (!err && text < end) {
 		json_t *line;
 
-		err = take_value(&text, end, &line) ?: load_example(student, line, places);
+		err = take_value(&text, end, &line) ?: load_example(learner, line, places);
 		json_decref(line);
 	}
 	return err;
 }
 
-int student__load(struct student *student, const char *path, const char *definition)
+int slo_learner__load(struct slo_learner *learner, const char *path, const char *definition)
 {
 	struct whole_file file;
 	int err = whole_file__read(&file, path, FILE_MAX_BYTES);
@@ -264,13 +264,13 @@ int student__load(struct student *student, const char *path, const char *definit
 	if (err)
 		return err;
 	err = take_value(&text, file.data + file.size, &header) ?: check_header(header, definition);
-	err = err ? err : load_models(student, header);
-	err = err ? err : load_examples(student, header, text, file.data + file.size);
+	err = err ? err : load_models(learner, header);
+	err = err ? err : load_examples(learner, header, text, file.data + file.size);
 	json_decref(header);
 	free(file.data);
 	if (!err)
 		return 0;
-	student__release(student);
-	memset(student, 0, sizeof(*student));
+	slo_learner__release(learner);
+	memset(learner, 0, sizeof(*learner));
 	return error_set(-err, "cannot use %s: %s", path, error_message());
 }

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/base/error.h"
 #include "model/learn/rows/predicate.h"
+#include "util/error.h"
 
 struct condition {
 	struct predicate *predicate;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/error.h"
+#include "util/error.h"
 
 /* Logs stamp whole seconds, and Apache stamps the start of a request. */
 #define STAMP_SLACK 2.0
@@ -40,12 +40,13 @@ void interval_queue__add_request(struct interval_queue *queue, const struct requ
 	}
 	while (index < queue->ended && !(request->time <= interval_at(queue, index)->end))
 		index++;
-	latency__add(&interval_at(queue, index)->latency, request, queue->objective->threshold_ms);
+	responses__add(&interval_at(queue, index)->responses, request,
+		       queue->objective->threshold_ms);
 }
 
-void interval_queue__add_sample(struct interval_queue *queue, const struct observation *observation)
+void interval_queue__add_sample(struct interval_queue *queue, const struct record *record)
 {
-	const struct sample *sample = &observation->sample;
+	const struct sample *sample = &record->sample;
 	struct interval *current = interval_at(queue, queue->ended), *next;
 
 	for (size_t i = 0; i < queue->ended; i++)
@@ -56,9 +57,9 @@ void interval_queue__add_sample(struct interval_queue *queue, const struct obser
 	current->gap |= sample->gap;
 	current->samples++;
 	moments__add(&current->moments, sample->features);
-	for (size_t i = 0; i < observation->verdict.finding_count; i++)
-		if (observation->verdict.findings[i].fault >= 0)
-			current->faulty[observation->verdict.findings[i].fault]++;
+	for (size_t i = 0; i < record->verdict.finding_count; i++)
+		if (record->verdict.findings[i].fault >= 0)
+			current->faulty[record->verdict.findings[i].fault]++;
 	if (current->elapsed + sample->elapsed / 2 < queue->objective->interval)
 		return;
 	next = interval_at(queue, ++queue->ended);

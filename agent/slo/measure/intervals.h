@@ -1,9 +1,9 @@
 /* Cuts the agent's samples and a service's requests into an objective's intervals. */
 #pragma once
 
-#include "agent/monitor.h"
-#include "agent/slo/measure/latency.h"
+#include "agent/core/record.h"
 #include "agent/slo/measure/objective.h"
+#include "agent/slo/measure/responses.h"
 
 struct interval {
 	double start, end; /* seconds since the epoch */
@@ -13,7 +13,7 @@ struct interval {
 	size_t samples;
 	size_t faulty[FAULT_COUNT]; /* samples in which each fault held */
 	struct moments moments;
-	struct latency latency;
+	struct responses responses;
 };
 
 struct interval_queue {
@@ -29,8 +29,7 @@ void interval_queue__release(struct interval_queue *queue);
 void interval_queue__add_request(struct interval_queue *queue, const struct request *request);
 
 /* Call interval_queue__take() after each. */
-void interval_queue__add_sample(struct interval_queue *queue,
-				const struct observation *observation);
+void interval_queue__add_sample(struct interval_queue *queue, const struct record *record);
 
 /* The oldest interval that is due, good until the next sample; or NULL. */
 const struct interval *interval_queue__take(struct interval_queue *queue);

@@ -7,12 +7,12 @@
 #include <string.h>
 #include <strings.h>
 
-#include "agent/monitor.h"
-#include "agent/slo/measure/condition.h"
+#include "agent/core/monitor.h"
 #include "agent/slo/feeds/feed.h"
-#include "model/base/duration.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
+#include "agent/slo/measure/condition.h"
+#include "util/duration.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define DEFAULT_INTERVAL 15.0
 #define TIMED_KEYS "statistic", "threshold", "interval"

@@ -4,8 +4,8 @@
 #include <limits.h>
 #include <stdbool.h>
 
-#include "agent/daemon/config_file.h"
-#include "agent/server/access.h"
+#include "agent/runtime/config_file.h"
+#include "agent/runtime/socket/access.h"
 #include "agent/slo/feeds/log_line.h"
 
 #define OBJECTIVES_MAX 12 /* each stores up to ten columns with a sample */

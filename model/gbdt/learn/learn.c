@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/error.h"
 #include "model/prepare/prepare.h"
+#include "util/error.h"
 
 /* Early stopping watches one part in this many. */
 #define STOPPING_FOLDS 5

@@ -1,9 +1,9 @@
 /* Boosted trees as cross-validation sees them. */
 #include <stdlib.h>
 
-#include "model/base/error.h"
 #include "model/gbdt/learn.h"
 #include "model/gbdt/scorer.h"
+#include "util/error.h"
 
 static void *train(const struct dataset *training, const void *opts)
 {

@@ -1,10 +1,10 @@
 /* The settings, their presets, and the search among them. */
 #include <stdlib.h>
 
-#include "model/base/error.h"
 #include "model/gbdt/learn.h"
 #include "model/learn/validate/measures.h"
 #include "model/prepare/prepare.h"
+#include "util/error.h"
 
 #define SEARCH_FOLDS 3
 #define AT(member) offsetof(struct gbdt_options, member)

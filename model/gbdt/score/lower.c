@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
 #include "model/gbdt/gbdt.h"
+#include "util/array.h"
+#include "util/error.h"
 
 #define NEVER_EXCEEDED UINT8_MAX
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/error.h"
+#include "util/error.h"
 
 /* How much wider a gap must be to end a bin at less than half of its share of the rows. */
 #define EARLY_GAP_RATIO 8

@@ -1,10 +1,10 @@
 /* The rounds of boosting: one tree for each head, on a fresh draw of rows and inputs. */
 #include <stdlib.h>
 
-#include "model/base/error.h"
 #include "model/gbdt/score/kernel.h"
 #include "model/gbdt/train/loss.h"
 #include "model/learn/random.h"
+#include "util/error.h"
 
 struct scratch {
 	moments *derivatives;

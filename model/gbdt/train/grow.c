@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/error.h"
+#include "util/error.h"
 
 /* Inputs whose histograms fill together: they fit the first cache, and hide each other's latency.
  */

@@ -3,8 +3,8 @@
 #include <float.h>
 #include <stdlib.h>
 
-#include "model/base/error.h"
 #include "model/gbdt/score/kernel.h"
+#include "util/error.h"
 
 /* The sum of a tree's derivatives in fixed point; rounding may add half a unit for each row. */
 #define FIXED_POINT_TOTAL 0x1p30

@@ -4,11 +4,11 @@
 #include <string.h>
 #include <strings.h>
 
-#include "model/base/error.h"
-#include "model/learn/rows/labels.h"
 #include "model/learn/name_list.h"
 #include "model/learn/parallel.h"
+#include "model/learn/rows/labels.h"
 #include "model/learn/rows/timeline.h"
+#include "util/error.h"
 
 /* A dataset in the making. */
 struct builder {

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <strings.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
 #include "model/learn/rows/timeline.h"
+#include "util/array.h"
+#include "util/error.h"
 
 #define SPACES " \t"
 

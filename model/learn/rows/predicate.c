@@ -7,8 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
+#include "util/array.h"
+#include "util/error.h"
 
 #define MAX_NESTING 16
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "model/base/error.h"
+#include "util/error.h"
 
 const char *cell_as_text(const struct column *column, size_t row, char buffer[CELL_TEXT_MAX])
 {

@@ -3,8 +3,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "model/base/duration.h"
-#include "model/base/error.h"
+#include "util/duration.h"
+#include "util/error.h"
 
 struct job {
 	const struct dataset *dataset;

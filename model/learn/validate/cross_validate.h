@@ -1,8 +1,8 @@
 /* Predicting every row with a model that was trained without its fold. */
 #pragma once
 
-#include "model/learn/validate/folds.h"
 #include "model/learn/parallel.h"
+#include "model/learn/validate/folds.h"
 
 struct learner {
 	/* Both may run on several threads at once. */

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "model/base/error.h"
 #include "model/learn/random.h"
+#include "util/error.h"
 
 #define DEFAULT_FOLDS 5
 #define INTERLEAVED_BLOCKS_PER_FOLD 4

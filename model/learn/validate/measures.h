@@ -1,8 +1,8 @@
 /* How well predictions match the labels. */
 #pragma once
 
-#include "model/base/json.h"
 #include "model/learn/dataset.h"
+#include "util/json.h"
 
 struct class_measures {
 	size_t support;

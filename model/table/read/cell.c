@@ -7,8 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "model/base/array.h"
-#include "model/base/timestamp.h"
+#include "util/array.h"
+#include "util/timestamp.h"
 
 #define DIGITS "0123456789"
 #define EXACT_DIGITS 15

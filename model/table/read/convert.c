@@ -4,9 +4,9 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-#include "model/base/error.h"
-#include "model/base/text.h"
 #include "model/table/read/cell.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define SAMPLE_ROWS 200
 #define FOLDED_MAX 128

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "model/base/error.h"
 #include "model/table/read/cell.h"
 #include "model/table/read/convert.h"
 #include "model/table/read/formats.h"
 #include "model/table/read/header.h"
+#include "util/error.h"
 
 #define SUMMARY_WORDS "total totals total: sum average average: avg mean min max"
 #define PERFMON_MARK "(PDH"

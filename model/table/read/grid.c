@@ -3,10 +3,10 @@
 #include <csv.h>
 #include <stdlib.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
 #include "model/table/read/screen.h"
 #include "model/table/writer.h"
+#include "util/array.h"
+#include "util/error.h"
 
 #define PARSE_STEP (1 << 16)
 #define NO_BREAK_SPACE "\xc2\xa0"

@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "model/base/whole_file.h"
+#include "util/whole_file.h"
 
 struct grid_row {
 	const char *cells; /* one string after another; step with cell_after() */

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "model/base/error.h"
 #include "model/table/read/cell.h"
 #include "model/table/table.h"
+#include "util/error.h"
 
 #define SAMPLE_ROWS 100
 

@@ -1,8 +1,8 @@
 #include <math.h>
 
-#include "model/base/error.h"
 #include "model/table/read/cell.h"
 #include "model/table/read/convert.h"
+#include "util/error.h"
 
 /* More words than this among numbers are no slips: the column is text. */
 #define FEW_SLIPS 3

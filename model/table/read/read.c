@@ -1,5 +1,5 @@
-#include "model/base/error.h"
 #include "model/table/read/formats.h"
+#include "util/error.h"
 
 static int interpret(struct grid *grid, const struct timestamp_opts *times, struct table **table)
 {

@@ -2,11 +2,11 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
 #include "model/table/read/cell.h"
 #include "model/table/read/convert.h"
 #include "model/table/read/formats.h"
+#include "util/array.h"
+#include "util/error.h"
 
 #define HEADER_MARK "# hostname"
 #define RESTARTS_BEFORE_HEADER 100

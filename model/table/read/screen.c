@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/error.h"
-#include "model/base/whole_file.h"
 #include "model/table/table.h"
+#include "util/error.h"
+#include "util/whole_file.h"
 
 #define SAMPLE_LINES 100
 #define SADF_HEADER_BYTES (1 << 16)

@@ -1,9 +1,9 @@
 #include <math.h>
 
-#include "model/base/error.h"
-#include "model/base/text.h"
 #include "model/table/read/cell.h"
 #include "model/table/read/convert.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define TIME_NAMES                                                                                 \
 	"time timestamp ts date datetime date_time date/time time_stamp epoch unixtime unix_time " \

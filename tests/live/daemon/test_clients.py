@@ -54,7 +54,7 @@ def test_tcp_is_off_until_asked_for_and_then_read_only(agent):
     assert tcp_sockets(agent) and request(address, "/healthz") == (200, b"ok\n")
     assert b"stalldx_collector_up" in request(address, "/metrics?x=1")[1]
     assert request(address, "/metrics", "HEAD") == (200, b"")
-    for path in "/", "/status", "/incidents", "/history/pending", "/incidents/annotate", "/maps":
+    for path in "/", "/status", "/incidents", "/history/chunks", "/incidents/annotate", "/maps":
         assert request(address, path)[0] == 404
     assert request(address, "/metrics", "POST")[0] in (405, 501)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.live.watching import ACCOUNTS, available
+from tests.live.watching import available
 from tools.lab.rig.sandbox import MIB, program, run
 from tools.lab.rig.storage import fill_file, mount_tmpfs
 from tools.lab.rig.victims import Load
@@ -69,7 +69,7 @@ def test_writes_and_warm_reads_through_fuse_are_no_cache_misses(watch, stage, fu
     stalled = sum(charge["amount"] for sample in watch.during(0.5)
                   for charge in sample["detail"]["charges"]
                   if charge["comm"] in ("reader", "writer")
-                  and ACCOUNTS[charge["account"]] == "cache_miss_stall")
+                  and charge["account"] == "cache_miss_stall")
     assert stalled < 5e6
 
 
@@ -107,7 +107,7 @@ def test_with_zfs_no_command_claims_health_for_what_it_bypasses(told):
     sample = json.loads(told("mountinfo", with_zfs(), "-j", *once))
     assert unsettled(sample) == ZFS_FAULTS and sample["features"]["cache_dirty_stall"] != 0
     assert "faults not assessed" in told("mountinfo", with_zfs(), *once)
-    assert "not assessed: cache_thrash" in told("mountinfo", with_zfs(), "check", *BRIEFLY)
+    assert "not assessed: cache_read" in told("mountinfo", with_zfs(), "check", *BRIEFLY)
     assert "cache_thrash  NOT assessed: ZFS" in told("mountinfo", with_zfs(), "probe")
 
 

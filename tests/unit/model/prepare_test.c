@@ -3,7 +3,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
-#include "model/base/array.h"
+#include "util/array.h"
 
 #define PIVOT 10
 

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
 #include "model/learn/random.h"
 #include "model/table/read/cell.h"
 #include "model/table/writer.h"
+#include "util/array.h"
+#include "util/error.h"
 
 static char directory[] = "/tmp/stalldx-table-XXXXXX", path[64];
 

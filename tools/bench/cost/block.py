@@ -2,7 +2,7 @@
 import json
 import time
 
-from tools.bench.cost.hooks import compare, run_times, wait_until_attached
+from tools.bench.cost.tracers import compare, run_times, wait_until_attached
 from tools.lab.rig.sandbox import MIB, Sandbox, Word, program, run
 from tools.lab.rig.storage import LoopDevice
 

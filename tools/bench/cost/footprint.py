@@ -3,7 +3,7 @@ import sys
 import time
 
 from tools.bench.cost.agent import Agent, cpu_seconds, map_bytes, resident_bytes
-from tools.bench.cost.hooks import spread
+from tools.bench.cost.tracers import spread
 from tools.lab.rig.network import Host
 from tools.lab.rig.sandbox import Process, Sandbox
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from tools.bench.cost.agent import Agent
-from tools.bench.cost.hooks import spread
+from tools.bench.cost.tracers import spread
 from tools.lab.rig.cgroups import Cgroup
 from tools.lab.rig.network import Host
 from tools.lab.rig.sandbox import MIB, Sandbox, Unavailable, Word, run

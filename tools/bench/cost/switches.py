@@ -2,7 +2,7 @@
 import time
 from pathlib import Path
 
-from tools.bench.cost.hooks import compare, run_times, wait_until_attached
+from tools.bench.cost.tracers import compare, run_times, wait_until_attached
 from tools.lab.rig.sandbox import Sandbox, Word
 from tools.lab.rig.victims import Load
 from tools.lab.stage import CPUS

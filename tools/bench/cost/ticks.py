@@ -2,7 +2,7 @@
 import statistics
 
 from tools.bench.cost.agent import Agent
-from tools.bench.cost.hooks import spread
+from tools.bench.cost.tracers import spread
 from tools.lab.catalogue import select
 from tools.lab.performance import injected
 from tools.lab.rig.sandbox import Sandbox, Unavailable

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from tools.bench.cost.agent import Agent
-from tools.bench.cost.hooks import spread
+from tools.bench.cost.tracers import spread
 from tools.lab.rig.network import Link, nginx
 from tools.lab.rig.postgres import Postgres
 from tools.lab.rig.sandbox import MIB, Sandbox, program, run

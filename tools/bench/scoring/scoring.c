@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <xgboost/c_api.h>
 
-#include "model/base/array.h"
-#include "model/base/duration.h"
-#include "model/base/error.h"
-#include "model/base/whole_file.h"
 #include "model/file/xgboost.h"
 #include "model/gbdt/score/kernel.h"
+#include "util/array.h"
+#include "util/duration.h"
+#include "util/error.h"
+#include "util/whole_file.h"
 
 #define REPEATS 21
 #define CALLS 1024

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include "model/base/duration.h"
-#include "model/base/error.h"
 #include "model/learn/random.h"
 #include "model/tan/tan.h"
+#include "util/duration.h"
+#include "util/error.h"
 
 #define METRICS 124
 #define ROWS 2400

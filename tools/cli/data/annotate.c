@@ -1,6 +1,6 @@
 #include "model/annotate/annotate.h"
-#include "model/base/error.h"
 #include "tools/cli/data/data.h"
+#include "util/error.h"
 
 static int read_whole(struct grid *grid, const char *path)
 {

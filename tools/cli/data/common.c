@@ -2,11 +2,11 @@
 #include <string.h>
 #include <strings.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
 #include "model/table/writer.h"
 #include "tools/cli/data/data.h"
+#include "util/array.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define KEY_MAX 1024
 

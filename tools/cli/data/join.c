@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/error.h"
-#include "model/base/text.h"
 #include "tools/cli/data/data.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define MAX_TABLES 64
 #define STEM_MAX 256

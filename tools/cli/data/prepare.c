@@ -5,10 +5,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
 #include "model/learn/rows/from_table.h"
 #include "tools/cli/data/data.h"
+#include "util/array.h"
+#include "util/error.h"
 
 enum {
 	FILL_NONE = FILL_MEDIAN + 1

@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "model/base/error.h"
-#include "model/base/text.h"
 #include "tools/cli/data/data.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define SHOWN_LEVELS 20
 #define PRINTED_LEVELS 4

@@ -1,11 +1,11 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "agent/history/incident.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
+#include "agent/core/incidents/incidents.h"
 #include "tools/cli/incident/incident.h"
 #include "tools/cli/source.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define LABEL_MAX 256
 #define NOTE_MAX 2048

@@ -1,10 +1,10 @@
 #include <errno.h>
 
-#include "agent/history/incident.h"
-#include "model/base/text.h"
+#include "agent/core/incidents/incidents.h"
 #include "tools/cli/incident/incident.h"
 #include "tools/cli/render.h"
 #include "tools/cli/source.h"
+#include "util/text.h"
 
 #define LEAD_UP_SECONDS 60
 /* At a short interval the minute is thinned out to about this many samples. */
@@ -69,15 +69,15 @@ struct lead_up {
 	double next_time;
 };
 
-static int add_lead_up(void *context, const struct moment *moment)
+static int add_lead_up(void *context, const struct record *record)
 {
 	struct lead_up *lead_up = context;
-	const struct sample *sample = &moment->observation->sample;
+	const struct sample *sample = &record->sample;
 
 	if (sample->time < lead_up->next_time)
 		return 0;
 	lead_up->next_time = sample->time + 0.5 * LEAD_UP_SECONDS / LEAD_UP_SAMPLES;
-	json_array_append_new(lead_up->samples, moment__to_json(moment));
+	json_array_append_new(lead_up->samples, record__to_full_json(record));
 	return 0;
 }
 

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "model/base/json.h"
+#include "util/json.h"
 
 struct json_stream {
 	FILE *out;

@@ -4,8 +4,8 @@
 #include <linux/bpf.h>
 #include <string.h>
 
-#include "agent/server/client.h"
-#include "model/base/error.h"
+#include "agent/runtime/socket/client.h"
+#include "util/error.h"
 
 /* The kernel keeps only the start of a long name, and either form selects. */
 static bool is_selected(const json_t *item, long id, const char *name)

@@ -1,10 +1,10 @@
 #include "tools/cli/inspect/recent.h"
 
-#include "model/base/error.h"
 #include "tools/cli/view/period.h"
+#include "util/error.h"
 
 int recent_scan(const struct cli_args *args, double seconds, struct span *span,
-		moment_visitor visit, void *context)
+		record_visitor visit, void *context)
 {
 	struct source *source = cli_open_source(args);
 	bool details = span->details;

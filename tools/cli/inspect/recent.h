@@ -8,4 +8,4 @@
  * `seconds` of samples. `span` says whether to read details, and gets the times.
  */
 int recent_scan(const struct cli_args *args, double seconds, struct span *span,
-		moment_visitor visit, void *context);
+		record_visitor visit, void *context);

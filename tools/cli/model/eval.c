@@ -1,11 +1,11 @@
 #include <stdlib.h>
 
-#include "model/base/error.h"
-#include "model/learn/validate/measures.h"
 #include "model/learn/rows/timeline.h"
+#include "model/learn/validate/measures.h"
 #include "tools/cli/model/evaluation.h"
 #include "tools/cli/model/verbs.h"
 #include "tools/cli/report/evaluation.h"
+#include "util/error.h"
 
 /* So that another tool can be measured on the same folds. */
 static json_t *fold_of_each_group(const struct task *task, const struct folds *folds)

@@ -1,10 +1,10 @@
 /* The text form of an evaluation. */
 #include <string.h>
 
-#include "model/base/array.h"
-#include "model/base/text.h"
 #include "tools/cli/model/evaluation.h"
 #include "tools/cli/model/json_fields.h"
+#include "util/array.h"
+#include "util/text.h"
 
 #define NAME_WIDTH_MAX 40
 

@@ -1,7 +1,7 @@
 /* Reports are built as JSON, and their text forms read them back with these. */
 #pragma once
 
-#include "model/base/json.h"
+#include "util/json.h"
 
 /* Unlike json_text_at(), NULL if there is no such text. */
 static inline const char *optional_text_at(const json_t *object, const char *key)

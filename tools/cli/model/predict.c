@@ -1,11 +1,11 @@
 /* `model predict` and `model explain`. Rows are printed as they are scored, to keep memory flat. */
 #include <limits.h>
 
-#include "model/base/error.h"
-#include "model/base/text.h"
 #include "tools/cli/model/read/input.h"
 #include "tools/cli/model/read/rows.h"
 #include "tools/cli/model/verbs.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define WEIGHTS_PRINTED 8
 

@@ -1,12 +1,12 @@
 #include <stdlib.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
 #include "tools/cli/model/gbdt/gbdt_cli.h"
 #include "tools/cli/model/summary.h"
 #include "tools/cli/model/tan/tan_cli.h"
 #include "tools/cli/model/verbs.h"
+#include "util/array.h"
+#include "util/error.h"
+#include "util/text.h"
 
 json_t *model_summary(const struct model *model)
 {

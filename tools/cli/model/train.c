@@ -3,12 +3,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "model/base/error.h"
-#include "model/base/text.h"
 #include "model/learn/validate/measures.h"
 #include "tools/cli/model/read/rows.h"
 #include "tools/cli/model/summary.h"
 #include "tools/cli/model/verbs.h"
+#include "util/error.h"
+#include "util/text.h"
 
 /* Balanced accuracies on the same rows. */
 struct contest {

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
 #include "agent/daemon/agent.h"
-#include "agent/server/client.h"
+#include "agent/runtime/socket/client.h"
 #include "tools/cli/live.h"
 
 static int read_options(const struct cli_args *args, struct agent_options *options)

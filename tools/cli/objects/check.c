@@ -1,9 +1,9 @@
 #include <string.h>
 
-#include "model/base/error.h"
-#include "model/base/text.h"
 #include "tools/cli/live.h"
 #include "tools/cli/render.h"
+#include "util/error.h"
+#include "util/text.h"
 
 enum plugin_status {
 	PLUGIN_OK,

@@ -2,12 +2,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/server/client.h"
-#include "agent/verdict/faults.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
+#include "agent/core/findings/faults.h"
+#include "agent/runtime/socket/client.h"
 #include "tools/cli/inspect/listing.h"
 #include "tools/cli/render.h"
+#include "util/error.h"
+#include "util/text.h"
 
 static json_t *fetch(const char *part)
 {
@@ -105,7 +105,7 @@ static int match_fault(const char *word)
 	int fault = fault_find(word);
 
 	for (int i = 0; i < FAULT_COUNT; i++)
-		names[i] = fault_infos[i].name;
+		names[i] = fault_infos[i]->name;
 	return fault >= 0 ? fault : cli_match(word, names, FAULT_COUNT, "fault");
 }
 
@@ -119,15 +119,15 @@ static int explain(const struct cli_args *args)
 	answer = client_request(cli_options.socket, "/faults", NULL);
 	if (!answer)
 		return -EIO;
-	fault = named(json_object_get(answer, "faults"), fault_infos[id].name);
+	fault = named(json_object_get(answer, "faults"), fault_infos[id]->name);
 	finding = named(json_object_get(json_object_get(answer, "verdict"), "faults"),
-			fault_infos[id].name);
+			fault_infos[id]->name);
 	json_object_set(fault, "finding", finding ? finding : json_null());
 	explanation = json_pack("[O]", fault);
 	json_decref(answer);
 	if (!explanation)
 		return error_set(ENOENT, "the running agent does not know %s",
-				 fault_infos[id].name);
+				 fault_infos[id]->name);
 	return listing_print(explanation, true, print_explanation);
 }
 

@@ -1,11 +1,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "model/base/error.h"
-#include "model/base/text.h"
 #include "tools/cli/inspect/listing.h"
 #include "tools/cli/inspect/recent.h"
 #include "tools/cli/view/period.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define RECENT_SECONDS 300
 
@@ -22,11 +22,11 @@ struct survey {
 	size_t samples;
 };
 
-static int survey__add(void *context, const struct moment *moment)
+static int survey__add(void *context, const struct record *record)
 {
 	struct survey *survey = context;
 
-	if (sample__copy(&survey->latest, &moment->observation->sample))
+	if (sample__copy(&survey->latest, &record->sample))
 		return error_no_memory();
 	trailing__extend(&survey->trailing, survey->latest.features);
 	for (int feature = 0; feature < FEATURE_COUNT; feature++) {

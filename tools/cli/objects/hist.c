@@ -2,13 +2,13 @@
 #include <string.h>
 #include <strings.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
 #include "tools/cli/inspect/listing.h"
 #include "tools/cli/inspect/recent.h"
-#include "tools/cli/view/latency_set.h"
+#include "tools/cli/view/histogram_set.h"
 #include "tools/cli/view/period.h"
+#include "util/array.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define RECENT_SECONDS 60
 #define BAR_WIDTH 40
@@ -31,28 +31,28 @@ static const char *const synonyms[][2] = {
 	{ "biolatency", "disk" },
 };
 
-static int add_moment(void *latencies, const struct moment *moment)
+static int add_record(void *set, const struct record *record)
 {
-	return latency_set__add(latencies, &moment->observation->sample);
+	return histogram_set__add(set, &record->sample);
 }
 
-static json_t *latency_to_json(const struct latency *latency, struct span span)
+static json_t *latency_to_json(const struct histogram_sum *sum, struct span span)
 {
 	json_t *buckets = json_array(), *object;
 
 	for (int bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++)
 		json_array_append_new(
 			buckets, json_pack("{sosI}", "le_ms", json_measure(latency_edge(bucket)),
-					   "count", (json_int_t)latency->buckets[bucket]));
-	object = json_pack("{so so so so sI so}", "name", json_text(latency->name), "device",
-			   json_text(*latency->place ? latency->place : NULL), "since",
+					   "count", (json_int_t)sum->buckets[bucket]));
+	object = json_pack("{so so so so sI so}", "name", json_text(sum->name), "device",
+			   json_text(*sum->place ? sum->place : NULL), "since",
 			   json_time(span.since), "until", json_time(span.until), "count",
-			   (json_int_t)latency->count, "mean_ms",
-			   json_measure(latency->sum_ns * 1e-6 / latency->count));
+			   (json_int_t)sum->count, "mean_ms",
+			   json_measure(sum->sum_ns * 1e-6 / sum->count));
 	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++)
-		json_object_set_new(object, percentiles[i].key,
-				    json_measure(histogram_quantile(latency->buckets,
-								    percentiles[i].quantile)));
+		json_object_set_new(
+			object, percentiles[i].key,
+			json_measure(histogram_quantile(sum->buckets, percentiles[i].quantile)));
 	json_object_set_new(object, "buckets", buckets);
 	return object;
 }
@@ -100,59 +100,59 @@ static void print_histogram(const json_t *histogram)
 	putchar('\n');
 }
 
-static bool is_selected(const struct latency *latency, const char *word, const char *device)
+static bool is_selected(const struct histogram_sum *sum, const char *word, const char *device)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++)
 		if (!strcasecmp(word, synonyms[i][0]))
 			word = synonyms[i][1];
 	if (device && !strncmp(device, "/dev/", strlen("/dev/")))
 		device += strlen("/dev/");
-	return strcasestr(latency->name, word) && (!device || !strcmp(latency->place, device));
+	return strcasestr(sum->name, word) && (!device || !strcmp(sum->place, device));
 }
 
-static int nothing_selected(const struct latency_set *latencies)
+static int nothing_selected(const struct histogram_set *set)
 {
 	char choices[ERROR_MESSAGE_MAX / 2] = "";
 
-	if (!latencies->count)
+	if (!set->count)
 		return error_set(ENODATA,
 				 "no histograms in that period; a table (.csv) holds none, "
 				 "so record to a .db file");
-	for (size_t i = 0; i < latencies->count; i++) {
-		const struct latency *latency = &latencies->items[i];
+	for (size_t i = 0; i < set->count; i++) {
+		const struct histogram_sum *sum = &set->items[i];
 		size_t used = strlen(choices);
 
 		snprintf(choices + used, sizeof(choices) - used, "%s%s%s%s", used ? ", " : "",
-			 latency->name, *latency->place ? " device " : "", latency->place);
+			 sum->name, *sum->place ? " device " : "", sum->place);
 	}
 	return error_set(ENOENT, "no such histogram in that period; choose from %s", choices);
 }
 
-static int print_selected(const struct cli_args *args, const struct latency_set *latencies,
+static int print_selected(const struct cli_args *args, const struct histogram_set *set,
 			  struct span span)
 {
 	const char *word = args->operand_count ? args->operands[0] : "";
 	json_t *list = json_array();
 
-	for (size_t i = 0; i < latencies->count; i++)
-		if (is_selected(&latencies->items[i], word, cli_text(args, "device")))
-			json_array_append_new(list, latency_to_json(&latencies->items[i], span));
+	for (size_t i = 0; i < set->count; i++)
+		if (is_selected(&set->items[i], word, cli_text(args, "device")))
+			json_array_append_new(list, latency_to_json(&set->items[i], span));
 	if (json_array_size(list))
 		return listing_print(list, false, print_histogram);
 	json_decref(list);
-	return nothing_selected(latencies);
+	return nothing_selected(set);
 }
 
 static int show(const struct cli_args *args)
 {
 	struct span span = { .details = true };
-	struct latency_set latencies = { 0 };
-	int err = recent_scan(args, RECENT_SECONDS, &span, add_moment, &latencies);
+	struct histogram_set set = { 0 };
+	int err = recent_scan(args, RECENT_SECONDS, &span, add_record, &set);
 
-	latency_set__sort(&latencies);
+	histogram_set__sort(&set);
 	if (!err)
-		err = print_selected(args, &latencies, span);
-	latency_set__release(&latencies);
+		err = print_selected(args, &set, span);
+	histogram_set__release(&set);
 	return err;
 }
 
@@ -167,7 +167,7 @@ static const struct cli_verb verbs[] = {
 	{ .name = "show",
 	  .alias = "list",
 	  .operands = "[NAME]",
-	  .help = "the last minute's latencies as bars, with percentiles",
+	  .help = "the last minute's set as bars, with percentiles",
 	  .keywords = keywords,
 	  .run = show },
 	{ 0 },

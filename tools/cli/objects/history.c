@@ -1,31 +1,30 @@
 #include <string.h>
 
 #include "agent/history/export.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
 #include "tools/cli/render.h"
 #include "tools/cli/source.h"
+#include "util/error.h"
+#include "util/text.h"
 
-static int print_line(void *count, const struct moment *moment)
+static int print_line(void *count, const struct record *record)
 {
-	const struct observation *observation = moment->observation;
-	json_t *verdict = verdict__to_json(&observation->verdict);
+	json_t *verdict = verdict__to_json(&record->verdict);
 
 	++*(size_t *)count;
-	if (observation->sample.gap)
+	if (record->sample.gap)
 		puts("-- gap: a pause, a suspend or a clock step --");
-	printf("%s  cpu %4s  stall p %.2f  ", LOCAL_TIME(observation->sample.time),
-	       WITH_UNIT(observation->sample.features[FEATURE_cpu_busy], "share"),
-	       observation->verdict.stall_probability);
+	printf("%s  cpu %4s  stall p %.2f  ", LOCAL_TIME(record->sample.time),
+	       WITH_UNIT(record->sample.features[FEATURE_cpu_busy], "share"),
+	       record->verdict.stall_probability);
 	render_verdict_line(stdout, verdict);
 	json_decref(verdict);
 	return putchar('\n') == EOF ? error_from_errno("cannot write the output") : 0;
 }
 
 /* The array is written as it is read: a week of samples would not fit in memory as JSON. */
-static int print_element(void *count, const struct moment *moment)
+static int print_element(void *count, const struct record *record)
 {
-	json_t *element = moment__to_json(moment);
+	json_t *element = record__to_full_json(record);
 	bool failed;
 
 	if (!element)

@@ -1,12 +1,12 @@
 #include <bpf/btf.h>
 #include <stdlib.h>
 
-#include "agent/server/client.h"
-#include "model/base/error.h"
+#include "agent/runtime/socket/client.h"
 #include "tools/cli/inspect/decode.h"
 #include "tools/cli/inspect/listing.h"
+#include "util/error.h"
 
-/* A map's entries as the agent sends them (agent/inspect/inspect.h). */
+/* A map's entries as the agent sends them (agent/daemon/routes/inspect.h). */
 struct contents {
 	struct btf *btf;
 	struct bytes entries;

@@ -4,21 +4,21 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "agent/collect/kernel.h"
-#include "agent/monitor.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
+#include "agent/core/collect/kernel.h"
+#include "agent/core/monitor.h"
 #include "tools/cli/cli.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define PROBE_INTERVAL 0.25
 #define LINE_WIDTH 80
 #define TAB_WIDTH 8
 
 /* A tracepoint can have a program for each kernel, and is in use if any of them loaded. */
-static void add_hooks(json_t *collector, const struct bpf_object *object)
+static void add_events(json_t *collector, const struct bpf_object *object)
 {
-	json_t *hooks = json_array(), *unused = json_array(), *in_use = json_object(), *used;
-	const char *hook;
+	json_t *events = json_array(), *unused = json_array(), *in_use = json_object(), *used;
+	const char *event;
 
 	for (struct bpf_program *program = NULL;
 	     object && (program = bpf_object__next_program(object, program));) {
@@ -28,10 +28,10 @@ static void add_hooks(json_t *collector, const struct bpf_object *object)
 			json_object_set_new(in_use, slash + 1,
 					    json_boolean(bpf_program__fd(program) >= 0));
 	}
-	json_object_foreach(in_use, hook, used)
-		json_array_append_new(json_is_true(used) ? hooks : unused, json_string(hook));
+	json_object_foreach(in_use, event, used)
+		json_array_append_new(json_is_true(used) ? events : unused, json_string(event));
 	json_decref(in_use);
-	json_object_set_new(collector, "hooks", hooks);
+	json_object_set_new(collector, "hooks", events);
 	json_object_set_new(collector, "unused_hooks", unused);
 }
 
@@ -40,15 +40,16 @@ static json_t *availability(const char *name, const char *key, const char *failu
 	return json_pack("{sssbso}", "name", name, key, !failure, "reason", json_text(failure));
 }
 
-static json_t *collectors_to_json(const struct sampler *sampler)
+static json_t *collectors_to_json(const struct sampler *sampler, const struct sample *sample)
 {
 	json_t *collectors = json_array();
 
-	for (int id = 0; id < COLLECTOR_COUNT; id++) {
-		struct collector_status status = sampler__status(sampler, id);
-		json_t *collector = availability(status.name, "available", status.failure);
+	for (int id = 0; id < RESOURCE_COUNT; id++) {
+		const char *failure = *sample->failures[id] ? sample->failures[id] : NULL;
+		json_t *collector =
+			availability(resources[id]->collector.name, "available", failure);
 
-		add_hooks(collector, status.object);
+		add_events(collector, sampler__object(sampler, id));
 		json_array_append_new(collectors, collector);
 	}
 	return collectors;
@@ -59,7 +60,7 @@ static json_t *faults_to_json(const struct verdict *verdict)
 	json_t *faults = json_array();
 
 	for (int fault = 0; fault < FAULT_COUNT; fault++)
-		json_array_append_new(faults, availability(fault_infos[fault].name, "assessable",
+		json_array_append_new(faults, availability(fault_infos[fault]->name, "assessable",
 							   isnan(verdict->probabilities[fault])
 								   ? verdict->not_assessed[fault]
 								   : NULL));
@@ -126,14 +127,15 @@ static int probe(const struct cli_args *args)
 {
 	struct monitor *monitor = monitor__open(&(struct monitor_options){
 		.interval = PROBE_INTERVAL, .debug = cli_options.debug });
-	const struct observation *observation = monitor ? monitor__next(monitor) : NULL;
+	const struct record *record = monitor ? monitor__next(monitor) : NULL;
 	int err = -EIO;
 
 	(void)args;
-	if (observation)
-		err = print_probe(json_pack("{sososo}", "kernel", kernel_to_json(), "collectors",
-					    collectors_to_json(monitor__sampler(monitor)), "faults",
-					    faults_to_json(&observation->verdict)));
+	if (record)
+		err = print_probe(
+			json_pack("{sososo}", "kernel", kernel_to_json(), "collectors",
+				  collectors_to_json(monitor__sampler(monitor), &record->sample),
+				  "faults", faults_to_json(&record->verdict)));
 	monitor__close(monitor);
 	return err;
 }

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "agent/features/features.h"
-#include "model/base/duration.h"
-#include "model/base/error.h"
+#include "agent/core/features.h"
 #include "tools/cli/inspect/listing.h"
+#include "util/duration.h"
+#include "util/error.h"
 
 #define TIMING_SECONDS 1.0
 

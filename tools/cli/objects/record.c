@@ -1,5 +1,5 @@
-#include "model/base/text.h"
 #include "tools/cli/recorder.h"
+#include "util/text.h"
 
 static int record(const struct cli_args *args)
 {

@@ -1,55 +1,44 @@
 #include <stdlib.h>
 
-#include "agent/history/store_recording.h"
-#include "agent/recording.h"
-#include "model/base/duration.h"
-#include "model/base/error.h"
+#include "agent/history/store/store.h"
+#include "agent/history/table_recording.h"
 #include "tools/cli/live.h"
 #include "tools/cli/render.h"
 #include "tools/cli/source.h"
+#include "util/duration.h"
+#include "util/error.h"
 
 struct replay {
-	struct judge *judge;
-	struct observation observation;
+	struct classifier *classifier;
+	struct record record;
 };
 
-static int judge_and_show(struct replay *replay)
+static int show(void *context, const struct record *record)
 {
-	struct observation *observation = &replay->observation;
-	double started = clock_seconds(CLOCK_MONOTONIC);
-
-	judge__assess(replay->judge, &observation->sample, &observation->verdict);
-	observation->tick_us = (clock_seconds(CLOCK_MONOTONIC) - started) * 1e6;
-	return render_stream_line(observation__to_json(observation));
+	(void)context;
+	return render_stream_line(record__to_json(record));
 }
 
 static int replay_table(struct replay *replay, const char *path)
 {
-	struct recording *recording = recording__read(path);
-	int err = recording ? 0 : -EIO;
+	struct table_recording *table = table_recording__read(path);
+	int err = table ? table_recording__replay(table, replay->classifier, show, NULL) : -EIO;
 
-	for (size_t row = 0; !err && row < recording__rows(recording); row++) {
-		if (recording__sample(recording, row, &replay->observation.sample))
-			judge__reset(replay->judge);
-		err = judge_and_show(replay);
-	}
-	recording__free(recording);
+	table_recording__free(table);
 	return err;
 }
 
-static int show_stored(void *context, const struct moment *moment)
-{
-	(void)context;
-	return render_stream_line(observation__to_json(moment->observation));
-}
-
-static int judge_stored(void *context, const struct moment *moment)
+static int judge_stored(void *context, const struct record *stored)
 {
 	struct replay *replay = context;
+	struct record *record = &replay->record;
+	double started = clock_seconds(CLOCK_MONOTONIC);
 
-	if (sample__copy(&replay->observation.sample, &moment->observation->sample))
+	if (sample__copy(&record->sample, &stored->sample))
 		return error_no_memory();
-	return judge_and_show(replay);
+	classifier__assess(replay->classifier, &record->sample, &record->verdict);
+	record->tick_us = (clock_seconds(CLOCK_MONOTONIC) - started) * 1e6;
+	return show(NULL, record);
 }
 
 static int replay_store(struct replay *replay, const char *path, bool judge_again)
@@ -61,7 +50,7 @@ static int replay_store(struct replay *replay, const char *path, bool judge_agai
 	if (!source)
 		return -EIO;
 	span.details = judge_again;
-	err = source__scan(source, span, judge_again ? judge_stored : show_stored, replay);
+	err = source__scan(source, span, judge_again ? judge_stored : show, replay);
 	cli_close_source(source);
 	return err;
 }
@@ -74,12 +63,12 @@ static int replay_file(const struct cli_args *args)
 
 	if (!replay)
 		return error_no_memory();
-	replay->judge = judge__open(model);
-	if (replay->judge)
+	replay->classifier = classifier__open(model);
+	if (replay->classifier)
 		err = path_is_store(path) ? replay_store(replay, path, model)
 					  : replay_table(replay, path);
-	judge__close(replay->judge);
-	sample__release(&replay->observation.sample);
+	classifier__close(replay->classifier);
+	sample__release(&replay->record.sample);
 	free(replay);
 	return err;
 }

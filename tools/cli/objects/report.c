@@ -1,11 +1,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "model/base/array.h"
-#include "model/base/atomic_file.h"
-#include "model/base/error.h"
 #include "tools/cli/report/report.h"
 #include "tools/cli/source.h"
+#include "util/array.h"
+#include "util/atomic_file.h"
+#include "util/error.h"
 
 /* `file` is the output here and the input of `replay`, so a slip must not cost a recording. */
 static int check_output(const char *path)

@@ -2,9 +2,9 @@
 
 #include "agent/slo/explain/outcome.h"
 #include "agent/slo/replay.h"
-#include "model/base/error.h"
 #include "tools/cli/slo/print.h"
 #include "tools/cli/source.h"
+#include "util/error.h"
 
 #define NO_OBJECTIVES "No objectives. Add an [slo NAME] section to the agent's config."
 #define DEFAULT_HISTORY_SECONDS 3600
@@ -73,11 +73,11 @@ struct recollection {
 	json_t *outcomes;
 };
 
-static int recall(void *context, const struct moment *moment)
+static int recall(void *context, const struct record *record)
 {
 	struct recollection *recollection = context;
 
-	outcomes_recall(moment, recollection->name, recollection->outcomes);
+	outcomes_recall(record, recollection->name, recollection->outcomes);
 	return 0;
 }
 

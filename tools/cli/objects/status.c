@@ -1,10 +1,10 @@
 #include <errno.h>
 #include <string.h>
 
-#include "agent/server/routes.h"
-#include "model/base/text.h"
+#include "agent/runtime/socket/routes.h"
 #include "tools/cli/render.h"
 #include "tools/cli/source.h"
+#include "util/text.h"
 
 static void print_sampling(const json_t *status)
 {

@@ -1,9 +1,7 @@
-#include <stdlib.h>
-
-#include "model/base/error.h"
 #include "tools/cli/live.h"
 #include "tools/cli/source.h"
 #include "tools/cli/top/session.h"
+#include "util/error.h"
 
 /* Enough samples of our own for a verdict to settle. */
 #define SETTLING_SAMPLES 4
@@ -14,9 +12,9 @@ static double length_of(const json_t *incident)
 }
 
 /* A recording is opened at its longest incident, which is what it was kept for. */
-static json_t *longest_incident(struct feed *feed)
+static json_t *longest_incident(struct source *source)
 {
-	json_t *incidents = feed__incidents(feed), *incident, *longest = NULL;
+	json_t *incidents = source__incidents(source, ALL_TIME), *incident, *longest = NULL;
 	size_t i;
 
 	json_array_foreach(incidents, i, incident)
@@ -29,7 +27,7 @@ static json_t *longest_incident(struct feed *feed)
 
 static int cue(struct player *player, const char *id)
 {
-	bool live = feed__is_live(player->feed);
+	bool live = player__is_live(player);
 	json_t *incident;
 	int err = player__advance(player);
 
@@ -42,7 +40,7 @@ static int cue(struct player *player, const char *id)
 	player->playing = live;
 	if (live && !id)
 		return 0;
-	incident = id ? feed__incident(player->feed, id) : longest_incident(player->feed);
+	incident = id ? cli_incident(player->source, id) : longest_incident(player->source);
 	if (!incident)
 		return id ? -EIO : 0;
 	err = player__visit(player, incident);
@@ -54,32 +52,25 @@ static int print_sample(struct player *player)
 {
 	int err = 0;
 
-	for (int i = 0; !err && feed__fd(player->feed) >= 0 && i < SETTLING_SAMPLES; i++)
-		err = feed__collect(player->feed);
+	for (int i = 0; !err && player->monitor && i < SETTLING_SAMPLES; i++)
+		err = player__collect(player);
 	if (!err)
 		err = player__advance(player);
 	if (err)
 		return err;
 	if (!player->has_sample)
 		return error_set(ENODATA, "there are no samples yet");
-	return cli_print_json(observation__to_json(&player->shown));
+	return cli_print_json(record__to_json(&player->shown));
 }
 
 static int top(const struct cli_args *args)
 {
-	struct player *player = calloc(1, sizeof(*player));
-	int err;
+	struct player *player = player__open(args);
+	int err = player ? cue(player, cli_text(args, "incident")) : -EIO;
 
-	if (!player)
-		return error_no_memory();
-	player->first = player->last = NAN;
-	player->feed = feed__open(args);
-	err = player->feed ? cue(player, cli_text(args, "incident")) : -EIO;
 	if (!err)
 		err = cli_options.json ? print_sample(player) : session_run(player);
-	feed__close(player->feed);
-	free(player->strip);
-	free(player);
+	player__close(player);
 	return err;
 }
 

@@ -1,12 +1,12 @@
 #include "tools/cli/recorder.h"
 #include "tools/cli/render.h"
 
-static int show(const struct observation *observation)
+static int show(const struct record *record)
 {
-	json_t *line = observation__to_json(observation);
+	json_t *line = record__to_json(record);
 
 	if (cli_options.debug)
-		json_object_set_new(line, "detail", sample__detail_to_json(&observation->sample));
+		json_object_set_new(line, "detail", sample__detail_to_json(&record->sample));
 	return render_stream_line(line);
 }
 

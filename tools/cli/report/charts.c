@@ -1,9 +1,10 @@
 /* The sections of the report that are drawn against time. */
+#include "agent/core/resource.h"
 #include "tools/cli/report/page.h"
 #include "tools/cli/report/plot.h"
 #include "tools/cli/report/report.h"
+#include "tools/cli/view/ceiling.h"
 #include "tools/cli/view/period.h"
-#include "tools/cli/view/resources.h"
 
 #define TRACK_HEIGHT 24
 #define TRACK_SPACING 5
@@ -240,10 +241,11 @@ static void chart_row__offer(struct chart_row *row, const struct strip *strip, i
 }
 
 static void chart_row__offer_panel(struct chart_row *row, const struct strip *strip,
-				   const struct resource_panel *panel)
+				   const struct panel *panel)
 {
-	for (size_t i = 0; i < GAUGES_PER_PANEL; i++)
-		chart_row__offer(row, strip, panel->gauges[i].feature);
+	for (size_t i = 0; i < PANEL_ROWS; i++)
+		if (panel->gauges[i].label)
+			chart_row__offer(row, strip, panel->gauges[i].feature);
 }
 
 static void chart_row__draw(const struct chart_row *row, FILE *out, const char *heading,
@@ -260,18 +262,19 @@ static void chart_row__draw(const struct chart_row *row, FILE *out, const char *
 static struct chart_row evidence_row(const struct strip *strip, const struct course *course)
 {
 	struct chart_row row = { 0 };
+	struct panel panels[RESOURCE_COUNT];
 	const struct fault_info *info;
 
 	for (size_t i = 0; i < course->worst.evidence_count; i++)
 		chart_row__offer(&row, strip, feature_find(course->worst.evidence[i].feature));
 	if (course->track >= FAULT_COUNT)
 		return row;
-	info = &fault_infos[course->track];
+	info = fault_infos[course->track];
 	for (size_t i = 0; i < FAULT_INPUTS_MAX && info->inputs[i].direction; i++)
 		chart_row__offer(&row, strip, info->inputs[i].feature);
-	for (size_t i = 0; i < RESOURCE_PANELS; i++)
-		if (resource_panels[i].collectors & 1U << info->collector)
-			chart_row__offer_panel(&row, strip, &resource_panels[i]);
+	for (size_t i = 0; i < resources_panels(panels); i++)
+		if (panel__shows(&panels[i], info->resource))
+			chart_row__offer_panel(&row, strip, &panels[i]);
 	return row;
 }
 
@@ -292,11 +295,14 @@ void report_evidence(FILE *out, const struct digest *digest)
 
 void report_resources(FILE *out, const struct digest *digest)
 {
+	struct panel panels[RESOURCE_COUNT];
+	size_t count = resources_panels(panels);
+
 	page_section(out, "The host", "Shaded while any fault held.");
-	for (size_t i = 0; i < RESOURCE_PANELS; i++) {
+	for (size_t i = 0; i < count; i++) {
 		struct chart_row row = { 0 };
 
-		chart_row__offer_panel(&row, digest->strip, &resource_panels[i]);
-		chart_row__draw(&row, out, resource_panels[i].title, digest, NULL);
+		chart_row__offer_panel(&row, digest->strip, &panels[i]);
+		chart_row__draw(&row, out, panels[i].title, digest, NULL);
 	}
 }

@@ -3,10 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/error.h"
-#include "model/base/text.h"
-#include "tools/cli/view/evidence.h"
 #include "tools/cli/view/period.h"
+#include "util/error.h"
+#include "util/text.h"
 
 /* An incident's charts start at least this long before it, and end half as long after. */
 #define LEAD_SECONDS 60
@@ -95,10 +94,10 @@ static void course__add(struct course *course, const struct finding *finding,
 	}
 }
 
-static void add_to_focus(struct digest *digest, const struct observation *observation)
+static void add_to_focus(struct digest *digest, const struct record *record)
 {
-	const struct verdict *verdict = &observation->verdict;
-	const struct sample *sample = &observation->sample;
+	const struct verdict *verdict = &record->verdict;
+	const struct sample *sample = &record->sample;
 
 	digest->samples++;
 	digest->seconds += sample_length(sample);
@@ -125,9 +124,9 @@ static void add_to_focus(struct digest *digest, const struct observation *observ
 }
 
 /* Count the metrics that each violation was attributed to, which the agent leaves as a remark. */
-static void add_attributions(struct digest *digest, const char *text)
+static void add_attributions(struct digest *digest, json_t *remarks)
 {
-	json_t *remarks = json_loads(text, 0, NULL), *remark;
+	json_t *remark;
 	const char *name;
 
 	json_object_foreach(remarks, name, remark) {
@@ -148,29 +147,28 @@ static void add_attributions(struct digest *digest, const char *text)
 			json_object_set(metrics, feature, metric);
 		}
 	}
-	json_decref(remarks);
 }
 
-static int add_moment(void *context, const struct moment *moment)
+static int add_record(void *context, const struct record *record)
 {
 	struct digest *digest = context;
-	const struct sample *sample = &moment->observation->sample;
+	const struct sample *sample = &record->sample;
 	bool focused = sample->time >= digest->focus.since && sample->time <= digest->focus.until;
-	bool faulty = moment->observation->verdict.finding_count;
+	bool faulty = record->verdict.finding_count;
 
 	/* A sample's time is its end, so the first one reaches back before the span. */
 	if (!digest->started)
 		digest->strip->since =
 			fmin(digest->strip->since, sample->time - sample_length(sample));
 	digest->started = true;
-	strip__add(digest->strip, moment);
-	if (moment->remarks)
-		add_attributions(digest, moment->remarks);
+	strip__add(digest->strip, record);
+	if (record->remarks)
+		add_attributions(digest, record->remarks);
 	if (focused)
-		add_to_focus(digest, moment->observation);
+		add_to_focus(digest, record);
 	if (focused && (faulty || digest->incident))
-		return latency_set__add(&digest->troubled, sample);
-	return faulty ? 0 : latency_set__add(&digest->calm, sample);
+		return histogram_set__add(&digest->troubled, sample);
+	return faulty ? 0 : histogram_set__add(&digest->calm, sample);
 }
 
 static int by_importance(const void *left, const void *right)
@@ -190,7 +188,6 @@ static void conclude(struct digest *digest)
 
 		if (!course->episodes)
 			continue;
-		evidence_keep_units(worst->evidence, worst->evidence_count);
 		worst->culprit_count = roster__rank(&course->culprits, worst->culprits);
 		worst->victim_count = roster__rank(&course->victims, worst->victims);
 		digest->held[digest->held_count++] = course;
@@ -208,7 +205,7 @@ static int gather(struct digest *digest, struct source *source, struct span span
 	digest->strip = strip__new(span.since, span.until, REPORT_SLICES);
 	if (!digest->strip)
 		return -ENOMEM;
-	err = source__scan(source, period_with_slack(span), add_moment, digest);
+	err = source__scan(source, period_with_slack(span), add_record, digest);
 	if (err)
 		return err;
 	if (!digest->samples)
@@ -260,8 +257,8 @@ void digest__free(struct digest *digest)
 	if (!digest)
 		return;
 	free(digest->strip);
-	latency_set__release(&digest->calm);
-	latency_set__release(&digest->troubled);
+	histogram_set__release(&digest->calm);
+	histogram_set__release(&digest->troubled);
 	json_decref(digest->incidents);
 	json_decref(digest->attributions);
 	free(digest);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/history/source.h"
-#include "tools/cli/view/latency_set.h"
+#include "tools/cli/view/histogram_set.h"
 #include "tools/cli/view/strip.h"
 
 #define REPORT_SLICES 426
@@ -42,7 +42,7 @@ struct digest {
 	const struct course *held[TRACKS_MAX]; /* causes first, then by harm */
 	size_t held_count;
 	float peaks[MEASURED_FEATURE_COUNT];
-	struct latency_set calm, troubled;
+	struct histogram_set calm, troubled;
 	json_t *incidents;
 	json_t *attributions; /* {"slo_NAME": {metric: its latest evidence, with "violations"}} */
 };

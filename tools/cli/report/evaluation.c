@@ -4,9 +4,9 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "model/base/array.h"
 #include "tools/cli/report/page.h"
 #include "tools/cli/report/plot.h"
+#include "util/array.h"
 
 #define NODE_HEIGHT 30
 #define NODE_INDENT 36

@@ -1,7 +1,7 @@
 /* The page that `model eval` can write. */
 #pragma once
 
-#include "model/base/json.h"
+#include "util/json.h"
 
 /*
  * Draws the measures and "labels", and each of these that is there:

@@ -1,4 +1,4 @@
-/* The report's latency histograms: with no fault, beside during one. */
+/* The report's sum histograms: with no fault, beside during one. */
 #include "tools/cli/report/page.h"
 #include "tools/cli/report/plot.h"
 #include "tools/cli/report/report.h"
@@ -10,56 +10,56 @@
 
 /* Either side may be empty. */
 struct comparison {
-	struct latency calm, troubled;
+	struct histogram_sum calm, troubled;
 	int first, last; /* buckets */
 };
 
-static double share_in(const struct latency *latency, int bucket)
+static double share_in(const struct histogram_sum *sum, int bucket)
 {
-	return latency->count ? (double)latency->buckets[bucket] / latency->count : 0;
+	return sum->count ? (double)sum->buckets[bucket] / sum->count : 0;
 }
 
 static void draw_bars(const struct plot *plot, const struct comparison *comparison, bool troubled)
 {
-	const struct latency *latency = troubled ? &comparison->troubled : &comparison->calm;
+	const struct histogram_sum *sum = troubled ? &comparison->troubled : &comparison->calm;
 	double buckets = comparison->last - comparison->first + 1;
 
 	for (int bucket = comparison->first; bucket <= comparison->last; bucket++) {
 		double left = bucket - comparison->first + (troubled ? 0.5 : 0.08);
-		double share = fmax(share_in(latency, bucket), SHORTEST_BAR * plot->ceiling);
+		double share = fmax(share_in(sum, bucket), SHORTEST_BAR * plot->ceiling);
 		char tip[80];
 
-		if (!latency->buckets[bucket])
+		if (!sum->buckets[bucket])
 			continue;
 		snprintf(tip, sizeof(tip), "%llu above %s",
-			 (unsigned long long)latency->buckets[bucket],
+			 (unsigned long long)sum->buckets[bucket],
 			 LATENCY(bucket ? latency_edge(bucket - 1) : 0));
 		plot__box(plot, (struct box){ left / buckets, (left + 0.42) / buckets, 0, share },
 			  troubled ? "fill high" : "fill calm", tip);
 	}
 }
 
-static void write_percentiles(FILE *out, const char *class, const struct latency *latency)
+static void write_percentiles(FILE *out, const char *class, const struct histogram_sum *sum)
 {
 	char words[128];
 
-	if (!latency->count)
+	if (!sum->count)
 		return;
 	snprintf(words, sizeof(words), "p50 %s, p99 %s, %s waits",
-		 LATENCY(histogram_quantile(latency->buckets, 0.5)),
-		 LATENCY(histogram_quantile(latency->buckets, 0.99)),
-		 WITH_UNIT(latency->count, ""));
+		 LATENCY(histogram_quantile(sum->buckets, 0.5)),
+		 LATENCY(histogram_quantile(sum->buckets, 0.99)), WITH_UNIT(sum->count, ""));
 	page_key(out, class, words);
 }
 
-static void draw_comparison(FILE *out, const struct latency *named, struct comparison *comparison)
+static void draw_comparison(FILE *out, const struct histogram_sum *named,
+			    struct comparison *comparison)
 {
 	double tallest = 0;
 	struct plot plot;
 	int buckets;
 
-	latency__extend_range(&comparison->calm, &comparison->first, &comparison->last);
-	latency__extend_range(&comparison->troubled, &comparison->first, &comparison->last);
+	histogram_sum__extend_range(&comparison->calm, &comparison->first, &comparison->last);
+	histogram_sum__extend_range(&comparison->troubled, &comparison->first, &comparison->last);
 	buckets = comparison->last - comparison->first + 1;
 	for (int bucket = comparison->first; bucket <= comparison->last; bucket++)
 		tallest = fmax(tallest, fmax(share_in(&comparison->calm, bucket),
@@ -85,13 +85,13 @@ static void draw_comparison(FILE *out, const struct latency *named, struct compa
 }
 
 /* The one with most waiting among those with less than `above`, which may be NULL. */
-static const struct latency *next_heaviest(const struct latency_set *latencies,
-					   const struct latency *above)
+static const struct histogram_sum *next_heaviest(const struct histogram_set *set,
+						 const struct histogram_sum *above)
 {
-	const struct latency *heaviest = NULL;
+	const struct histogram_sum *heaviest = NULL;
 
-	for (size_t i = 0; i < latencies->count; i++) {
-		const struct latency *each = &latencies->items[i];
+	for (size_t i = 0; i < set->count; i++) {
+		const struct histogram_sum *each = &set->items[i];
 		bool lighter = !above || each->sum_ns < above->sum_ns ||
 			       (each->sum_ns == above->sum_ns && each > above);
 
@@ -101,18 +101,19 @@ static const struct latency *next_heaviest(const struct latency_set *latencies,
 	return heaviest;
 }
 
-static struct latency same_in(const struct latency_set *latencies, const struct latency *named)
+static struct histogram_sum same_in(const struct histogram_set *set,
+				    const struct histogram_sum *named)
 {
-	const struct latency *found = latency_set__find(latencies, named->name, named->place);
+	const struct histogram_sum *found = histogram_set__find(set, named->name, named->place);
 
-	return found ? *found : (struct latency){ 0 };
+	return found ? *found : (struct histogram_sum){ 0 };
 }
 
 void report_latencies(FILE *out, const struct digest *digest)
 {
-	const struct latency_set *ranked =
+	const struct histogram_set *ranked =
 		digest->troubled.count ? &digest->troubled : &digest->calm;
-	const struct latency *named = next_heaviest(ranked, NULL);
+	const struct histogram_sum *named = next_heaviest(ranked, NULL);
 
 	if (!named)
 		return;

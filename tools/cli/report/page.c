@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "model/base/atomic_file.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
+#include "util/atomic_file.h"
+#include "util/error.h"
+#include "util/text.h"
 
 /* A class that names a colour sets --c, which the element's own rule then uses. */
 static const char style[] =

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <time.h>
 
-#include "model/base/array.h"
 #include "tools/cli/report/page.h"
 #include "tools/cli/view/period.h"
+#include "util/array.h"
 
 #define MARGIN_TOP 8
 #define MARGIN_RIGHT 4

@@ -91,7 +91,7 @@ static void write_fault_card(FILE *out, const struct digest *digest, const struc
 			PERIOD(course->seconds));
 	fprintf(out, "</small></h3>\n<p>%s</p><dl>\n", HTML(worst->summary));
 	if (worst->caused_by >= 0)
-		fprintf(out, "<dt>cause<dd>%s\n", fault_infos[worst->caused_by].name);
+		fprintf(out, "<dt>cause<dd>%s\n", fault_infos[worst->caused_by]->name);
 	write_evidence(out, "evidence", json_object_get(fault, "evidence"));
 	write_party(out, "culprit", json_array_get(json_object_get(fault, "culprits"), 0), false);
 	write_party(out, "victim", render_main_victim(fault), true);

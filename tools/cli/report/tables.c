@@ -74,9 +74,9 @@ void report_attributions(FILE *out, const struct digest *digest, const char *obj
 	page_table_end(out);
 }
 
-static void write_ruled_out_row(FILE *out, const struct digest *digest, enum fault fault)
+static void write_ruled_out_row(FILE *out, const struct digest *digest, enum fault_id fault)
 {
-	const struct fault_info *info = &fault_infos[fault];
+	const struct fault_info *info = fault_infos[fault];
 	const struct course *course = &digest->courses[fault];
 	enum feature sign = info->inputs[0].feature;
 
@@ -115,7 +115,7 @@ static void write_not_assessed(FILE *out, const struct digest *digest)
 		const struct course *course = &digest->courses[fault];
 
 		if (!course->episodes && !mostly_assessed(digest, course))
-			fprintf(out, "<tr><td>%s<td>%s\n", fault_infos[fault].name,
+			fprintf(out, "<tr><td>%s<td>%s\n", fault_infos[fault]->name,
 				HTML(course->not_assessed));
 	}
 	page_table_end(out);

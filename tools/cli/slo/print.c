@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "model/base/text.h"
 #include "tools/cli/source.h"
+#include "util/text.h"
 
 #define TEXT(object, key) PRINTABLE(json_text_at(object, key))
 #define MILLISECONDS(object, key) WITH_UNIT(json_number_at(object, key), "ms")

@@ -1,7 +1,7 @@
 /* The text form of objectives, from their JSON. */
 #pragma once
 
-#include "model/base/json.h"
+#include "util/json.h"
 
 typedef void slo_printer(const json_t *item);
 

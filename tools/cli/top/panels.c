@@ -1,14 +1,15 @@
-/* The CPU, memory, disk and network panels. Sparklines span the same time as the timelines. */
+/* The resources' panels. Sparklines span the same time as the timelines. */
 #include <curses.h>
 
+#include "agent/core/resource.h"
 #include "tools/cli/top/screen.h"
-#include "tools/cli/view/resources.h"
+#include "tools/cli/view/ceiling.h"
 
 #define LABEL_WIDTH 9
 #define VALUE_WIDTH 12
 #define GUTTER 2
 
-static int panel_style(const struct resource_panel *panel, const struct verdict *verdict)
+static int panel_style(const struct panel *panel, const struct verdict *verdict)
 {
 	int style = STYLE_PLAIN;
 
@@ -16,8 +17,7 @@ static int panel_style(const struct resource_panel *panel, const struct verdict 
 		const struct finding *finding = &verdict->findings[i];
 		int own = STYLE_LOW + finding->severity;
 
-		if (finding->fault >= 0 &&
-		    panel->collectors & 1U << fault_infos[finding->fault].collector &&
+		if (panel__shows(panel, fault_info(finding->fault)->resource) &&
 		    (style == STYLE_PLAIN || own > style))
 			style = own;
 	}
@@ -58,16 +58,19 @@ static void draw_gauge(struct pen pen, const struct player *player, const struct
 void draw_panels(const struct player *player, int top, int gauges, bool airy)
 {
 	int height = airy + 1 + gauges, width = (COLS - 2 - GUTTER) / 2;
+	struct panel panels[RESOURCE_COUNT];
+	int count = resources_panels(panels);
 
-	for (int i = 0; i < RESOURCE_PANELS; i++) {
-		const struct resource_panel *panel = &resource_panels[i];
+	for (int i = 0; i < count; i++) {
+		const struct panel *panel = &panels[i];
 		int left = 1 + i % 2 * (width + GUTTER);
 		struct pen pen = { top + airy + i / 2 * height, left, left + width };
 
 		draw_heading(pen, panel_style(panel, &player->shown.verdict), panel->title);
 		for (int gauge = 0; gauge < gauges; gauge++) {
 			pen.row++;
-			draw_gauge(pen, player, &panel->gauges[gauge]);
+			if (panel->gauges[gauge].label)
+				draw_gauge(pen, player, &panel->gauges[gauge]);
 		}
 	}
 }

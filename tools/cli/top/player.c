@@ -4,11 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
-#include "tools/cli/view/evidence.h"
+#include "agent/history/recording.h"
+#include "tools/cli/live.h"
+#include "tools/cli/source.h"
 #include "tools/cli/view/period.h"
+#include "util/array.h"
+#include "util/error.h"
 
+#define KEPT_SAMPLES 1800
+#define KEPT_BYTES (16 << 20)
 #define SAME_TIME 0.002
 #define SEARCH_GROWTH 8
 /* An incident is entered this many samples in, by when its culprits are known. */
@@ -21,6 +25,69 @@ struct search {
 	bool wants_first, found;
 };
 
+static struct source *start_collecting(struct player *player, const struct cli_args *args)
+{
+	struct live_run run;
+
+	if (live_run__parse(&run, args, 0))
+		return NULL;
+	run.monitor.always_attribute = true;
+	player->monitor = monitor__open(&run.monitor);
+	if (!player->monitor) {
+		error_set(errno, "no agent is running, and top cannot collect by itself: %s",
+			  error_message());
+		return NULL;
+	}
+	player->recording = recording__open(IN_MEMORY);
+	if (player->recording)
+		player->recording->retention =
+			(struct retention){ KEPT_SAMPLES * run.monitor.interval, KEPT_BYTES };
+	return source__open_recording(player->recording);
+}
+
+struct player *player__open(const struct cli_args *args)
+{
+	struct player *player = calloc(1, sizeof(*player));
+	bool stored =
+		cli_text(args, "state") || cli_text(args, "data") || cli_text(args, "incident");
+
+	if (!player) {
+		error_no_memory();
+		return NULL;
+	}
+	player->first = player->last = NAN;
+	player->source = cli_open_source(args);
+	if (!player->source && errno == ECONNREFUSED && !stored)
+		player->source = start_collecting(player, args);
+	if (player->source)
+		return player;
+	player__close(player);
+	return NULL;
+}
+
+void player__close(struct player *player)
+{
+	if (!player)
+		return;
+	cli_close_source(player->source);
+	monitor__close(player->monitor);
+	record__release(&player->shown);
+	free(player->strip);
+	free(player);
+}
+
+bool player__is_live(const struct player *player)
+{
+	return player->monitor || source__socket(player->source);
+}
+
+int player__collect(struct player *player)
+{
+	const struct record *record = monitor__next(player->monitor);
+
+	return record ? recording__append(player->recording, record) : -errno;
+}
+
 /* To two digits, so that jitter does not move the slices. */
 static double nominal_interval(const struct sample *sample)
 {
@@ -29,22 +96,12 @@ static double nominal_interval(const struct sample *sample)
 	return round(length / unit) * unit;
 }
 
-static int take_sample(void *context, const struct moment *moment)
+static int take_sample(void *context, const struct record *record)
 {
-	const struct observation *observation = moment->observation;
 	struct search *search = context;
-	struct observation *shown = &search->player->shown;
 
-	shown->sample.time = observation->sample.time;
-	shown->sample.elapsed = observation->sample.elapsed;
-	shown->tick_us = observation->tick_us;
-	memcpy(shown->sample.features, observation->sample.features,
-	       sizeof(shown->sample.features));
-	verdict__copy(&shown->verdict, &observation->verdict);
-	evidence_keep_units(shown->verdict.attributed, shown->verdict.attributed_count);
-	for (size_t i = 0; i < shown->verdict.finding_count; i++)
-		evidence_keep_units(shown->verdict.findings[i].evidence,
-				    shown->verdict.findings[i].evidence_count);
+	if (record__copy(&search->player->shown, record))
+		return error_no_memory();
 	search->found = search->player->has_sample = true;
 	return search->wants_first;
 }
@@ -60,7 +117,8 @@ static int find(struct player *player, double time, int direction)
 	while (room >= -SAME_TIME) {
 		struct span span = { time - (direction < 0 ? reach : 0),
 				     time + (direction > 0 ? reach : 0), false };
-		int err = feed__scan(player->feed, period_with_slack(span), take_sample, &search);
+		int err =
+			source__scan(player->source, period_with_slack(span), take_sample, &search);
 
 		if (err < 0)
 			return err;
@@ -118,8 +176,8 @@ int player__step(struct player *player, int slices)
 int player__advance(struct player *player)
 {
 	double first = player->first, last = player->last;
-	int err = isnan(last) || feed__is_live(player->feed)
-			  ? feed__extent(player->feed, &first, &last)
+	int err = isnan(last) || player__is_live(player)
+			  ? source__extent(player->source, &first, &last)
 			  : 0;
 
 	if (err)
@@ -128,7 +186,7 @@ int player__advance(struct player *player)
 	player->last = last;
 	if (!player->playing)
 		return 0;
-	if (feed__is_live(player->feed))
+	if (player__is_live(player))
 		return player->shown.sample.time != last ? player__seek(player, last) : 0;
 	err = player__step(player, 1);
 	player->playing = player->shown.sample.time < last - SAME_TIME;
@@ -168,7 +226,7 @@ static bool lies_beyond(const struct player *player, const json_t *incident, int
 
 int player__jump(struct player *player, int direction)
 {
-	json_t *incidents = feed__incidents(player->feed);
+	json_t *incidents = source__incidents(player->source, ALL_TIME);
 	const json_t *incident, *nearest = NULL;
 	int err = incidents ? 0 : -EIO;
 	size_t i;
@@ -220,12 +278,12 @@ static double strip_end(const struct player *player, size_t slice_count, bool sa
 	return fmin(end, player->last);
 }
 
-static int add_to_strip(void *context, const struct moment *moment)
+static int add_to_strip(void *context, const struct record *record)
 {
 	struct player *player = context;
 
-	strip__add(player->strip, moment);
-	player->framed_until = moment->observation->sample.time;
+	strip__add(player->strip, record);
+	player->framed_until = record->sample.time;
 	return 0;
 }
 
@@ -250,7 +308,7 @@ int player__frame(struct player *player, size_t slice_count)
 	end += player->interval / 2;
 	if (player->framed_until + SAME_TIME >= fmin(strip->until, player->last))
 		return 0;
-	return feed__scan(player->feed,
-			  (struct span){ player->framed_until + SAME_TIME, end, false },
-			  add_to_strip, player);
+	return source__scan(player->source,
+			    (struct span){ player->framed_until + SAME_TIME, end, false },
+			    add_to_strip, player);
 }

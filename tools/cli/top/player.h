@@ -1,22 +1,36 @@
-/* Top's place in a feed: the sample that is shown, and the strip of time around it. */
+/* Top's place in a source: the sample that is shown, and the strip of time around it. */
 #pragma once
 
-#include "tools/cli/top/feed.h"
+#include "agent/core/monitor.h"
+#include "agent/history/source.h"
+#include "tools/cli/cli.h"
 #include "tools/cli/view/strip.h"
 
 struct player {
-	struct feed *feed;
-	double first, last; /* the feed's extent; NaN while it is empty */
-	double interval;    /* between samples, rounded */
+	struct source *source;
+	struct monitor *monitor;     /* with neither an agent nor a file, our own collectors */
+	struct recording *recording; /* of those; it is the source's */
+	double first, last;	     /* the source's extent; NaN while it is empty */
+	double interval;	     /* between samples, rounded */
 	double proposed_interval;
 	size_t zoom;  /* an index of the samples that a slice may hold */
-	bool playing; /* following a live feed, or running through a recording */
+	bool playing; /* following a live source, or running through a recording */
 	bool has_sample;
-	struct observation shown; /* without its lists */
+	struct record shown; /* without its lists */
 	struct strip *strip;
 	double framed_until; /* the time of the last sample in it */
 	char notice[256];    /* about the last action */
 };
+
+/* The agent or recording that the keywords name; with neither and no agent, our own collectors. */
+struct player *player__open(const struct cli_args *args);
+void player__close(struct player *player);
+
+/* Whether new samples will come. */
+bool player__is_live(const struct player *player);
+
+/* Wait for a sample of our own collectors. */
+int player__collect(struct player *player);
 
 /* Learn of new samples. A playing player moves on. */
 int player__advance(struct player *player);

@@ -3,11 +3,11 @@
 #include <curses.h>
 #include <string.h>
 
-#include "model/base/array.h"
-#include "model/base/duration.h"
 #include "tools/cli/source.h"
+#include "tools/cli/view/ceiling.h"
 #include "tools/cli/view/period.h"
-#include "tools/cli/view/resources.h"
+#include "util/array.h"
+#include "util/duration.h"
 
 #define NARROWEST 40
 #define SHORTEST 12
@@ -17,7 +17,7 @@
 #define TIMELINE_ROWS 6
 #define GAUGE_ROWS 3
 #define AIRY_FROM 4
-/* A live feed is late after this many intervals and seconds. */
+/* A live source is late after this many intervals and seconds. */
 #define LATE_INTERVALS 2
 #define LATE_SECONDS 3
 
@@ -52,7 +52,7 @@ static int describe_motion(char *out, size_t size, const struct screen *screen,
 	double age = clock_seconds(CLOCK_REALTIME) - player->shown.sample.time;
 	bool late = player->has_sample && age > LATE_INTERVALS * player->interval + LATE_SECONDS;
 
-	if (!feed__is_live(player->feed)) {
+	if (!player__is_live(player)) {
 		snprintf(out, size, "%s", player->playing ? "playing" : "paused");
 		return STYLE_PLAIN;
 	}
@@ -74,8 +74,10 @@ static void draw_title(const struct screen *screen, const struct player *player)
 	struct pen left = { 0, 0, split }, right = { 0, split > 0 ? split : 0, COLS };
 
 	pen__write(&left, STYLE_PLAIN | STYLE_INVERSE | STYLE_BOLD, " stalldx ");
-	pen__write(&left, STYLE_PLAIN | STYLE_INVERSE, " %s (%s)", feed__host(player->feed),
-		   feed__kind(player->feed));
+	pen__write(&left, STYLE_PLAIN | STYLE_INVERSE, " %s (%s)", source__host(player->source),
+		   player->monitor	     ? "collecting"
+		   : player__is_live(player) ? "agent"
+					     : "recording");
 	pen__fill(&left, STYLE_PLAIN | STYLE_INVERSE, " ");
 	pen__write(&right, STYLE_PLAIN | STYLE_INVERSE, " %s ", time);
 	pen__write(&right, style | STYLE_INVERSE | STYLE_BOLD, " %s ", motion);
@@ -138,8 +140,7 @@ static void draw_overview(const struct screen *screen, const struct player *play
 {
 	int rows = LINES - 2, spare = rows - VERDICT_ROWS - TIMELINE_ROWS - 2 * (GAUGE_ROWS + 1);
 	int verdict = at_most(VERDICT_ROWS + (spare > 0 ? spare / 4 : 0), VERDICT_ROWS_MAX);
-	int gauges =
-		at_most(GAUGE_ROWS + (spare > 0 ? spare / 6 : (spare - 1) / 2), GAUGES_PER_PANEL);
+	int gauges = at_most(GAUGE_ROWS + (spare > 0 ? spare / 6 : (spare - 1) / 2), PANEL_ROWS);
 	bool airy = spare >= AIRY_FROM;
 	int panels = gauges > 0 ? 2 * (gauges + 1 + airy) : 0, timelines;
 

@@ -17,7 +17,7 @@ enum screen_page {
 struct screen {
 	enum screen_page page;
 	size_t finding;	     /* which of several faults is spelt out; it wraps */
-	const char *trouble; /* why the feed cannot be read, or NULL */
+	const char *trouble; /* why the source cannot be read, or NULL */
 };
 
 /* How many slices a timeline has at the terminal's present size. */

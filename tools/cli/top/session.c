@@ -5,11 +5,11 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "model/base/array.h"
-#include "model/base/duration.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
 #include "tools/cli/top/screen.h"
+#include "util/array.h"
+#include "util/duration.h"
+#include "util/error.h"
+#include "util/text.h"
 
 /* A collector's thread may be the one that takes a signal, so we look this often. */
 #define WAKE_MS 250
@@ -76,7 +76,7 @@ static int move_by_key(struct player *player, int key)
 		return move_to(player, player->first, false);
 	case KEY_END:
 	case 'G':
-		return move_to(player, player->last, feed__is_live(player->feed));
+		return move_to(player, player->last, player__is_live(player));
 	case 'p':
 	case 'N':
 		return player__jump(player, -1);
@@ -119,7 +119,7 @@ static bool take_keys(struct session *session)
 	return any;
 }
 
-/* A feed that fails, such as an agent that is restarting, is shown as such and asked again. */
+/* A source that fails, such as an agent that is restarting, is shown as such and asked again. */
 static void redraw(struct session *session, bool advance)
 {
 	int err = advance ? player__advance(session->player) : 0;
@@ -135,26 +135,27 @@ static void redraw(struct session *session, bool advance)
 
 static int loop(struct session *session)
 {
-	struct feed *feed = session->player->feed;
+	struct player *player = session->player;
 	double due = 0;
 
 	redraw(session, false);
 	while (!stopping) {
 		struct pollfd waits[] = { { STDIN_FILENO, POLLIN, 0 },
-					  { feed__fd(feed), POLLIN, 0 } };
+					  { player->monitor ? monitor__fd(player->monitor) : -1,
+					    POLLIN, 0 } };
 		double wait_ms = (due - clock_seconds(CLOCK_MONOTONIC)) * 1000, now;
 		bool pressed, advance;
 
 		poll(waits, ARRAY_SIZE(waits), fmin(fmax(ceil(wait_ms), 0), WAKE_MS));
 		if (waits[0].revents & (POLLHUP | POLLERR | POLLNVAL))
 			break;
-		if (waits[1].revents && feed__collect(feed) && !stopping)
+		if (waits[1].revents && player__collect(player) && !stopping)
 			return -EIO;
 		pressed = take_keys(session);
 		now = clock_seconds(CLOCK_MONOTONIC);
 		advance = now >= due;
 		if (advance)
-			due = now + (feed__is_live(feed) ? REFRESH_SECONDS : PLAYBACK_SECONDS);
+			due = now + (player__is_live(player) ? REFRESH_SECONDS : PLAYBACK_SECONDS);
 		if (!stopping && (pressed || advance))
 			redraw(session, advance);
 	}

@@ -11,9 +11,9 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
-#include "model/base/text.h"
+#include "util/array.h"
+#include "util/error.h"
+#include "util/text.h"
 
 #define TEXT_MAX 1024
 #define ESCAPE_DELAY_MS 100

@@ -80,7 +80,7 @@ static void write_headline(struct block *block, const struct verdict *verdict,
 		pen__write(&pen, STYLE_PLAIN | STYLE_BOLD, " on %s", finding->where);
 	pen__write(&pen, STYLE_FAINT, "  p %.2f", finding->probability);
 	if (finding->caused_by >= 0)
-		pen__write(&pen, STYLE_PLAIN, "  from %s", fault_infos[finding->caused_by].name);
+		pen__write(&pen, STYLE_PLAIN, "  from %s", fault_infos[finding->caused_by]->name);
 	if (verdict->finding_count > 1)
 		pen__write(&pen, STYLE_FAINT, "  also (Tab):");
 	for (size_t i = 0; i < verdict->finding_count; i++)
@@ -118,7 +118,7 @@ static void write_normal(struct block *block, const struct verdict *verdict)
 		if (!isnan(verdict->probabilities[fault]))
 			continue;
 		snprintf(missing + strlen(missing), sizeof(missing) - strlen(missing), "%s%s",
-			 *missing ? ", " : "not assessed: ", fault_infos[fault].name);
+			 *missing ? ", " : "not assessed: ", fault_infos[fault]->name);
 		reason = *reason ? reason : verdict->not_assessed[fault];
 	}
 	pen__write(&pen, (assessed ? STYLE_NORMAL : STYLE_LOW) | STYLE_BOLD | STYLE_INVERSE, " %s ",

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
 #include "tools/cli/source.h"
+#include "util/array.h"
+#include "util/error.h"
 
 #define ROUNDING_SECONDS 0.001
 #define LONGEST_SAMPLE 86400

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/error.h"
-#include "model/base/text.h"
 #include "tools/cli/view/period.h"
+#include "util/error.h"
+#include "util/text.h"
 
 /* A quick failure is a violation too, and has to be seen. */
 #define LOWEST_RESPONSE 0.02
@@ -38,7 +38,7 @@ struct strip *strip__new(double since, double until, size_t slice_count)
 	strip->until = until;
 	strip->slice_count = slice_count;
 	for (int fault = 0; fault < FAULT_COUNT; fault++)
-		strip__track(strip, fault_infos[fault].name);
+		strip__track(strip, fault_infos[fault]->name);
 	for (struct slice *slice = strip->slices; slice < strip->slices + slice_count; slice++) {
 		slice->stall_probability = NAN;
 		for (int feature = 0; feature < MEASURED_FEATURE_COUNT; feature++)
@@ -82,14 +82,13 @@ static struct reach reach_of(struct strip *strip, double start, double end)
 			       strip->slices + (size_t)fmin(fmax(last, 0), strip->slice_count) };
 }
 
-static void add_observation(struct strip *strip, struct slice *slice,
-			    const struct observation *observation)
+static void add_record(struct strip *strip, struct slice *slice, const struct record *record)
 {
-	const struct verdict *verdict = &observation->verdict;
+	const struct verdict *verdict = &record->verdict;
 
 	slice->samples++;
 	for (int feature = 0; feature < MEASURED_FEATURE_COUNT; feature++) {
-		float value = observation->sample.features[feature];
+		float value = record->sample.features[feature];
 
 		if (!isfinite(value))
 			continue;
@@ -114,27 +113,24 @@ static void add_observation(struct strip *strip, struct slice *slice,
 	}
 }
 
-static double extra_of(const struct moment *moment, const char *objective, const char *infix,
+static double extra_of(const struct record *record, const char *objective, const char *infix,
 		       const char *suffix)
 {
 	char name[2 * EXTRA_NAME_MAX];
 
 	snprintf(name, sizeof(name), OBJECTIVE_PREFIX "%s_%s%s", objective, infix, suffix);
-	for (size_t i = 0; i < moment->extra_count; i++)
-		if (!strcmp(moment->extras[i].name, name))
-			return moment->extras[i].value;
-	return NAN;
+	return record__extra(record, name);
 }
 
-static enum blame blame_of(const struct moment *moment, const char *objective)
+static enum blame blame_of(const struct record *record, const char *objective)
 {
 	enum blame blame = BLAME_NO_MODEL;
 	double heaviest = 0;
 
-	if (!(extra_of(moment, objective, "", "violating") > 0))
+	if (!(extra_of(record, objective, "", "violating") > 0))
 		return BLAME_COMPLIANT;
 	for (enum blame resource = BLAME_CPU; resource <= BLAME_NETWORK; resource++) {
-		double weight = extra_of(moment, objective, "weight_", blame_names[resource]);
+		double weight = extra_of(record, objective, "weight_", blame_names[resource]);
 
 		if (weight > heaviest) {
 			heaviest = weight;
@@ -178,17 +174,17 @@ static bool is_worse(struct response response, struct response other)
 }
 
 static void add_response(struct strip *strip, struct strip_objective *objective,
-			 const struct moment *moment, double length)
+			 const struct record *record, double length)
 {
-	double end = moment->observation->sample.time;
+	double end = record->sample.time;
 	struct reach reach = reach_of(strip, end - length, end);
 	size_t index = objective - strip->objectives;
 	struct response response = {
 		.closed = true,
-		.judged = !isnan(extra_of(moment, objective->name, "", "violating")),
-		.ms = extra_of(moment, objective->name, "", "ms"),
-		.threshold_ms = extra_of(moment, objective->name, "", "threshold_ms"),
-		.blame = blame_of(moment, objective->name),
+		.judged = !isnan(extra_of(record, objective->name, "", "violating")),
+		.ms = extra_of(record, objective->name, "", "ms"),
+		.threshold_ms = extra_of(record, objective->name, "", "threshold_ms"),
+		.blame = blame_of(record, objective->name),
 	};
 
 	objective->intervals[response.blame] += response.judged;
@@ -197,20 +193,20 @@ static void add_response(struct strip *strip, struct strip_objective *objective,
 			slice->responses[index] = response;
 }
 
-void strip__add(struct strip *strip, const struct moment *moment)
+void strip__add(struct strip *strip, const struct record *record)
 {
-	const struct sample *sample = &moment->observation->sample;
+	const struct sample *sample = &record->sample;
 	struct reach reach = reach_of(strip, sample->time - sample_length(sample), sample->time);
 
 	for (struct slice *slice = reach.first; slice < reach.end; slice++)
-		add_observation(strip, slice, moment->observation);
-	for (size_t i = 0; i < moment->extra_count; i++) {
-		const struct extra *extra = &moment->extras[i];
+		add_record(strip, slice, record);
+	for (size_t i = 0; i < record->extra_count; i++) {
+		const struct extra *extra = &record->extras[i];
 		struct strip_objective *objective =
 			isfinite(extra->value) ? objective_of(strip, extra->name) : NULL;
 
 		if (objective)
-			add_response(strip, objective, moment, extra->value);
+			add_response(strip, objective, record, extra->value);
 	}
 }
 

@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "agent/history/moment.h"
+#include "agent/core/record.h"
 
-/* A track is a fault's timeline: ours by enum fault, then the labels of a site's own model. */
+/* A track is a fault's timeline: ours by enum fault_id, then the labels of a site's own model. */
 #define TRACKS_MAX (2 * FAULT_COUNT)
 #define STRIP_OBJECTIVES 12
 #define OBJECTIVE_PREFIX "slo_"
@@ -59,7 +59,7 @@ struct strip {
 struct strip *strip__new(double since, double until, size_t slice_count);
 
 /* A sample goes into every slice that its interval covers. */
-void strip__add(struct strip *strip, const struct moment *moment);
+void strip__add(struct strip *strip, const struct record *record);
 
 /* The track of that name, which is added if it is new; -1 if there is no room. */
 int strip__track(struct strip *strip, const char *name);

@@ -2,9 +2,9 @@
  */
 #include <limits.h>
 
-#include "model/base/atomic_file.h"
-#include "model/base/error.h"
 #include "tools/packaging/manual/manual.h"
+#include "util/atomic_file.h"
+#include "util/error.h"
 
 static int save_page(const char *directory, const struct cli_object *object)
 {

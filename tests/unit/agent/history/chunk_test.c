@@ -15,21 +15,23 @@ TestSuite(chunk, .fini = release_frames);
 /* Four samples, of which the last two are faulty. */
 static struct chunk example_chunk(void)
 {
-	struct extra extra = { "rt_ms", 12.345678912 };
 	struct chunk_builder builder = { 0 };
 	struct chunk chunk;
 
-	for (int second = 0; second < 4; second++)
-		chunk_builder__add(&builder,
-				   &(struct moment){ example_observation(second, second > 1),
-						     &extra, 1, "{\"a\":1}" });
+	for (int second = 0; second < 4; second++) {
+		struct record *record = example_record(second, second > 1);
+
+		record__add_extra(record, "rt_ms", 12.345678912);
+		record__add_remark(record, "a", json_integer(1));
+		chunk_builder__add(&builder, record);
+	}
 	cr_assert_eq(chunk_builder__frame(&builder, &frames), 0);
 	chunk_builder__release(&builder);
 	cr_assert(frames_take(&(struct cursor){ frames.data, frames.size, false }, &chunk));
 	return chunk;
 }
 
-static bool read_chunk(const struct chunk *chunk, moment_visitor visit, void *context)
+static bool read_chunk(const struct chunk *chunk, record_visitor visit, void *context)
 {
 	struct chunk_reader *reader = chunk_reader__new();
 	bool damaged;
@@ -47,11 +49,11 @@ static void assert_same_json(json_t *a, json_t *b)
 	json_decref(b);
 }
 
-static int compare_with_original(void *count, const struct moment *moment)
+static int compare_with_original(void *count, const struct record *record)
 {
 	int second = (*(int *)count)++;
-	const struct observation *read = moment->observation;
-	const struct observation *original = example_observation(second, second > 1);
+	const struct record *read = record;
+	const struct record *original = example_record(second, second > 1);
 
 	cr_assert_eq(read->sample.time, original->sample.time);
 	cr_assert_arr_eq(read->sample.features, original->sample.features,
@@ -63,8 +65,8 @@ static int compare_with_original(void *count, const struct moment *moment)
 			 sample__detail_to_json(&original->sample));
 	cr_assert_arr_eq(read->sample.histograms->buckets, original->sample.histograms->buckets,
 			 sizeof(read->sample.histograms->buckets));
-	cr_assert(moment->extra_count == 1 && moment->extras->value == 12.345678912);
-	cr_assert_str_eq(moment->remarks, "{\"a\":1}");
+	cr_assert(record->extra_count == 1 && record->extras->value == 12.345678912);
+	cr_assert_eq(json_number_at(record->remarks, "a"), 1);
 	return 0;
 }
 
@@ -77,15 +79,15 @@ Test(chunk, gives_back_what_was_put_in)
 	cr_assert_eq(count, 4);
 }
 
-static int expect_renamed(void *count, const struct moment *moment)
+static int expect_renamed(void *count, const struct record *record)
 {
-	const struct observation *read = moment->observation;
+	const struct record *read = record;
 
 	++*(int *)count;
 	cr_assert(isnan(read->sample.features[FEATURE_cpu_busy]));
 	cr_assert_eq(read->sample.features[FEATURE_cpu_steal], 0.5F);
-	cr_assert(isnan(read->verdict.probabilities[FAULT_DISK_FULL]));
-	cr_assert_eq(read->verdict.probabilities[FAULT_DISK_READ], 0);
+	cr_assert(isnan(read->verdict.probabilities[FAULT_disk_full]));
+	cr_assert_eq(read->verdict.probabilities[FAULT_disk_read], 0);
 	return 0;
 }
 
@@ -103,16 +105,16 @@ Test(chunk, binds_features_and_faults_by_name)
 								  : feature_names[i]);
 	bytes__put_count(&layout, FAULT_COUNT);
 	for (int i = 0; i < FAULT_COUNT; i++)
-		bytes__put_text(&layout, i == FAULT_DISK_FULL ? "retired" : fault_infos[i].name);
+		bytes__put_text(&layout, i == FAULT_disk_full ? "retired" : fault_infos[i]->name);
 	chunk.layout = (struct blob){ layout.data, layout.size };
 	cr_assert(read_chunk(&chunk, expect_renamed, &count));
 	cr_assert_eq(count, 4);
 	bytes__release(&layout);
 }
 
-static int ignore(void *context, const struct moment *moment)
+static int ignore(void *context, const struct record *record)
 {
-	(void)context, (void)moment;
+	(void)context, (void)record;
 	return 0;
 }
 
@@ -123,8 +125,10 @@ Test(chunk, reports_every_truncation_and_a_changed_byte)
 	for (cut.values.size = 0; cut.values.size < whole.values.size; cut.values.size++)
 		cr_assert_not(read_chunk(&cut, ignore, NULL));
 	cut = whole;
-	for (cut.layout.size = 0; cut.layout.size < whole.layout.size; cut.layout.size++)
-		cr_assert_not(read_chunk(&cut, ignore, NULL));
+	cut.layout.size = 0;
+	cr_assert(read_chunk(&cut, ignore, NULL), "a lost layout is tried as ours");
+	cut.samples--;
+	cr_assert_not(read_chunk(&cut, ignore, NULL), "and must fit exactly");
 	((uint8_t *)whole.details.data)[whole.details.size - 1] ^= 1;
 	cr_assert_not(read_chunk(&whole, ignore, NULL));
 }
@@ -132,23 +136,21 @@ Test(chunk, reports_every_truncation_and_a_changed_byte)
 Test(chunk, ends_at_a_gap_and_before_ten_seconds_could_be_lost)
 {
 	struct chunk_builder builder = { 0 };
-	struct sample *sample = &example_observation(0, false)->sample;
+	struct sample *sample = &example_record(0, false)->sample;
 	int second = 0;
 
 	while (!chunk_builder__is_due(&builder, 1))
-		chunk_builder__add(&builder, &(struct moment){ .observation = example_observation(
-								       second++, false) });
+		chunk_builder__add(&builder, example_record(second++, false));
 	cr_assert_eq(second, 8);
-	example_observation(3, false);
+	example_record(3, false);
 	cr_assert_not(chunk_builder__accepts(&builder, sample));
-	example_observation(8, false);
+	example_record(8, false);
 	cr_assert(chunk_builder__accepts(&builder, sample));
 	sample->gap = true;
 	cr_assert_not(chunk_builder__accepts(&builder, sample));
 
 	chunk_builder__clear(&builder);
-	chunk_builder__add(&builder,
-			   &(struct moment){ .observation = example_observation(0, false) });
+	chunk_builder__add(&builder, example_record(0, false));
 	cr_assert(chunk_builder__is_due(&builder, 15));
 	chunk_builder__release(&builder);
 }

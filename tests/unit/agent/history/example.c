@@ -9,9 +9,9 @@ static char directory[] = "/tmp/stalldx-test-XXXXXX";
 
 static void add_fault(struct verdict *verdict, float waiters)
 {
-	verdict->probabilities[FAULT_RUNQUEUE] = verdict->stall_probability = 0.99F;
+	verdict->probabilities[FAULT_runqueue] = verdict->stall_probability = 0.99F;
 	verdict->findings[verdict->finding_count++] = (struct finding){
-		.fault = FAULT_RUNQUEUE,
+		.fault = FAULT_runqueue,
 		.name = "runqueue",
 		.probability = 0.99F,
 		.severity = SEVERITY_HIGH,
@@ -28,15 +28,16 @@ static void add_fault(struct verdict *verdict, float waiters)
 	};
 }
 
-struct observation *example_observation(int second, bool faulty)
+struct record *example_record(int second, bool faulty)
 {
-	static struct observation observation;
-	struct verdict *verdict = &observation.verdict;
-	struct sample *sample = &observation.sample;
+	static struct record record;
+	struct verdict *verdict = &record.verdict;
+	struct sample *sample = &record.sample;
 	float waiters = faulty ? 4 : 0.125F;
 	int cpu;
 
 	sample__clear(sample);
+	record__clear_extras(&record);
 	sample->time = EXAMPLE_START + second;
 	sample->features[FEATURE_sample_length] = sample->elapsed = 1;
 	sample->features[FEATURE_cpu_busy] = 0.5F;
@@ -47,13 +48,13 @@ struct observation *example_observation(int second, bool faulty)
 		sample, &(struct histogram){
 				"runqueue", NO_PLACE, 1 << 20, { [3] = 7, [25] = 1ULL << 40 } });
 	sample__add_tally(sample, "drops", cpu, "NO_SOCKET", 3);
-	observation.tick_us = 100;
+	record.tick_us = 100;
 	memset(verdict, 0, offsetof(struct verdict, findings));
-	verdict->probabilities[FAULT_NET_IN] = NAN;
-	strcpy(verdict->not_assessed[FAULT_NET_IN], "no tracepoint");
+	verdict->probabilities[FAULT_net_in] = NAN;
+	strcpy(verdict->not_assessed[FAULT_net_in], "no tracepoint");
 	if (faulty)
 		add_fault(verdict, waiters);
-	return &observation;
+	return &record;
 }
 
 const char *example_path(void)

@@ -1,4 +1,4 @@
-/* Made-up observations, and a place to store them. */
+/* Made-up records, and a place to store them. */
 #pragma once
 
 #include "agent/history/store/store.h"
@@ -7,7 +7,7 @@
 #define HOSTILE_NAME "a\"b'\\\n\033[2J\xff<i>"
 
 /* The sample of that second, with `runqueue` if `faulty`. Good until the next call. */
-struct observation *example_observation(int second, bool faulty);
+struct record *example_record(int second, bool faulty);
 
 /* A path in a new directory, which example_remove() deletes. */
 const char *example_path(void);

@@ -4,35 +4,37 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/core/incidents/incidents.h"
 #include "agent/history/batch.h"
 #include "agent/history/export.h"
-#include "agent/history/incident.h"
+#include "agent/history/recording.h"
 #include "agent/history/store/database.h"
-#include "agent/history/store_recording.h"
-#include "model/base/atomic_file.h"
-#include "model/base/whole_file.h"
 #include "model/table/table.h"
 #include "tests/unit/agent/history/example.h"
+#include "util/atomic_file.h"
+#include "util/whole_file.h"
 
 TestSuite(store, .fini = example_remove);
 
 /* An incident of ten seconds begins at 100 s and at each thousand after. */
-static void record(int first, int end, const char *label)
+static void write_store(int first, int end, const char *label)
 {
-	struct store_recording *recording = store_recording__open(example_path(), label);
+	struct recording *recording = recording__open(example_path());
 
 	cr_assert(recording);
 	for (int second = first; second < end; second++) {
-		struct observation *observation =
-			example_observation(second, second % 1000 / 10 == 10);
+		struct record *record = example_record(second, second % 1000 / 10 == 10);
 
 		/* Noise in both parts, so that each takes room. */
-		observation->sample.features[FEATURE_paged_in] = second * 2654435761U;
+		record->sample.features[FEATURE_paged_in] = second * 2654435761U;
 		for (int i = 0; i < 8; i++)
-			observation->sample.histograms->buckets[4 + i] = (second + i) * 2654435761U;
-		cr_assert_eq(store_recording__append(recording, observation), 0);
+			record->sample.histograms->buckets[4 + i] = (second + i) * 2654435761U;
+		if (label)
+			record__add_remark(record, "label", json_string(label));
+		cr_assert_eq(recording__append(recording, record), 0);
 	}
-	cr_assert_eq(store_recording__close(recording), 0);
+	cr_assert_eq(recording__finish(recording), 0);
+	recording__free(recording);
 }
 
 struct census {
@@ -40,14 +42,14 @@ struct census {
 	double first, last;
 };
 
-static int count(void *context, const struct moment *moment)
+static int count(void *context, const struct record *record)
 {
 	struct census *census = context;
 
-	census->last = moment->observation->sample.time - EXAMPLE_START;
+	census->last = record->sample.time - EXAMPLE_START;
 	if (!census->samples++)
 		census->first = census->last;
-	census->detailed += moment->observation->sample.place_count > 0;
+	census->detailed += record->sample.place_count > 0;
 	return 0;
 }
 
@@ -72,9 +74,8 @@ static struct retention run_at(struct retention limits, int now)
 	int more;
 
 	cr_assert_eq(store__settle_limits(store, &limits, EXAMPLE_START + now), 0);
-	chunk_builder__add(&builder,
-			   &(struct moment){ .observation = example_observation(now, false) });
-	cr_assert(!batch__seal(&batch, &builder) && !store__write(store, &batch));
+	chunk_builder__add(&builder, example_record(now, false));
+	cr_assert(!chunk_builder__frame(&builder, &batch.frames) && !store__write(store, &batch));
 	do
 		more = store__prune_step(store, limits);
 	while (more > 0);
@@ -92,7 +93,7 @@ Test(store, reads_a_span_inclusively_over_many_pages)
 {
 	struct census census;
 
-	record(0, 4000, NULL);
+	write_store(0, 4000, NULL);
 	census = take_census(13, 3987);
 	cr_assert(census.samples == 3975 && census.first == 13 && census.last == 3987);
 	cr_assert_eq(take_census(5000, INFINITY).samples, 0);
@@ -102,8 +103,8 @@ Test(store, keeps_the_order_of_recording_when_the_clock_steps_back)
 {
 	struct census census;
 
-	record(500, 520, NULL);
-	record(0, 20, NULL);
+	write_store(500, 520, NULL);
+	write_store(0, 20, NULL);
 	census = take_census(-INFINITY, INFINITY);
 	cr_assert(census.samples == 40 && census.first == 500 && census.last == 19);
 	cr_assert_eq(take_census(10, 509).samples, 20);
@@ -113,7 +114,7 @@ Test(store, gives_up_old_details_before_any_sample)
 {
 	struct census census;
 
-	record(0, 16000, NULL);
+	write_store(0, 16000, NULL);
 	run_at((struct retention){ 1e9, store_file_bytes(example_path()) }, 16000);
 	census = take_census(0, INFINITY);
 	cr_assert(census.samples == 16001 && census.detailed < 16000);
@@ -131,7 +132,7 @@ Test(store, expires_samples_and_incidents_but_not_labels)
 	struct source *source;
 	json_t *incidents;
 
-	record(0, 2200, NULL);
+	write_store(0, 2200, NULL);
 	source = source__open_file(example_path());
 	cr_assert_eq(source__annotate(source, 1, "disk_read", NULL), 0);
 	source__close(source);
@@ -151,7 +152,7 @@ Test(store, is_shrunk_only_by_a_stated_limit)
 {
 	struct retention large = { 30 * DAY, 1000000000 }, limits;
 
-	record(0, 100, NULL);
+	write_store(0, 100, NULL);
 	run_at(large, 5 * DAY);
 	run_at(large, 20 * DAY);
 	limits = run_at(UNSTATED, 21 * DAY);
@@ -168,7 +169,7 @@ Test(store, is_shrunk_only_by_a_stated_limit)
 
 Test(store, that_remembers_no_limit_keeps_what_it_holds)
 {
-	record(0, 100, NULL);
+	write_store(0, 100, NULL);
 	cr_assert_gt(run_at(UNSTATED, 20 * DAY).seconds, 20 * DAY);
 	cr_assert_eq(take_census(0, INFINITY).samples, 101);
 }
@@ -177,7 +178,7 @@ Test(store, is_aged_by_downtime_but_not_by_a_clock_set_far_ahead)
 {
 	struct retention week = { 7 * DAY, 0 };
 
-	record(0, 200, NULL);
+	write_store(0, 200, NULL);
 	run_at(week, 3 * DAY);
 	run_at(week, 400 * DAY);
 	run_at(week, 403 * DAY);
@@ -194,16 +195,16 @@ Test(store, is_aged_by_downtime_but_not_by_a_clock_set_far_ahead)
 
 Test(store, is_not_aged_by_a_step_between_two_samples)
 {
-	struct store_recording *recording = store_recording__open(example_path(), NULL);
+	struct recording *recording = recording__open(example_path());
 
 	for (int second = 0; second < 40; second++) {
-		struct observation *observation =
-			example_observation(second + (second < 20 ? 0 : 6 * DAY), false);
+		struct record *record = example_record(second + (second < 20 ? 0 : 6 * DAY), false);
 
-		observation->sample.gap = second == 20;
-		cr_assert_eq(store_recording__append(recording, observation), 0);
+		record->sample.gap = second == 20;
+		cr_assert_eq(recording__append(recording, record), 0);
 	}
-	cr_assert_eq(store_recording__close(recording), 0);
+	cr_assert_eq(recording__finish(recording), 0);
+	recording__free(recording);
 	run_at((struct retention){ 7 * DAY, 0 }, 9 * DAY);
 	cr_assert_eq(take_census(0, INFINITY).samples, 41);
 }
@@ -214,7 +215,7 @@ Test(store, is_pruned_in_small_steps_that_never_grow_it)
 	struct store *store;
 	int steps = 0;
 
-	record(0, 16000, NULL);
+	write_store(0, 16000, NULL);
 	before = store_file_bytes(example_path());
 	store = store__open(example_path(), STORE_RECORD);
 	for (; store__prune_step(store, (struct retention){ 100, 1000000 }) > 0; steps++)
@@ -240,7 +241,7 @@ Test(store, loses_little_to_any_one_bad_page)
 	struct whole_file sound;
 	int losses = 0;
 
-	record(0, 1200, NULL);
+	write_store(0, 1200, NULL);
 	cr_assert_eq(whole_file__read(&sound, example_path(), 1 << 24), 0);
 	for (size_t page = 0; page < sound.size / 1024; page++) {
 		struct census census = { 0 };
@@ -266,7 +267,7 @@ Test(store, that_was_cut_short_keeps_its_beginning)
 	struct store *copy;
 	struct loss loss;
 
-	record(0, 1200, NULL);
+	write_store(0, 1200, NULL);
 	cr_assert_eq(truncate(example_path(), store_file_bytes(example_path()) - 8192), 0);
 	copy = store_salvage(example_path(), "", &loss);
 	cr_assert(copy && !store__check(copy), "%s", error_message());
@@ -287,7 +288,7 @@ Test(store, skips_the_ids_that_an_unfinished_run_may_have_given)
 {
 	struct store *store;
 
-	record(0, 200, NULL);
+	write_store(0, 200, NULL);
 	store = store__open(example_path(), STORE_RECORD);
 	cr_assert_eq(store__last_given_incident(store, false, EXAMPLE_START + 209), 1);
 	cr_assert_eq(store__last_given_incident(store, true, EXAMPLE_START + 209), 11);
@@ -300,18 +301,19 @@ Test(store, skips_the_ids_that_an_unfinished_run_may_have_given)
 
 Test(store, never_overwrites_an_incident_whose_id_is_given_again)
 {
-	struct incident incident = { 0 };
-	struct batch batch = { 0 };
+	struct writer writer;
 	struct source *source;
 	struct store *store;
 	json_t *incidents;
 
-	record(90, 120, NULL);
+	write_store(90, 120, NULL);
 	store = store__open(example_path(), STORE_RECORD);
+	writer__init(&writer);
 	for (int second = 500; second < 503; second++) {
-		incident__add(&incident, example_observation(second, true), NOT_HELD);
-		batch__add_incident(&batch, incident__to_json(&incident));
-		cr_assert_eq(store__write(store, &batch), 0);
+		writer__add(&writer, example_record(second, true), NULL, 1);
+		writer__seal(&writer);
+		cr_assert_eq(store__write(store, &writer.waiting), 0);
+		batch__release(&writer.waiting);
 	}
 	store__close(store);
 	source = source__open_file(example_path());
@@ -321,8 +323,7 @@ Test(store, never_overwrites_an_incident_whose_id_is_given_again)
 	cr_assert_eq(json_number_at(json_array_get(incidents, 1), "end"), EXAMPLE_START + 502);
 	json_decref(incidents);
 	source__close(source);
-	incident__release(&incident);
-	batch__release(&batch);
+	writer__release(&writer);
 }
 
 Test(store, becomes_a_table_in_which_the_operator_has_the_last_word)
@@ -330,8 +331,8 @@ Test(store, becomes_a_table_in_which_the_operator_has_the_last_word)
 	struct source *source;
 	struct table *table;
 
-	record(95, 115, "net_in");
-	record(1099, 1101, NULL);
+	write_store(95, 115, "net_in");
+	write_store(1099, 1101, NULL);
 	source = source__open_file(example_path());
 	cr_assert_eq(source__annotate(source, 1, "disk_read", NULL), 0);
 	table = source__table(source, ALL_TIME);
@@ -353,9 +354,9 @@ Test(batch, drops_the_oldest_samples_beyond_its_limit_and_counts_them)
 	struct chunk oldest;
 
 	for (int second = 0; second < 5; second++) {
-		chunk_builder__add(&builder, &(struct moment){ .observation = example_observation(
-								       second, false) });
-		cr_assert_eq(batch__seal(&batch, &builder), 0);
+		chunk_builder__add(&builder, example_record(second, false));
+		cr_assert_eq(chunk_builder__frame(&builder, &batch.frames), 0);
+		chunk_builder__clear(&builder);
 	}
 	cr_assert_eq(batch__trim(&batch, batch.frames.size / 2, 0), 3);
 	cr_assert_eq(batch__samples(&batch), 2);

@@ -5,11 +5,11 @@
 
 static enum slo_state judge_ramp(double percentile, double threshold, double *value)
 {
-	struct latency latency = { 0 };
+	struct responses responses = { 0 };
 
 	for (int ms = 1; ms <= 20; ms++)
-		latency__add(&latency, &(struct request){ .ms = ms, .weight = 1 }, threshold);
-	return latency__judge(&latency, percentile, threshold, value);
+		responses__add(&responses, &(struct request){ .ms = ms, .weight = 1 }, threshold);
+	return responses__judge(&responses, percentile, threshold, value);
 }
 
 Test(slo_latency, the_state_is_exact_at_the_threshold)
@@ -28,23 +28,23 @@ Test(slo_latency, the_state_is_exact_at_the_threshold)
 
 Test(slo_latency, no_requests_is_unknown_and_a_quick_failure_violates)
 {
-	struct latency latency = { 0 };
+	struct responses responses = { 0 };
 	double value;
 
-	cr_expect_eq(latency__judge(&latency, 0, 100, &value), SLO_UNKNOWN);
+	cr_expect_eq(responses__judge(&responses, 0, 100, &value), SLO_UNKNOWN);
 	cr_expect(isnan(value));
-	latency__add(&latency, &(struct request){ .ms = 1, .weight = 1, .failed = true }, 100);
-	cr_expect_eq(latency__judge(&latency, 0, 100, &value), SLO_VIOLATING);
+	responses__add(&responses, &(struct request){ .ms = 1, .weight = 1, .failed = true }, 100);
+	cr_expect_eq(responses__judge(&responses, 0, 100, &value), SLO_VIOLATING);
 }
 
 static const struct interval *sample_at(struct interval_queue *queue, int time)
 {
-	static struct observation observation;
+	static struct record record;
 
-	observation.sample.time = time;
-	observation.sample.elapsed = 1;
-	observation.sample.features[FEATURE_runq_waiters] = time % 5;
-	interval_queue__add_sample(queue, &observation);
+	record.sample.time = time;
+	record.sample.elapsed = 1;
+	record.sample.features[FEATURE_runq_waiters] = time % 5;
+	interval_queue__add_sample(queue, &record);
 	return interval_queue__take(queue);
 }
 
@@ -69,13 +69,13 @@ Test(slo_intervals, a_buffered_line_counts_in_its_own_interval)
 	request_at(&queue, NAN, 30);
 	request_at(&queue, 50, 1000);
 	interval = sample_at(&queue, 107);
-	cr_assert(interval && interval->end == 105 && interval->latency.sum_ms == 7);
+	cr_assert(interval && interval->end == 105 && interval->responses.sum_ms == 7);
 	cr_expect_eq(queue.late, 1);
 	moments__summarise(&interval->moments, &metrics);
 	cr_expect_float_eq(metrics.of[FEATURE_runq_waiters], 2, 1e-6);
 	cr_expect_float_eq(metrics.of[METRIC_VARIANCE(FEATURE_runq_waiters)], 2, 1e-6);
 	for (int time = 108; time < 112; time++)
 		cr_assert_null(sample_at(&queue, time));
-	cr_expect_eq(sample_at(&queue, 112)->latency.sum_ms, 50);
+	cr_expect_eq(sample_at(&queue, 112)->responses.sum_ms, 50);
 	interval_queue__release(&queue);
 }

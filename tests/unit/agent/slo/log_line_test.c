@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "agent/slo/feeds/log_line.h"
-#include "model/base/array.h"
-#include "model/base/text.h"
+#include "util/array.h"
+#include "util/text.h"
 
 #define NOW 1800000000.0
 #define STAMP 1709568360.0 /* 2024-03-04 16:06:00 UTC */

@@ -1,11 +1,11 @@
 #include <criterion/criterion.h>
 #include <stdio.h>
 
-#include "model/base/error.h"
 #include "model/gbdt/gbdt.h"
 #include "model/gbdt/score/kernel.h"
 #include "model/gbdt/scorer.h"
 #include "model/learn/random.h"
+#include "util/error.h"
 
 #define MAX_INPUTS 400
 #define HEADS 3

@@ -2,11 +2,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
 #include "model/gbdt/scorer.h"
 #include "model/gbdt/train.h"
 #include "model/learn/random.h"
+#include "util/array.h"
+#include "util/error.h"
 
 #define NOISY_ROWS 3000
 #define NOISY_INPUTS 3

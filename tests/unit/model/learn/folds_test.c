@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/error.h"
 #include "model/learn/validate/folds.h"
+#include "util/error.h"
 
 /* A digit for each row's class and, optionally, its group. Returns a digit for its fold. */
 static const char *deal(const char *classes, const char *groups, struct fold_opts opts)

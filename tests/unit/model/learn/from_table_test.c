@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/base/error.h"
 #include "model/learn/rows/from_table.h"
+#include "util/error.h"
 
 /* Two hosts in turn, newest first. */
 static const char two_hosts[] = "time,format,host,x,rt,label\n"

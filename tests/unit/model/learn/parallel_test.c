@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 
-#include "model/base/error.h"
 #include "model/learn/parallel.h"
+#include "util/error.h"
 
 #define SIDE 20
 

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/base/error.h"
 #include "model/learn/rows/predicate.h"
+#include "util/error.h"
 
 static enum truth holds(const char *text, double first, double second, double third)
 {

@@ -1,9 +1,9 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "model/base/error.h"
 #include "model/learn/random.h"
 #include "model/tan/tan.h"
+#include "util/error.h"
 
 #define WIDTH 12
 

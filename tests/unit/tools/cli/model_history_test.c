@@ -5,12 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/history/store_recording.h"
-#include "model/base/array.h"
-#include "model/base/error.h"
+#include "agent/history/recording.h"
 #include "model/gbdt/gbdt.h"
 #include "model/model.h"
 #include "tools/cli/cli.h"
+#include "util/array.h"
+#include "util/error.h"
 
 #define STRETCH 30
 
@@ -36,30 +36,33 @@ static void remove_folder(void)
 TestSuite(model_history, .init = enter_folder, .fini = remove_folder);
 
 /* Add samples in which one feature is raised. `verdict` and `label` may be NULL. */
-static void record(int raised, const char *verdict, const char *label)
+static void add_samples(int raised, const char *verdict, const char *label)
 {
-	struct store_recording *recording = store_recording__open("h.db", label);
-	static struct observation observation;
+	struct recording *recording = recording__open("h.db");
+	static struct record record;
 
 	cr_assert_not_null(recording, "%s", error_message());
-	observation.verdict.finding_count = verdict != NULL;
-	observation.verdict.findings[0] = (struct finding){ .fault = -1, .caused_by = -1 };
-	snprintf(observation.verdict.findings[0].name, VERDICT_NAME_MAX, "%s",
-		 verdict ? verdict : "");
-	observation.sample.elapsed = 1;
+	record.verdict.finding_count = verdict != NULL;
+	record.verdict.findings[0] = (struct finding){ .fault = -1, .caused_by = -1 };
+	snprintf(record.verdict.findings[0].name, VERDICT_NAME_MAX, "%s", verdict ? verdict : "");
+	record__clear_extras(&record);
+	record.sample.elapsed = 1;
 	for (int feature = 0; feature < FEATURE_COUNT; feature++)
-		observation.sample.features[feature] = feature == raised;
+		record.sample.features[feature] = feature == raised;
 	for (int i = 0; i < STRETCH; i++) {
-		observation.sample.time = now++;
-		cr_assert_eq(store_recording__append(recording, &observation), 0);
+		record.sample.time = now++;
+		if (label)
+			record__add_remark(&record, "label", json_string(label));
+		cr_assert_eq(recording__append(recording, &record), 0);
 	}
-	cr_assert_eq(store_recording__close(recording), 0);
+	cr_assert_eq(recording__finish(recording), 0);
+	recording__free(recording);
 }
 
 static void record_incident(int raised, const char *label)
 {
-	record(-1, NULL, NULL);
-	record(raised, "guess", label);
+	add_samples(-1, NULL, NULL);
+	add_samples(raised, "guess", label);
 }
 
 static int train(char *keyword, char *value)

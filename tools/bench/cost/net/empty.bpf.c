@@ -1,4 +1,4 @@
-/* The least that anything on the network collector's per-packet hooks can cost. */
+/* The least that anything on the network collector's per-packet tracepoints can cost. */
 #include "bpf/lib/base.bpf.h"
 
 #define EMPTY(name, tracepoint)         \

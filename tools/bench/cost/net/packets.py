@@ -1,9 +1,9 @@
-"""BPF run time for each small UDP packet over a veth, beside empty programs on the same hooks."""
+"""BPF run time for each small UDP packet over a veth, beside empty programs on the same tracepoints."""
 import sys
 import time
 from pathlib import Path
 
-from tools.bench.cost.hooks import compare, run_times, wait_until_attached
+from tools.bench.cost.tracers import compare, run_times, wait_until_attached
 from tools.lab.rig.network import Link
 from tools.lab.rig.sandbox import STALLDX, Process, Sandbox, Word
 

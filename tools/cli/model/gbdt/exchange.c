@@ -1,10 +1,10 @@
 /* Models in and out: `model import` and `model compile`. */
 #include <string.h>
 
-#include "model/base/error.h"
 #include "model/compile/compile.h"
 #include "model/file/xgboost.h"
 #include "tools/cli/model/gbdt/gbdt_cli.h"
+#include "util/error.h"
 
 const struct cli_keyword model_compile_keywords[] = {
 	{ "file", "MODEL", "the model to compile", true },

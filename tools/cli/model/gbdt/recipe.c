@@ -2,9 +2,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
 #include "tools/cli/model/gbdt/gbdt_cli.h"
+#include "util/array.h"
+#include "util/error.h"
 
 /* The index of the keyword's value among `names`, or `fallback` if it was not given. */
 #define CHOICE(args, keyword, fallback, ...)                             \

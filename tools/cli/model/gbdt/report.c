@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "model/base/text.h"
 #include "model/gbdt/scorer.h"
 #include "tools/cli/model/gbdt/gbdt_cli.h"
+#include "util/text.h"
 
 #define FEATURES_PRINTED 20
 

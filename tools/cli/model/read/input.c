@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "agent/history/export.h"
-#include "agent/history/store_recording.h"
-#include "model/base/error.h"
+#include "agent/history/store/store.h"
 #include "model/learn/name_list.h"
 #include "tools/cli/data/data.h"
 #include "tools/cli/source.h"
+#include "util/error.h"
 
 struct table *model_input_read(const struct cli_args *args, bool *from_history)
 {

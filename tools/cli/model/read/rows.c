@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "model/base/error.h"
 #include "tools/cli/model/json_fields.h"
+#include "util/error.h"
 
 static int report_absent(const struct table *table, const char *const *names, size_t count,
 			 size_t absent)

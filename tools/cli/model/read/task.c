@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
 #include "model/learn/rows/labels.h"
 #include "model/learn/rows/window.h"
-#include "tools/cli/model/read/input.h"
 #include "tools/cli/model/json_fields.h"
 #include "tools/cli/model/progress.h"
+#include "tools/cli/model/read/input.h"
+#include "util/array.h"
+#include "util/error.h"
 
 #define MIN_ROWS 10
 #define MAX_HORIZON 10000

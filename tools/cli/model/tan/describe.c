@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/text.h"
 #include "tools/cli/model/json_fields.h"
 #include "tools/cli/model/tan/tan_cli.h"
+#include "util/text.h"
 
 #define RANGES_TEXT_MAX 128
 

@@ -1,11 +1,11 @@
 /* `model query`: how violations relate to a condition, and what else predicts them under it. */
 #include <stdlib.h>
 
-#include "model/base/error.h"
-#include "model/base/text.h"
 #include "tools/cli/model/json_fields.h"
 #include "tools/cli/model/read/task.h"
 #include "tools/cli/model/verbs.h"
+#include "util/error.h"
+#include "util/text.h"
 
 struct row_counts {
 	size_t rows, violations;

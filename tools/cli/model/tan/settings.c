@@ -1,8 +1,8 @@
 #include <string.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
 #include "tools/cli/model/tan/tan_cli.h"
+#include "util/array.h"
+#include "util/error.h"
 
 /* Cut "parent>child" or "parent -> child" in two, in place. */
 static int parse_edge(struct tan_edge *edge, char *text)

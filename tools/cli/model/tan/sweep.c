@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/base/array.h"
-#include "model/base/error.h"
 #include "model/learn/validate/measures.h"
 #include "tools/cli/model/evaluation.h"
 #include "tools/cli/model/json_fields.h"
 #include "tools/cli/model/progress.h"
+#include "util/array.h"
+#include "util/error.h"
 
 struct sweep {
 	struct task *task;

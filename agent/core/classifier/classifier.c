@@ -1,0 +1,209 @@
+#include "agent/core/classifier/classifier.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "agent/core/classifier/debounce.h"
+#include "agent/core/classifier/models.h"
+#include "agent/core/findings/findings.h"
+#include "util/error.h"
+#include "util/text.h"
+
+/* Something that can hold: one of our faults, or another label of a site's own model. */
+struct suspect {
+	const char *name;
+	int fault; /* or -1 */
+	struct head head;
+	struct debounce debounce;
+	struct finding *latest; /* kept apart, so that a quiet sample touches little memory */
+};
+
+struct classifier {
+	struct models models;
+	struct trailing trailing;
+	size_t suspect_count;
+	struct suspect *suspects; /* `unknown` is the last, since it depends on the others */
+	struct finding *findings;
+};
+
+static void add_suspect(struct classifier *classifier, const char *name, int fault,
+			struct head head)
+{
+	classifier->suspects[classifier->suspect_count] =
+		(struct suspect){ name, fault, head,
+				  .latest = &classifier->findings[classifier->suspect_count] };
+	classifier->suspect_count++;
+}
+
+static int add_suspects(struct classifier *classifier)
+{
+	struct models *models = &classifier->models;
+	size_t head_count = models->trees.scorer ? models->trees.scorer->head_count : 0;
+
+	classifier->suspects = calloc(FAULT_COUNT + head_count, sizeof(*classifier->suspects));
+	classifier->findings = calloc(FAULT_COUNT + head_count, sizeof(*classifier->findings));
+	if (!classifier->suspects || !classifier->findings)
+		return error_no_memory();
+	for (size_t head = 0; head < head_count; head++) {
+		const char *name = models->trees.scorer->head_names[head];
+
+		if (fault_find(name) < 0 && !label_is_healthy(name))
+			add_suspect(classifier, name, -1, (struct head){ &models->trees, head });
+	}
+	for (int fault = 0; fault < FAULT_COUNT; fault++)
+		if (fault != FAULT_unknown)
+			add_suspect(classifier, fault_infos[fault]->name, fault,
+				    models->fault_heads[fault]);
+	add_suspect(classifier, "unknown", FAULT_unknown, models->fault_heads[FAULT_unknown]);
+	return 0;
+}
+
+struct classifier *classifier__open(const char *model_path)
+{
+	struct classifier *classifier = calloc(1, sizeof(*classifier));
+	int err = classifier ? models__open(&classifier->models, model_path) : error_no_memory();
+
+	if (!err)
+		err = add_suspects(classifier);
+	if (!err)
+		return classifier;
+	classifier__close(classifier);
+	errno = -err;
+	return NULL;
+}
+
+void classifier__close(struct classifier *classifier)
+{
+	if (!classifier)
+		return;
+	models__close(&classifier->models);
+	free(classifier->suspects);
+	free(classifier->findings);
+	free(classifier);
+}
+
+void classifier__reset(struct classifier *classifier)
+{
+	classifier->trailing.seen = 0;
+	models__reset(&classifier->models);
+	for (size_t i = 0; i < classifier->suspect_count; i++)
+		classifier->suspects[i].debounce = (struct debounce){ 0 };
+}
+
+static bool asks_the_tan(const struct suspect *suspect)
+{
+	return suspect->fault == FAULT_unknown && !suspect->head.trees;
+}
+
+/* `explained` is the highest probability so far of a fault that makes work stall. */
+static float probability_of(const struct suspect *suspect, const struct verdict *verdict,
+			    float explained)
+{
+	if (asks_the_tan(suspect))
+		return verdict->stall_probability * (1 - explained);
+	return head__probability(suspect->head);
+}
+
+static const char *blind_spot_of(enum fault_id fault, const struct sample *sample)
+{
+	for (const struct fault_input *input = fault_infos[fault]->inputs; input->direction;
+	     input++)
+		if (sample->blind_spots[input->feature])
+			return sample->blind_spots[input->feature];
+	return NULL;
+}
+
+static const char *why_not_assessed(const struct suspect *suspect, const struct sample *sample)
+{
+	enum resource_id resource = fault_infos[suspect->fault]->resource;
+
+	if (resource != NO_RESOURCE && *sample->failures[resource])
+		return sample->failures[resource];
+	if (blind_spot_of(suspect->fault, sample))
+		return blind_spot_of(suspect->fault, sample);
+	if (!suspect->head.trees && !asks_the_tan(suspect))
+		return "the model was not trained on it";
+	return "nothing that the model reads for it was measured";
+}
+
+static void draw_up(struct suspect *suspect, const struct sample *sample,
+		    const struct verdict *verdict, struct finding *finding, bool held_before)
+{
+	finding->fault = suspect->fault;
+	text_copy(finding->name, sizeof(finding->name), suspect->name);
+	if (asks_the_tan(suspect)) {
+		finding->evidence_count = fmin(verdict->attributed_count, EVIDENCE_MAX);
+		memcpy(finding->evidence, verdict->attributed, sizeof(finding->evidence));
+	} else {
+		finding->evidence_count = head__evidence(suspect->head, finding->evidence);
+	}
+	finding__complete(finding, sample, held_before ? suspect->latest : NULL);
+	finding->severity = debounce__severity(&suspect->debounce, finding->severity);
+	*suspect->latest = *finding;
+}
+
+/* While a fault is held through a lull, its finding stays as it last was. */
+static bool try_suspect(struct suspect *suspect, float probability, const struct sample *sample,
+			struct verdict *verdict)
+{
+	struct finding *finding = &verdict->findings[verdict->finding_count];
+	bool held_before = suspect->debounce.holds;
+
+	if (!debounce__holds(&suspect->debounce, probability,
+			     sample->features[FEATURE_sample_length]))
+		return false;
+	if (verdict->finding_count == FINDINGS_MAX)
+		return true;
+	if (probability >= HOLDING_PROBABILITY) {
+		finding->probability = probability;
+		draw_up(suspect, sample, verdict, finding, held_before);
+	} else {
+		*finding = *suspect->latest;
+	}
+	verdict->finding_count++;
+	return true;
+}
+
+void classifier__assess(struct classifier *classifier, struct sample *sample,
+			struct verdict *verdict)
+{
+	float explained = 0;
+
+	trailing__extend(&classifier->trailing, sample->features);
+	models__score(&classifier->models, sample->features, verdict);
+	verdict->finding_count = 0;
+	for (size_t i = 0; i < classifier->suspect_count; i++) {
+		struct suspect *suspect = &classifier->suspects[i];
+		float probability = probability_of(suspect, verdict, explained);
+		bool holds;
+
+		/* Once a stall has a name, it is no longer unknown. */
+		if (asks_the_tan(suspect) && explained == 1)
+			suspect->debounce = (struct debounce){ .started = true };
+		holds = try_suspect(suspect, probability, sample, verdict);
+		if (!fault_info(suspect->fault)->stalls_nothing)
+			explained = fmaxf(explained, holds ? 1 : probability);
+		if (suspect->fault < 0)
+			continue;
+		/* What was seen can show a fault, but cannot rule it out where we do not see. */
+		if (!holds && probability < HOLDING_PROBABILITY &&
+		    blind_spot_of(suspect->fault, sample))
+			probability = NAN;
+		verdict->probabilities[suspect->fault] = probability;
+		if (isnan(probability))
+			text_copy(verdict->not_assessed[suspect->fault],
+				  sizeof(verdict->not_assessed[0]),
+				  why_not_assessed(suspect, sample));
+	}
+	sample__drop_blind_zeros(sample);
+	verdict__link_causes(verdict);
+	verdict__order(verdict);
+}
+
+size_t classifier__explain(const struct classifier *classifier, const float features[FEATURE_COUNT],
+			   enum fault_id fault, struct evidence *evidence, size_t capacity)
+{
+	return models__explain(&classifier->models, features, fault, evidence, capacity);
+}

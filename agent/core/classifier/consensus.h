@@ -1,0 +1,14 @@
+/* One verdict for a stretch of samples: the faults that held in most of them. */
+#pragma once
+
+#include "agent/core/findings/verdict.h"
+
+struct consensus;
+
+struct consensus *consensus__new(void);
+void consensus__free(struct consensus *consensus);
+void consensus__add(struct consensus *consensus, const struct verdict *verdict);
+
+/* Probabilities are means; a fault's words are those of its latest sample. NULL if none was added.
+ */
+const struct verdict *consensus__verdict(struct consensus *consensus);

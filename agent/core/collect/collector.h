@@ -1,0 +1,62 @@
+/* What a collector is, and what the sampler gives it. */
+#pragma once
+
+#include <bpf/libbpf.h>
+
+#include "agent/core/resource.h"
+
+/* What one collector finds out and others need. They may learn of it a sample late. */
+struct host_facts {
+	bool has_zfs;
+};
+
+struct collector {
+	struct host_facts *host;
+	void *state;			 /* state_size zeroed bytes, owned by the sampler */
+	const struct kernel *kernel;	 /* only while open() runs */
+	int cpu_count;			 /* possible CPUs */
+	struct bpf_object *object;	 /* set by collector__load() */
+	struct ledger *ledger;		 /* likewise, if the object has a ledger */
+	struct cpu_locator *cpu_locator; /* likewise, if it has cpu_areas */
+	struct bpf_program *switch_follower;
+	struct bpf_link *switch_link;
+};
+
+/* The options to open a skeleton with. */
+const struct bpf_object_open_opts *collector_open_options(void);
+
+/*
+ * Load an opened skeleton. Programs whose tracepoint this kernel lacks are left out, and the
+ * result is an error if they include one of `required`, a list of program names that ends in NULL.
+ */
+int collector__load(struct collector *collector, struct bpf_object_skeleton *skeleton,
+		    const char *const *required);
+
+/* The entries to give a map that has `usual` on most hosts: half on one of few CPUs. */
+uint32_t collector__room(const struct collector *collector, uint32_t usual);
+
+/*
+ * Entering a program costs more than a tail call. So a loaded sched_switch program may be run by
+ * that of a `leader`, which has a map called switch_follower. With none, it is attached itself.
+ */
+void collector__follow_switch(struct collector *collector, struct bpf_program *program);
+int collector__attach_follower(struct collector *collector, int leader_map);
+
+/* Attach what was loaded. */
+int collector_attach(struct bpf_object_skeleton *skeleton);
+
+/* Run a SEC("raw_tp") program once, on this CPU. */
+int collector_run(const struct bpf_program *program);
+
+/* Copy one entry of a per-CPU array into `values`, which has room for every possible CPU. */
+int collector_read_per_cpu(const struct bpf_map *map, uint32_t index, void *values);
+
+/* Map an array with BPF_F_MMAPABLE for reading and writing, or return NULL. */
+void *collector_map(const struct bpf_map *map);
+void collector_unmap(const struct bpf_map *map, void *memory);
+
+/* How far a cumulative counter moved. One that stepped backwards counts as still. */
+static inline uint64_t counter_delta(uint64_t now, uint64_t before)
+{
+	return now > before ? now - before : 0;
+}

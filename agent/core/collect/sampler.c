@@ -1,0 +1,187 @@
+#include "agent/core/collect/sampler.h"
+
+#include <malloc.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/core/collect/cpu_locator.h"
+#include "agent/core/collect/kernel.h"
+#include "agent/core/owners/ledger.h"
+#include "util/duration.h"
+#include "util/error.h"
+#include "util/text.h"
+
+/* More disagreement than this between the wall and monotonic clocks is a step or a suspend. */
+#define CLOCK_STEP_SECONDS 0.5
+#define CLOCK_SLEW 0.001
+
+struct slot {
+	struct collector collector;
+	char failure[256]; /* "" while it works */
+};
+
+struct sampler {
+	struct slot slots[RESOURCE_COUNT];
+	struct host_facts host;
+	double last_monotonic, last_wall;
+};
+
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	(void)level;
+	return vfprintf(stderr, format, arguments);
+}
+
+static void close_collector(struct collector *collector, const struct collector_class *class)
+{
+	bpf_link__destroy(collector->switch_link);
+	ledger__close(collector->ledger);
+	cpu_locator__close(collector->cpu_locator);
+	if (collector->state)
+		class->close(collector);
+	free(collector->state);
+	*collector = (struct collector){ 0 };
+}
+
+static void set_outcome(struct slot *slot, int err)
+{
+	text_copy(slot->failure, sizeof(slot->failure), err ? error_message() : "");
+}
+
+static void open_collector(struct sampler *sampler, enum resource_id id,
+			   const struct kernel *kernel, int cpu_count)
+{
+	const struct collector_class *class = &resources[id]->collector;
+	struct slot *slot = &sampler->slots[id];
+	struct collector *collector = &slot->collector;
+
+	*collector = (struct collector){
+		.state = calloc(1, class->state_size),
+		.host = &sampler->host,
+		.kernel = kernel,
+		.cpu_count = cpu_count,
+	};
+	set_outcome(slot, collector->state ? class->open(collector) : error_no_memory());
+	collector->kernel = NULL;
+	if (*slot->failure)
+		close_collector(collector, class);
+}
+
+static void attach_switch_followers(struct sampler *sampler)
+{
+	struct slot *slot, *end = sampler->slots + RESOURCE_COUNT;
+	int leader = -1;
+
+	for (slot = sampler->slots; leader < 0 && slot < end; slot++)
+		if (slot->collector.object)
+			leader = bpf_object__find_map_fd_by_name(slot->collector.object,
+								 "switch_follower");
+	for (slot = sampler->slots; slot < end; slot++) {
+		if (!slot->collector.switch_follower)
+			continue;
+		set_outcome(slot, collector__attach_follower(&slot->collector, leader));
+		if (*slot->failure)
+			close_collector(&slot->collector,
+					&resources[slot - sampler->slots]->collector);
+		leader = -1; /* it has room for one */
+	}
+}
+
+static int open_collectors(struct sampler *sampler)
+{
+	int cpu_count = libbpf_num_possible_cpus();
+	struct kernel *kernel;
+	bool any_bpf = false;
+
+	if (cpu_count < 0)
+		return error_set(-cpu_count, "cannot count the CPUs: is /sys mounted?");
+	kernel = kernel__open();
+	if (!kernel)
+		return -errno;
+	for (int id = 0; id < RESOURCE_COUNT; id++) {
+		open_collector(sampler, id, kernel, cpu_count);
+		any_bpf |= sampler->slots[id].collector.object != NULL;
+	}
+	attach_switch_followers(sampler);
+	kernel__close(kernel);
+	/* Loading parsed megabytes of BTF, which the heap would otherwise keep. */
+	malloc_trim(0);
+	if (!any_bpf)
+		return error_set(ENOTSUP, "no collector could be loaded; %s: %s",
+				 resources[0]->collector.name, sampler->slots[0].failure);
+	return 0;
+}
+
+struct sampler *sampler__open(bool debug)
+{
+	struct sample baseline = { 0 };
+	struct sampler *sampler;
+
+	if (kernel_check_rights())
+		return NULL;
+	libbpf_set_print(debug ? print_libbpf : NULL);
+	sampler = calloc(1, sizeof(*sampler));
+	if (!sampler) {
+		error_no_memory();
+		return NULL;
+	}
+	if (open_collectors(sampler)) {
+		int code = errno;
+
+		sampler__close(sampler);
+		errno = code;
+		return NULL;
+	}
+	sampler__take(sampler, &baseline);
+	sample__release(&baseline);
+	return sampler;
+}
+
+void sampler__close(struct sampler *sampler)
+{
+	for (int id = 0; sampler && id < RESOURCE_COUNT; id++)
+		close_collector(&sampler->slots[id].collector, &resources[id]->collector);
+	free(sampler);
+}
+
+void sampler__take(struct sampler *sampler, struct sample *sample)
+{
+	double monotonic = clock_seconds(CLOCK_MONOTONIC);
+
+	sample__clear(sample);
+	sample->time = clock_seconds(CLOCK_REALTIME);
+	sample->elapsed = monotonic - sampler->last_monotonic;
+	sample->gap = fabs(sample->time - sampler->last_wall - sample->elapsed) >
+		      CLOCK_STEP_SECONDS + CLOCK_SLEW * sample->elapsed;
+	sample->features[FEATURE_sample_length] = sample->elapsed;
+	sampler->last_monotonic = monotonic;
+	sampler->last_wall = sample->time;
+
+	for (int id = 0; id < RESOURCE_COUNT; id++) {
+		struct slot *slot = &sampler->slots[id];
+		struct collector *collector = &slot->collector;
+
+		if (collector->cpu_locator)
+			cpu_locator__refresh(collector->cpu_locator);
+		if (collector->ledger)
+			ledger__drain(collector->ledger, sample);
+		if (collector->state)
+			set_outcome(slot, resources[id]->collector.drain(collector, sample));
+		if (collector->ledger)
+			ledger__forget_old_names(collector->ledger);
+		text_copy(sample->failures[id], sizeof(sample->failures[id]), slot->failure);
+	}
+}
+
+void sampler__arm(struct sampler *sampler, enum resource_id id, bool armed)
+{
+	if (sampler->slots[id].collector.ledger)
+		ledger__arm(sampler->slots[id].collector.ledger, armed);
+}
+
+const struct bpf_object *sampler__object(const struct sampler *sampler, enum resource_id id)
+{
+	return sampler->slots[id].collector.object;
+}

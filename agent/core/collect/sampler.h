@@ -1,0 +1,20 @@
+/* Runs the collectors together and turns their counters into samples. */
+#pragma once
+
+#include "agent/core/collect/collector.h"
+
+struct sampler;
+
+/* Fails only if no collector can work, and says what is missing. `debug` shows libbpf's log. */
+struct sampler *sampler__open(bool debug);
+
+void sampler__close(struct sampler *sampler);
+
+/* Fill `sample` with what was measured since the last call; trailing features stay missing. */
+void sampler__take(struct sampler *sampler, struct sample *sample);
+
+/* Whether a collector's hot paths charge owners, from now on. */
+void sampler__arm(struct sampler *sampler, enum resource_id id, bool armed);
+
+/* NULL if the collector loaded none. Any thread may ask. */
+const struct bpf_object *sampler__object(const struct sampler *sampler, enum resource_id id);

@@ -1,0 +1,67 @@
+/* What a resource declares of each of its faults. */
+#pragma once
+
+#include "agent/core/sample.h"
+
+enum fault_id {
+#define FAULT(name) FAULT_##name,
+#include "resources.def"
+	FAULT_COUNT
+};
+
+#define FAULT_INPUTS_MAX 8
+#define FAULT_LINKS_MAX 6
+
+/* Of equally urgent findings, the one of the lower kind comes first: it says more. */
+enum fault_kind {
+	KIND_SITE_LABEL,
+	KIND_SHORTAGE, /* of memory, space or quota */
+	KIND_QUEUE,
+	KIND_LOAD,
+	KIND_PACKETS, /* lost or late, which a starved receiver also brings about */
+	KIND_UNKNOWN
+};
+
+/* A measured feature that bears on a fault. */
+struct fault_input {
+	enum feature feature;
+	int direction; /* 1: more never lowers the probability; -1: more never raises it; 0 ends */
+};
+
+// clang-format off
+#define MORE(name) { FEATURE_##name, 1 }
+// clang-format on
+
+struct finding;
+struct location;
+
+struct fault_info {
+	const char *name;
+	const char *meaning; /* "holds when ..." */
+	enum resource_id resource;
+	enum fault_kind kind;
+	/* The one that counts most towards the fault and has a place says where it is. */
+	struct fault_input inputs[FAULT_INPUTS_MAX];
+	enum account culprits[2]; /* the second serves when the first has no charges */
+	enum account victims[2];
+	bool stalls_nothing; /* by itself, so it never explains a stall */
+	/* By name, since they may be another resource's. Either side may state a link. */
+	const char *causes[FAULT_LINKS_MAX], *effects[FAULT_LINKS_MAX];
+	const char *kernel_thread; /* optional: how the names of those that work for it begin */
+	int (*locate)(const struct sample *sample, int place); /* optional: corrects the place */
+	/* Set the severity, summary and advice of a finding that has everything else. */
+	void (*describe)(const struct location *location, struct finding *finding);
+};
+
+extern const struct fault_info *const fault_infos[FAULT_COUNT];
+extern const struct fault_info site_label;
+
+/* In these two, -1 is a label that only a site's own model has. */
+const struct fault_info *fault_info(int fault);
+bool fault_can_cause(int cause, int effect);
+
+/* The fault of that name in any letter case, or -1. */
+int fault_find(const char *name);
+
+/* Whether a label of a site's own model means that nothing is wrong. */
+bool label_is_healthy(const char *name);

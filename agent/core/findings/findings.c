@@ -1,0 +1,169 @@
+#include "agent/core/findings/findings.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "agent/core/findings/wording.h"
+#include "agent/core/owners/parties.h"
+
+static struct location locate(const struct finding *finding, const struct fault_info *info,
+			      const struct sample *sample)
+{
+	struct location location = { sample, NO_PLACE };
+
+	for (size_t i = finding->evidence_count; i-- > 0;) {
+		int feature = feature_find(finding->evidence[i].feature);
+
+		if (feature < 0)
+			continue;
+		feature = FEATURE_MEASURED(feature);
+		if (sample->worst_places[feature] != NO_PLACE && sample->features[feature] > 0)
+			location.place = sample->worst_places[feature];
+	}
+	if (info->locate)
+		location.place = info->locate(sample, location.place);
+	return location;
+}
+
+static size_t rank_first_charged(const struct location *location, const enum account accounts[2],
+				 struct party *parties)
+{
+	size_t count = 0;
+
+	for (int i = 0; i < 2 && !count && accounts[i] != ACCOUNT_NONE; i++)
+		count = parties_rank(location->sample, accounts[i], location->place, parties);
+	return count;
+}
+
+void finding__complete(struct finding *finding, const struct sample *sample,
+		       const struct finding *earlier)
+{
+	const struct fault_info *info = fault_info(finding->fault);
+	struct location location = locate(finding, info, sample);
+
+	if (location.place == NO_PLACE)
+		snprintf(finding->where, sizeof(finding->where), "host");
+	else
+		snprintf(finding->where, sizeof(finding->where), "%s %s",
+			 place_kind_name(sample->places[location.place].kind),
+			 sample->places[location.place].name);
+	finding->caused_by = -1;
+	finding->culprit_count = rank_first_charged(&location, info->culprits, finding->culprits);
+	finding->victim_count = rank_first_charged(&location, info->victims, finding->victims);
+	if (earlier && !strcmp(earlier->where, finding->where)) {
+		finding->culprit_count = parties_blend(finding->culprits, finding->culprit_count,
+						       earlier->culprits, earlier->culprit_count);
+		finding->victim_count = parties_blend(finding->victims, finding->victim_count,
+						      earlier->victims, earlier->victim_count);
+	}
+	info->describe(&location, finding);
+}
+
+static bool among(const struct party *party, const struct party *parties, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!strcmp(party->comm, parties[i].comm))
+			return true;
+	return false;
+}
+
+/* Two faults that could be linked are, only if the same workload is behind both. */
+static bool drives(const struct finding *cause, const struct finding *effect)
+{
+	const char *kernel_thread = fault_info(cause->fault)->kernel_thread;
+	const struct party *culprit = &effect->culprits[0];
+
+	if (!effect->culprit_count || !fault_can_cause(cause->fault, effect->fault))
+		return false;
+	if (kernel_thread && !strncmp(culprit->comm, kernel_thread, strlen(kernel_thread)))
+		return true;
+	return among(culprit, cause->culprits, cause->culprit_count) ||
+	       among(culprit, cause->victims, cause->victim_count);
+}
+
+static bool says_more(const struct finding *finding, const struct finding *other)
+{
+	int order = fault_info(finding->fault)->kind - fault_info(other->fault)->kind;
+
+	if (fault_can_cause(finding->fault, other->fault))
+		return true;
+	return !fault_can_cause(other->fault, finding->fault) &&
+	       (order ?: strcmp(finding->name, other->name)) < 0;
+}
+
+void verdict__link_causes(struct verdict *verdict)
+{
+	struct finding *end = verdict->findings + verdict->finding_count;
+
+	for (struct finding *effect = verdict->findings; effect < end; effect++) {
+		size_t length = strlen(effect->summary);
+		const struct finding *cause = NULL;
+
+		for (const struct finding *each = verdict->findings; each < end; each++)
+			if (drives(each, effect) && (!cause || says_more(each, cause)))
+				cause = each;
+		if (!cause || !length || effect->caused_by >= 0)
+			continue;
+		effect->caused_by = cause->fault;
+		/* In place of the full stop. */
+		snprintf(effect->summary + length - 1, sizeof(effect->summary) - length + 1,
+			 "; this is caused by %s.", cause->name);
+	}
+}
+
+/* A finding is as urgent as the worst that it can drive, so a cause never follows its effect. */
+static enum severity urgency(const struct verdict *verdict, const struct finding *finding)
+{
+	enum severity highest = finding->severity;
+
+	for (size_t i = 0; finding->fault >= 0 && i < verdict->finding_count; i++) {
+		const struct finding *other = &verdict->findings[i];
+		bool may_follow =
+			!other->culprit_count && fault_can_cause(finding->fault, other->fault);
+
+		if (other->caused_by == finding->fault || may_follow) {
+			enum severity effect = urgency(verdict, other);
+
+			highest = effect > highest ? effect : highest;
+		}
+	}
+	return highest;
+}
+
+/* Whether a finding that can cause the one at `index`, and is as urgent, is still to be placed. */
+static bool awaits_cause(const struct verdict *verdict, const enum severity *urgencies,
+			 size_t placed, size_t index)
+{
+	for (size_t i = placed; i < verdict->finding_count; i++)
+		if (urgencies[i] >= urgencies[index] &&
+		    fault_can_cause(verdict->findings[i].fault, verdict->findings[index].fault))
+			return true;
+	return false;
+}
+
+void verdict__order(struct verdict *verdict)
+{
+	struct finding *findings = verdict->findings;
+	enum severity urgencies[FINDINGS_MAX];
+	size_t count = verdict->finding_count;
+
+	for (size_t i = 0; i < count; i++)
+		urgencies[i] = urgency(verdict, &findings[i]);
+	for (size_t i = 0; i < count; i++) {
+		struct finding displaced;
+		size_t first = count;
+
+		for (size_t j = i; j < count; j++)
+			if (!awaits_cause(verdict, urgencies, i, j) &&
+			    (first == count || urgencies[j] > urgencies[first] ||
+			     (urgencies[j] == urgencies[first] &&
+			      says_more(&findings[j], &findings[first]))))
+				first = j;
+		if (first == i || first == count)
+			continue;
+		displaced = findings[i];
+		findings[i] = findings[first];
+		findings[first] = displaced;
+		urgencies[first] = urgencies[i];
+	}
+}

@@ -1,0 +1,90 @@
+#include "agent/core/findings/verdict.h"
+
+#include <math.h>
+#include <string.h>
+
+void verdict__copy(struct verdict *to, const struct verdict *from)
+{
+	memcpy(to, from,
+	       offsetof(struct verdict, findings) + from->finding_count * sizeof(struct finding));
+}
+
+const char *severity_name(enum severity severity)
+{
+	static const char *const names[] = { "low", "medium", "high" };
+
+	return names[severity];
+}
+
+enum severity severity_find(const char *name)
+{
+	enum severity severity = SEVERITY_HIGH;
+
+	while (severity > SEVERITY_LOW && strcmp(severity_name(severity), name) != 0)
+		severity--;
+	return severity;
+}
+
+bool party__same(const struct party *a, const struct party *b)
+{
+	return !strcmp(a->comm, b->comm) && !strcmp(a->cgroup, b->cgroup);
+}
+
+json_t *evidence_to_json(const struct evidence *evidence, size_t count)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(list, json_pack("{sososo so}", "feature",
+						      json_text(evidence[i].feature), "value",
+						      json_measure(evidence[i].value), "unit",
+						      json_text(evidence[i].unit), "weight",
+						      json_measure(evidence[i].weight)));
+	return list;
+}
+
+static json_t *parties_to_json(const struct party *parties, size_t count)
+{
+	json_t *list = json_array();
+
+	for (const struct party *party = parties; party < parties + count; party++)
+		json_array_append_new(
+			list, json_pack("{sososososiso}", "pid",
+					party->pid ? json_integer(party->pid) : json_null(), "comm",
+					json_text(party->comm), "cgroup",
+					json_text(party->cgroup[0] ? party->cgroup : NULL), "share",
+					json_measure(party->share), "processes", party->processes,
+					"stalled", json_measure(party->stalled)));
+	return list;
+}
+
+json_t *finding__to_json(const struct finding *finding)
+{
+	return json_pack("{so so ss so so so ss? so so so}", "name", json_text(finding->name),
+			 "probability", json_measure(finding->probability), "severity",
+			 severity_name(finding->severity), "where", json_text(finding->where),
+			 "summary", json_text(finding->summary), "advice",
+			 json_text(finding->advice), "caused_by",
+			 finding->caused_by < 0 ? NULL : fault_infos[finding->caused_by]->name,
+			 "evidence", evidence_to_json(finding->evidence, finding->evidence_count),
+			 "culprits", parties_to_json(finding->culprits, finding->culprit_count),
+			 "victims", parties_to_json(finding->victims, finding->victim_count));
+}
+
+json_t *verdict__to_json(const struct verdict *verdict)
+{
+	json_t *faults = json_array(), *not_assessed = json_array();
+
+	for (size_t i = 0; i < verdict->finding_count; i++)
+		json_array_append_new(faults, finding__to_json(&verdict->findings[i]));
+	for (int fault = 0; fault < FAULT_COUNT; fault++)
+		if (isnan(verdict->probabilities[fault]))
+			json_array_append_new(not_assessed,
+					      json_pack("{ssso}", "name", fault_infos[fault]->name,
+							"reason",
+							json_text(verdict->not_assessed[fault])));
+	return json_pack("{ss so so s{soso}}", "state", verdict->finding_count ? "fault" : "normal",
+			 "faults", faults, "not_assessed", not_assessed, "stall", "probability",
+			 json_measure(verdict->stall_probability), "attributed",
+			 evidence_to_json(verdict->attributed, verdict->attributed_count));
+}

@@ -1,0 +1,70 @@
+/* What the models conclude from one sample. Plain data: it may be copied between threads. */
+#pragma once
+
+#include "agent/core/findings/faults.h"
+
+#define VERDICT_NAME_MAX 64
+#define EVIDENCE_MAX 3
+#define ATTRIBUTED_MAX 8
+#define PARTIES_MAX 5
+#define FINDINGS_MAX FAULT_COUNT
+
+enum severity {
+	SEVERITY_LOW,
+	SEVERITY_MEDIUM,
+	SEVERITY_HIGH
+};
+
+struct evidence {
+	char feature[VERDICT_NAME_MAX];
+	char unit[16];
+	float value;
+	float weight; /* its part of the model's log odds */
+};
+
+/* The processes of one name in one cgroup. */
+struct party {
+	int pid; /* the one that did most; 0 if only the cgroup is known */
+	int processes;
+	char comm[COMM_LENGTH];
+	char cgroup[PLACE_NAME_MAX];
+	float share;   /* of all use, or of all waiting, at the fault's place */
+	float stalled; /* seconds waited for every second; NaN where that is not measured */
+};
+
+struct finding {
+	int fault; /* an enum fault_id, or -1 for a label that only a site's own model has */
+	char name[VERDICT_NAME_MAX];
+	float probability;
+	enum severity severity;
+	int caused_by; /* an enum fault_id that drives this one, or -1 */
+	char where[PLACE_NAME_MAX + 16];
+	char summary[640];
+	char advice[512];
+	size_t evidence_count, culprit_count, victim_count;
+	struct evidence evidence[EVIDENCE_MAX];
+	struct party culprits[PARTIES_MAX], victims[PARTIES_MAX];
+};
+
+struct verdict {
+	float probabilities[FAULT_COUNT];    /* NaN for a fault that was not assessed */
+	char not_assessed[FAULT_COUNT][160]; /* the reason, for those */
+	float stall_probability; /* the TAN's; NaN if none of its metrics was measured */
+	size_t attributed_count;
+	struct evidence attributed[ATTRIBUTED_MAX];
+	size_t finding_count;
+	struct finding findings[FINDINGS_MAX]; /* causes first, then by severity */
+};
+
+bool party__same(const struct party *a, const struct party *b);
+
+/* Copies only the findings in use. */
+void verdict__copy(struct verdict *to, const struct verdict *from);
+
+const char *severity_name(enum severity severity);
+enum severity severity_find(const char *name); /* an unknown one is low */
+
+/* {"state", "faults": [FAULT], "not_assessed", "stall"} */
+json_t *verdict__to_json(const struct verdict *verdict);
+json_t *finding__to_json(const struct finding *finding);
+json_t *evidence_to_json(const struct evidence *evidence, size_t count);

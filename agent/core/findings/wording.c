@@ -1,0 +1,35 @@
+#include "agent/core/findings/wording.h"
+
+#include <math.h>
+
+float location__value(const struct location *location, enum feature feature)
+{
+	float value = sample__reading(location->sample, location->place, feature);
+
+	return isnan(value) ? location->sample->features[feature] : value;
+}
+
+const char *location__name(const struct location *location, const char *otherwise)
+{
+	return location->place == NO_PLACE ? otherwise
+					   : location->sample->places[location->place].name;
+}
+
+const char *finding__culprit(const struct finding *finding, const char *otherwise)
+{
+	return finding->culprit_count && finding->culprits[0].comm[0] ? finding->culprits[0].comm
+								      : otherwise;
+}
+
+const char *finding__victim(const struct finding *finding, const char *otherwise)
+{
+	return finding->victim_count && finding->victims[0].comm[0] ? finding->victims[0].comm
+								    : otherwise;
+}
+
+enum severity severity_of(double stall, double medium_from, double high_from)
+{
+	if (stall >= high_from)
+		return SEVERITY_HIGH;
+	return stall >= medium_from ? SEVERITY_MEDIUM : SEVERITY_LOW;
+}

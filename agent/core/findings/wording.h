@@ -1,0 +1,28 @@
+/* Puts a fault that holds into the operator's words: a severity, a summary and a next step. */
+#pragma once
+
+#include <stdio.h>
+
+#include "agent/core/findings/verdict.h"
+
+/* Where a fault is, in one sample. A replayed sample has no places. */
+struct location {
+	const struct sample *sample;
+	int place; /* or NO_PLACE */
+};
+
+/* A feature at the location's place if it was noted there, else the host's. */
+float location__value(const struct location *location, enum feature feature);
+
+/* The name of the location's place, or `otherwise`. */
+const char *location__name(const struct location *location, const char *otherwise);
+
+/* The first culprit's or victim's process name, or `otherwise`. */
+const char *finding__culprit(const struct finding *finding, const char *otherwise);
+const char *finding__victim(const struct finding *finding, const char *otherwise);
+
+enum severity severity_of(double stall, double medium_from, double high_from);
+
+#define SUMMARISE(finding, ...) \
+	snprintf((finding)->summary, sizeof((finding)->summary), __VA_ARGS__)
+#define ADVISE(finding, ...) snprintf((finding)->advice, sizeof((finding)->advice), __VA_ARGS__)

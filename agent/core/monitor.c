@@ -1,0 +1,149 @@
+#include "agent/core/monitor.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "util/duration.h"
+#include "util/error.h"
+
+/* Owners are charged from the first hint of a fault, and for some samples after the last. */
+#define LIKELY_PROBABILITY 0.2F
+#define ARMED_SAMPLES 10
+/* A tick this much later than it was due means that we, or the whole machine, stood still. */
+#define PAUSE_SECONDS 2.0
+
+struct monitor {
+	struct sampler *sampler;
+	struct classifier *classifier;
+	int timer;
+	double interval;
+	bool always_attribute;
+	int armed_for[RESOURCE_COUNT];
+	struct record record;
+};
+
+int interval_check(double seconds)
+{
+	if (seconds >= INTERVAL_SHORTEST && seconds <= INTERVAL_LONGEST)
+		return 0;
+	return error_set(ERANGE, "the interval must be from 10ms to 1h");
+}
+
+int monitor__set_interval(struct monitor *monitor, double seconds)
+{
+	struct timespec period = { seconds, fmod(seconds, 1) * 1e9 };
+	int err = interval_check(seconds);
+
+	if (err)
+		return err;
+	if (timerfd_settime(monitor->timer, 0, &(struct itimerspec){ period, period }, NULL))
+		return error_from_errno("cannot start the timer");
+	monitor->interval = seconds;
+	return 0;
+}
+
+static int start(struct monitor *monitor, const struct monitor_options *options)
+{
+	int err = interval_check(options->interval);
+
+	monitor->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	if (err)
+		return err;
+	monitor->classifier = classifier__open(options->model_path);
+	monitor->sampler = monitor->classifier ? sampler__open(options->debug) : NULL;
+	if (!monitor->sampler)
+		return -errno;
+	monitor->always_attribute = options->always_attribute;
+	for (int id = 0; id < RESOURCE_COUNT; id++)
+		sampler__arm(monitor->sampler, id, options->always_attribute);
+	return monitor__set_interval(monitor, options->interval);
+}
+
+struct monitor *monitor__open(const struct monitor_options *options)
+{
+	struct monitor *monitor = calloc(1, sizeof(*monitor));
+	int err = monitor ? start(monitor, options) : error_no_memory();
+
+	if (!err)
+		return monitor;
+	monitor__close(monitor);
+	errno = -err;
+	return NULL;
+}
+
+void monitor__close(struct monitor *monitor)
+{
+	if (!monitor)
+		return;
+	sampler__close(monitor->sampler);
+	classifier__close(monitor->classifier);
+	record__release(&monitor->record);
+	if (monitor->timer >= 0)
+		close(monitor->timer);
+	free(monitor);
+}
+
+int monitor__fd(const struct monitor *monitor)
+{
+	return monitor->timer;
+}
+
+static void arm_likely_collectors(struct monitor *monitor, const struct verdict *verdict)
+{
+	for (int fault = 0; fault < FAULT_COUNT; fault++) {
+		enum resource_id needed = fault_infos[fault]->resource;
+
+		for (unsigned id = 0; id < RESOURCE_COUNT; id++)
+			if ((needed == id || needed == NO_RESOURCE) &&
+			    verdict->probabilities[fault] >= LIKELY_PROBABILITY)
+				monitor->armed_for[id] = ARMED_SAMPLES;
+	}
+	for (int id = 0; id < RESOURCE_COUNT; id++) {
+		sampler__arm(monitor->sampler, id,
+			     monitor->always_attribute || monitor->armed_for[id] > 0);
+		monitor->armed_for[id] -= monitor->armed_for[id] > 0;
+	}
+}
+
+struct record *monitor__next(struct monitor *monitor)
+{
+	struct record *record = &monitor->record;
+	uint64_t expirations;
+	double started;
+
+	if (read(monitor->timer, &expirations, sizeof(expirations)) != sizeof(expirations)) {
+		error_from_errno("waiting for the next sample");
+		return NULL;
+	}
+	started = clock_seconds(CLOCK_MONOTONIC);
+	sampler__take(monitor->sampler, &record->sample);
+	record->sample.gap |= record->sample.elapsed > monitor->interval + PAUSE_SECONDS;
+	classifier__assess(monitor->classifier, &record->sample, &record->verdict);
+	arm_likely_collectors(monitor, &record->verdict);
+	record->missed = expirations - 1;
+	record->tick_us = (clock_seconds(CLOCK_MONOTONIC) - started) * 1e6;
+	/* After a late tick the next would follow at once, and measure next to nothing. */
+	if (record->missed)
+		monitor__set_interval(monitor, monitor->interval);
+	return record;
+}
+
+struct classifier *monitor__swap_classifier(struct monitor *monitor, struct classifier *classifier)
+{
+	struct classifier *old = monitor->classifier;
+
+	monitor->classifier = classifier;
+	return old;
+}
+
+const struct classifier *monitor__classifier(const struct monitor *monitor)
+{
+	return monitor->classifier;
+}
+
+const struct sampler *monitor__sampler(const struct monitor *monitor)
+{
+	return monitor->sampler;
+}

@@ -1,0 +1,160 @@
+#include "agent/core/owners/ledger.h"
+
+#include <bpf/bpf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/core/collect/aging.h"
+#include "agent/core/collect/collector.h"
+#include "util/error.h"
+#include "util/text.h"
+
+#define BATCH_ENTRIES 256
+#define CACHED_PATHS 128
+
+struct cached_path {
+	uint64_t cgroup;
+	int place; /* where it last stood in a sample */
+	char path[PLACE_NAME_MAX];
+};
+
+struct ledger {
+	int entries;
+	const struct bpf_map *cgroup_names;
+	struct aging names_aging;
+	const struct bpf_map *control_map;
+	struct ledger_control *control;
+	struct ledger_control drained;
+	struct ledger_key keys[BATCH_ENTRIES];
+	struct ledger_entry values[BATCH_ENTRIES];
+	struct cached_path paths[CACHED_PATHS];
+};
+
+struct ledger *ledger__open(struct bpf_object *object)
+{
+	struct ledger *ledger = calloc(1, sizeof(*ledger));
+
+	if (!ledger) {
+		error_no_memory();
+		return NULL;
+	}
+	ledger->entries = bpf_object__find_map_fd_by_name(object, "ledger");
+	ledger->cgroup_names = bpf_object__find_map_by_name(object, "cgroup_names");
+	ledger->control_map = bpf_object__find_map_by_name(object, "ledger_control");
+	ledger->control = collector_map(ledger->control_map);
+	if (ledger->control)
+		return ledger;
+	free(ledger);
+	return NULL;
+}
+
+void ledger__close(struct ledger *ledger)
+{
+	if (ledger)
+		collector_unmap(ledger->control_map, ledger->control);
+	free(ledger);
+}
+
+void ledger__arm(struct ledger *ledger, bool armed)
+{
+	if (ledger->control->armed != armed)
+		ledger->control->armed = armed;
+}
+
+static void prepend(char **start, const char *text)
+{
+	size_t length = strlen(text);
+
+	*start -= length;
+	memmove(*start, text, length);
+}
+
+/* A path that is too long or too deep loses its head, since the tail names the workload. */
+static bool read_path(const struct ledger *ledger, uint64_t cgroup, char path[PLACE_NAME_MAX])
+{
+	char buffer[PLACE_NAME_MAX] = "", *end = buffer + sizeof(buffer) - 1, *start = end;
+	struct cgroup_name entry;
+	bool whole = false;
+
+	while (!bpf_map_lookup_elem(bpf_map__fd(ledger->cgroup_names), &cgroup, &entry)) {
+		whole = !entry.parent;
+		if (whole || strlen(entry.name) + strlen(".../") > (size_t)(start - buffer))
+			break;
+		prepend(&start, entry.name);
+		prepend(&start, "/");
+		cgroup = entry.parent;
+	}
+	if (start == end && !whole)
+		return false;
+	if (!whole)
+		prepend(&start, "...");
+	text_copy(path, PLACE_NAME_MAX, start == end ? "/" : start);
+	return true;
+}
+
+int ledger__cgroup_place(struct ledger *ledger, struct sample *sample, uint64_t cgroup)
+{
+	struct cached_path *cached = &ledger->paths[(cgroup ^ cgroup >> 56) % (CACHED_PATHS - 1)];
+
+	if (!cgroup)
+		return NO_PLACE;
+	if (cached->cgroup != cgroup) {
+		if (!read_path(ledger, cgroup, cached->path))
+			return NO_PLACE;
+		cached->cgroup = cgroup;
+	}
+	if ((size_t)cached->place >= sample->place_count ||
+	    sample->places[cached->place].kind != PLACE_CGROUP ||
+	    sample->places[cached->place].key != cgroup)
+		cached->place = sample__add_place(sample, PLACE_CGROUP, cgroup, cached->path);
+	return cached->place;
+}
+
+void ledger__charge(struct ledger *ledger, struct sample *sample, const struct ledger_key *key,
+		    const struct ledger_entry *entry)
+{
+	struct charge charge = { *key, *entry, ledger__cgroup_place(ledger, sample, key->cgroup) };
+
+	sample__add_charge(sample, &charge);
+}
+
+static void drain_entries(struct ledger *ledger, struct sample *sample)
+{
+	__u32 position, *from = NULL;
+	int err;
+
+	do {
+		__u32 count = BATCH_ENTRIES;
+
+		err = bpf_map_lookup_and_delete_batch(ledger->entries, from, &position,
+						      ledger->keys, ledger->values, &count, NULL);
+		if (err && err != -ENOENT)
+			return;
+		for (__u32 i = 0; i < count; i++)
+			ledger__charge(ledger, sample, &ledger->keys[i], &ledger->values[i]);
+		from = &position;
+	} while (!err);
+}
+
+void ledger__drain(struct ledger *ledger, struct sample *sample)
+{
+	struct ledger_control now = *ledger->control;
+
+	if (now.inserted != ledger->drained.inserted)
+		drain_entries(ledger, sample);
+	for (int account = 0; account < ACCOUNT_COUNT; account++) {
+		__u64 lost = now.overflow[account] - ledger->drained.overflow[account];
+
+		if (lost)
+			ledger__charge(ledger, sample,
+				       &(struct ledger_key){ .comm = LEDGER_OVERFLOW_COMM,
+							     .account = account },
+				       &(struct ledger_entry){ .amount = lost });
+	}
+	ledger->drained = now;
+}
+
+void ledger__forget_old_names(struct ledger *ledger)
+{
+	aging__make_room(&ledger->names_aging, ledger->cgroup_names, ledger->control->names_added);
+}

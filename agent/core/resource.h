@@ -1,0 +1,52 @@
+/*
+ * A resource is a folder of agent/resources. Its names.def lists its features, accounts and faults
+ * (agent/core/names.def), and it defines `const struct resource NAME_resource`.
+ */
+#pragma once
+
+#include "agent/core/sample.h"
+
+#define PANEL_ROWS 6
+
+struct collector;
+
+struct collector_class {
+	const char *name;
+	size_t state_size;
+	/* Load and attach. A failure's message says why its faults are not assessed. */
+	int (*open)(struct collector *collector);
+	/*
+	 * Add the interval since the last call to `sample`, which already has its `elapsed` and
+	 * this collector's charges. The first call only sets the baseline; its sample is thrown
+	 * away. This is the sampling path: it must never block, and every system call counts.
+	 */
+	int (*drain)(struct collector *collector, struct sample *sample);
+	/* Also called after a failed open(). */
+	void (*close)(struct collector *collector);
+};
+
+struct gauge {
+	int row; /* from 0; a small screen shows only the first few */
+	const char *label;
+	enum feature feature;
+	const char *unit; /* optional: a shorter name for its unit */
+};
+
+/* A first look at a resource, in `top` and in reports. Those of one title are shown as one. */
+struct panel {
+	const char *title;
+	struct gauge gauges[PANEL_ROWS];
+};
+
+struct resource {
+	struct collector_class collector;
+	struct panel panel;
+};
+
+extern const struct resource *const resources[RESOURCE_COUNT];
+
+/* The panels to show, with each gauge in its row. Returns how many. */
+size_t resources_panels(struct panel panels[RESOURCE_COUNT]);
+
+/* Whether this panel is where a resource is shown. */
+bool panel__shows(const struct panel *panel, enum resource_id resource);

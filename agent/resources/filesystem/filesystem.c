@@ -1,0 +1,102 @@
+#include "bpf/filesystem.h"
+
+#include "agent/core/collect/collector.h"
+#include "agent/resources/filesystem/writers.h"
+#include "bpf/filesystem.skel.h"
+
+#define LEDGER_ROOM 256
+#define CGROUP_NAME_ROOM 256
+/* Writers are named only for a mount that is at least this full. */
+#define WORTH_NAMING 0.8F
+
+struct filesystem {
+	struct filesystem_bpf *bpf;
+	struct watcher *watcher;
+	struct survey survey;
+	struct writers writers;
+};
+
+static int load_tracers(struct collector *collector, struct filesystem_bpf *bpf)
+{
+	int err;
+
+	bpf_map__set_max_entries(bpf->maps.ledger, LEDGER_ROOM);
+	bpf_map__set_max_entries(bpf->maps.cgroup_names, CGROUP_NAME_ROOM);
+	err = collector__load(collector, bpf->skeleton, NULL);
+	return err ? err : collector_attach(bpf->skeleton);
+}
+
+static int open_filesystem(struct collector *collector)
+{
+	struct filesystem *filesystem = collector->state;
+
+	/* The tracers only name culprits, so full filesystems are found without them too. */
+	filesystem->bpf = filesystem_bpf__open_opts(collector_open_options());
+	if (filesystem->bpf && load_tracers(collector, filesystem->bpf))
+		collector->object = NULL;
+	filesystem->watcher = watcher__start();
+	return filesystem->watcher ? 0 : -errno;
+}
+
+static int note_mount(struct sample *sample, const struct mount_usage *mount)
+{
+	int place = sample__add_place(sample, PLACE_MOUNT, MOUNT_PLACE(mount->device), mount->path);
+
+	if (!(mount->space_used <= sample->features[FEATURE_fs_space_used])) {
+		sample->features[FEATURE_fs_space_free] = mount->bytes_free;
+		sample->features[FEATURE_fs_fill_rate] = mount->fill_rate;
+	}
+	sample__note_worst(sample, place, FEATURE_fs_space_used, mount->space_used);
+	sample__note_worst(sample, place, FEATURE_fs_inodes_used, mount->inodes_used);
+	sample__note(sample, place, FEATURE_fs_space_free, mount->bytes_free);
+	sample__note(sample, place, FEATURE_fs_fill_rate, mount->fill_rate);
+	return place;
+}
+
+/* Only this collector knows the mounts, so it also speaks for the others' features. */
+static int drain_filesystem(struct collector *collector, struct sample *sample)
+{
+	struct filesystem *filesystem = collector->state;
+	int err = watcher__latest(filesystem->watcher, &filesystem->survey);
+	int fullest_place = NO_PLACE;
+	float fullest = WORTH_NAMING;
+
+	writers__absorb(&filesystem->writers, &filesystem->survey, sample);
+	collector->host->has_zfs = filesystem->survey.has_zfs;
+	if (*filesystem->survey.blind_spot) {
+		sample__note_blind_spot(sample, FEATURE_fs_space_used,
+					filesystem->survey.blind_spot);
+		sample__note_blind_spot(sample, FEATURE_fs_inodes_used,
+					filesystem->survey.blind_spot);
+	}
+	if (err)
+		return err;
+	for (size_t i = 0; i < filesystem->survey.count; i++) {
+		const struct mount_usage *mount = &filesystem->survey.mounts[i];
+		int place = note_mount(sample, mount);
+
+		if (mount_usage__fullness(mount) > fullest) {
+			fullest = mount_usage__fullness(mount);
+			fullest_place = place;
+		}
+	}
+	if (fullest_place != NO_PLACE)
+		writers__charge(&filesystem->writers, collector->ledger, sample, fullest_place);
+	return 0;
+}
+
+static void close_filesystem(struct collector *collector)
+{
+	struct filesystem *filesystem = collector->state;
+
+	watcher__stop(filesystem->watcher);
+	filesystem_bpf__destroy(filesystem->bpf);
+}
+
+const struct resource filesystem_resource = {
+	.collector = { "filesystem", sizeof(struct filesystem), open_filesystem, drain_filesystem, close_filesystem },
+	.panel.title = "Disk",
+	.panel.gauges = {
+		{ 3, "fullest", FEATURE_fs_space_used, NULL },
+	},
+};

@@ -1,0 +1,13 @@
+/* The paths that the agent answers (docs/agent.md). */
+#pragma once
+
+#define REQUEST_HEADERS_MAX 8192
+#define REQUEST_BODY_MAX 16384
+
+#define ROUTE_METRICS "/metrics"
+#define ROUTE_HEALTH "/healthz"
+#define ROUTE_STATUS "/status"
+#define ROUTE_SUMMARY "/history/summary"
+#define ROUTE_CHUNKS "/history/chunks"
+#define ROUTE_INCIDENTS "/incidents"
+#define ROUTE_ANNOTATE "/incidents/annotate"

@@ -1,0 +1,56 @@
+#include "agent/runtime/thread.h"
+
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/eventfd.h>
+
+#include "util/duration.h"
+#include "util/error.h"
+
+#define STACK_BYTES (1 << 20)
+
+int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context)
+{
+	static const int loop_signals[] = { SIGHUP, SIGINT, SIGTERM };
+	pthread_attr_t attributes;
+	sigset_t blocked, before;
+	int code;
+
+	sigemptyset(&blocked);
+	for (size_t i = 0; i < sizeof(loop_signals) / sizeof(*loop_signals); i++)
+		sigaddset(&blocked, loop_signals[i]);
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	pthread_sigmask(SIG_BLOCK, &blocked, &before);
+	code = pthread_create(thread, &attributes, run, context);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	pthread_attr_destroy(&attributes);
+	if (code)
+		return error_set(code, "cannot start the %s thread: %s", name, strerror(code));
+	pthread_setname_np(*thread, name);
+	return 0;
+}
+
+bool thread_join(pthread_t thread, double seconds)
+{
+	double deadline = clock_seconds(CLOCK_MONOTONIC) + seconds;
+
+	if (!pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC,
+				  &(struct timespec){ deadline, fmod(deadline, 1) * 1e9 }))
+		return true;
+	pthread_detach(thread);
+	return false;
+}
+
+void doorbell_ring(int fd)
+{
+	eventfd_write(fd, 1);
+}
+
+void doorbell_silence(int fd)
+{
+	eventfd_t rings;
+
+	eventfd_read(fd, &rings);
+}

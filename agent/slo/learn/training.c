@@ -1,0 +1,183 @@
+#include "agent/slo/learn/training.h"
+
+#include <stdlib.h>
+
+#include "model/learn/validate/measures.h"
+
+#define RECENT_EXAMPLES 40
+/* A metric can explain violations if this share of them find it above its compliant range. */
+#define RISING_SHARE 0.2
+/* How much better a model of any rising metrics must be than one of pressures alone. */
+#define PRESSURE_ADVANTAGE 0.05
+
+static const struct fold_opts blocks = { .method = FOLD_BLOCKS, .count = 5 };
+
+struct training *training__new(void)
+{
+	return calloc(1, sizeof(struct training));
+}
+
+void training__add_general(struct training *training, const struct examples *examples)
+{
+	size_t total =
+		examples__count(examples, SLO_COMPLIANT) + examples__count(examples, SLO_VIOLATING);
+
+	training->datasets[TRAINING_RECENT] =
+		examples__dataset(examples, RECENT_EXAMPLES, HOST_METRIC_COUNT);
+	if (total > 3 * RECENT_EXAMPLES)
+		training->datasets[TRAINING_ALL] =
+			examples__dataset(examples, EXAMPLES_KEPT, HOST_METRIC_COUNT);
+}
+
+void training__add_forecast(struct training *training, const struct examples *examples)
+{
+	training->ahead = examples__dataset(examples, EXAMPLES_KEPT, METRIC_COUNT);
+}
+
+void training__add_cause(struct training *training, const struct examples *examples,
+			 const struct baseline *baseline, enum subsystem resource)
+{
+	struct examples *chosen = malloc(sizeof(*chosen));
+
+	if (!chosen)
+		return;
+	*chosen = *examples;
+	chosen->seen[SLO_VIOLATING] = 0;
+	for (size_t age = examples__count(examples, SLO_VIOLATING); age--;) {
+		const struct metrics *metrics = examples__at(examples, SLO_VIOLATING, age);
+		int unusual = baseline__strain(baseline, metrics->of).unusual;
+
+		if (unusual >= 0 && metric_subsystem(unusual) == resource)
+			examples__add(chosen, SLO_VIOLATING, metrics);
+	}
+	if (chosen->seen[SLO_VIOLATING] >= blocks.count)
+		training->datasets[TRAINING_ONE_CAUSE] =
+			examples__dataset(chosen, EXAMPLES_KEPT, HOST_METRIC_COUNT);
+	free(chosen);
+}
+
+void training__free(struct training *training)
+{
+	if (!training)
+		return;
+	for (int i = 0; i < TRAINING_MODELS_MAX; i++) {
+		dataset__free(training->datasets[i]);
+		tan__free(training->models[i]);
+	}
+	dataset__free(training->ahead);
+	tan__free(training->forecast);
+	free(training);
+}
+
+static void compliant_ranges(const struct dataset *dataset, struct baseline *baseline)
+{
+	float values[EXAMPLES_KEPT];
+
+	for (int metric = 0; metric < HOST_METRIC_COUNT; metric++) {
+		size_t count = 0;
+
+		for (size_t row = 0; row < dataset->rows; row++)
+			if (dataset->labels[row] == LABEL_COMPLIANT)
+				values[count++] = dataset__column(dataset, metric)[row];
+		baseline->of[metric] = range_of(values, count);
+	}
+}
+
+/* `pressing` are the pressures that rise while their resource is among the most strained. */
+static void find_candidates(const struct dataset *dataset, bool *rising, bool *pressing)
+{
+	size_t rises[HOST_METRIC_COUNT] = { 0 }, leads[HOST_METRIC_COUNT] = { 0 }, violations = 0;
+	float values[HOST_METRIC_COUNT];
+	struct baseline baseline;
+
+	compliant_ranges(dataset, &baseline);
+	for (size_t row = 0; row < dataset->rows; row++) {
+		unsigned int leading;
+
+		if (dataset->labels[row] != LABEL_VIOLATING)
+			continue;
+		violations++;
+		dataset__row(dataset, row, values);
+		leading = baseline__strain(&baseline, values).leading;
+		for (int metric = 0; metric < HOST_METRIC_COUNT; metric++) {
+			const struct range *range = &baseline.of[metric];
+			bool raised = values[metric] > range->high &&
+				      range__is_raised(range, metric, values[metric]);
+
+			rises[metric] += raised;
+			leads[metric] += raised && leading & 1U << metric_subsystem(metric);
+		}
+	}
+	for (int metric = 0; metric < HOST_METRIC_COUNT; metric++) {
+		rising[metric] = rises[metric] >= RISING_SHARE * violations;
+		pressing[metric] =
+			leads[metric] >= RISING_SHARE * violations && metric_is_pressure(metric);
+	}
+}
+
+/* `allowed` is NULL for every metric. */
+static struct tan *train_among(const struct dataset *dataset, const bool *allowed)
+{
+	const char *banned[METRIC_COUNT];
+	struct tan_opts opts = { .banned = banned, .folds = blocks, .threads = 1 };
+
+	for (size_t metric = 0; metric < dataset->feature_count; metric++)
+		if (FEATURE_MEASURED(metric) == FEATURE_sample_length ? metric != METRIC_LEVEL
+								      : allowed && !allowed[metric])
+			banned[opts.banned_count++] = metric_names[metric];
+	return opts.banned_count < dataset->feature_count ? tan__train(dataset, &opts) : NULL;
+}
+
+/*
+ * A slow service does less, so falling throughput predicts every violation and explains none.
+ * Hence pressures that rise come first, then anything that rises, and the rest only in their lack.
+ */
+static void *train_to_explain(const struct dataset *dataset, const void *opts)
+{
+	bool rising[HOST_METRIC_COUNT], pressing[HOST_METRIC_COUNT];
+	struct tan *narrow, *wide;
+
+	(void)opts;
+	find_candidates(dataset, rising, pressing);
+	narrow = train_among(dataset, pressing);
+	if (narrow && narrow->selection_accuracy + PRESSURE_ADVANTAGE >= 1)
+		return narrow;
+	wide = train_among(dataset, rising);
+	if (narrow && (!wide || narrow->selection_accuracy + PRESSURE_ADVANTAGE >=
+					wide->selection_accuracy)) {
+		tan__free(wide);
+		return narrow;
+	}
+	tan__free(narrow);
+	return wide ? wide : train_among(dataset, NULL);
+}
+
+/* Chance, if some fold has nothing to learn from. */
+static double validate(const struct dataset *dataset)
+{
+	struct learner learner = tan_learner(NULL);
+	struct folds *folds = folds__deal(dataset, &blocks);
+	struct measures measures = { .balanced_accuracy = 0.5 };
+	struct validation *validation;
+
+	learner.train = train_to_explain;
+	learner.threads = 1;
+	validation = folds ? cross_validate(dataset, folds, &learner, NULL) : NULL;
+	if (validation)
+		measures__compute(&measures, dataset, validation->predicted);
+	free(validation);
+	free(folds);
+	return measures.balanced_accuracy;
+}
+
+void training__run(struct training *training)
+{
+	for (int i = 0; i < TRAINING_MODELS_MAX; i++) {
+		if (training->datasets[i])
+			training->models[i] = train_to_explain(training->datasets[i], NULL);
+		if (training->models[i])
+			training->accuracies[i] = validate(training->datasets[i]);
+	}
+	if (training->ahead)
+		training->forecast = train_among(training->ahead, NULL);
+}

@@ -1,0 +1,32 @@
+/* The service-level objectives of a running agent. Everything here runs on its event loop. */
+#pragma once
+
+#include "agent/core/record.h"
+#include "agent/runtime/exposition.h"
+#include "agent/slo/measure/objective.h"
+
+struct event_base;
+struct slo;
+
+/* As the config states them. All zero is none. */
+struct objectives {
+	struct objective *of;
+	size_t count, capacity;
+};
+
+/* Any thread may call this one. */
+int objectives__add(struct objectives *objectives, const struct config_section *section);
+
+/* Models are saved in `directory`, which must outlive it. */
+struct slo *slo__open(struct event_base *events, const char *directory);
+void slo__close(struct slo *slo);
+void slo__configure(struct slo *slo, const struct objectives *objectives, double sample_interval);
+
+/* Adds what it judged to the record. Returns the violations for incidents__add(), or NULL. */
+json_t *slo__observe(struct slo *slo, struct record *record);
+
+/* The objectives of an incident that has closed start afresh. */
+void slo__close_incident(struct slo *slo, const json_t *incident);
+
+json_t *slo__to_json(const struct slo *slo);
+void slo__write_metrics(const struct slo *slo, struct exposition *out);

@@ -1,0 +1,220 @@
+/* Samples here are made up, to test the judging and not the model's accuracy. */
+#include <criterion/criterion.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "agent/core/classifier/classifier.h"
+#include "agent/core/classifier/consensus.h"
+#include "agent/core/classifier/debounce.h"
+#include "agent/core/owners/parties.h"
+#include "util/text.h"
+
+static struct sample sample;
+static struct verdict verdict;
+
+static void start_quiet_sample(void)
+{
+	sample__clear(&sample);
+	for (int feature = 0; feature < MEASURED_FEATURE_COUNT; feature++)
+		sample.features[feature] = 0;
+	sample.features[FEATURE_sample_length] = sample.elapsed = 1;
+}
+
+static void charge(const char *comm, enum account account, uint64_t place, uint64_t amount)
+{
+	struct charge added = { .key = { .cgroup = 1, .place = place, .account = account },
+				.entry = { .amount = amount, .pid = 7, .process_bits = 1 },
+				.cgroup = NO_PLACE };
+
+	text_copy(added.key.comm, sizeof(added.key.comm), comm);
+	sample__add_charge(&sample, &added);
+}
+
+static void assess(void)
+{
+	struct classifier *classifier = classifier__open(NULL);
+
+	classifier__assess(classifier, &sample, &verdict);
+	classifier__close(classifier);
+}
+
+/* Of 64 places the 38th is returned, for the caller to make it the bad one. */
+static int add_64_places(enum place_kind kind, enum feature feature)
+{
+	char name[8];
+
+	for (int i = 0; i < 64; i++) {
+		snprintf(name, sizeof(name), "%d", i);
+		sample__note_worst(&sample, sample__add_place(&sample, kind, i + 1, name), feature,
+				   0);
+	}
+	return 37;
+}
+
+static void release_sample(void)
+{
+	sample__release(&sample);
+}
+
+TestSuite(verdict, .init = start_quiet_sample, .fini = release_sample);
+
+Test(verdict, one_starved_cpu_among_64_is_found_with_its_own_culprit)
+{
+	int starved = add_64_places(PLACE_CPU, FEATURE_runq_waiters_worst);
+
+	sample__note_worst(&sample, starved, FEATURE_runq_waiters_worst, 3);
+	sample__note_worst(&sample, starved, FEATURE_runq_long_waiters_worst, 3);
+	sample__note_worst(&sample, starved, FEATURE_cpu_busy_worst, 1);
+	sample.features[FEATURE_cpu_busy] = 1.0F / 64;
+	charge("elsewhere", ACCOUNT_cpu_use, 1, 900);
+	charge("encoder", ACCOUNT_cpu_use, starved + 1, 100);
+	assess();
+	cr_assert_eq(verdict.finding_count, 1);
+	cr_assert_str_eq(verdict.findings[0].name, "runqueue");
+	cr_assert_str_eq(verdict.findings[0].where, "cpu 37");
+	cr_assert_eq(verdict.findings[0].severity, SEVERITY_HIGH);
+	cr_assert_str_eq(verdict.findings[0].culprits[0].comm, "encoder");
+}
+
+static void queue_reads(int device)
+{
+	sample__note_worst(&sample, device, FEATURE_disk_read_queued, 30);
+	sample__note_worst(&sample, device, FEATURE_disk_read_stall, 1);
+	sample__note_worst(&sample, device, FEATURE_disk_read_delay, 20);
+}
+
+Test(verdict, one_queueing_disk_among_64_is_found)
+{
+	queue_reads(add_64_places(PLACE_DEVICE, FEATURE_disk_read_stall));
+	assess();
+	cr_assert_eq(verdict.finding_count, 1);
+	cr_assert_str_eq(verdict.findings[0].name, "disk_read");
+	cr_assert_str_eq(verdict.findings[0].where, "device 37");
+}
+
+Test(verdict, a_cause_comes_before_the_worse_fault_that_it_drives)
+{
+	queue_reads(sample__add_place(&sample, PLACE_DEVICE, 5, "sda"));
+	sample.features[FEATURE_major_fault_stall] = 0.4F;
+	charge("java", ACCOUNT_major_fault_stall, 0, 400000000);
+	charge("java", ACCOUNT_disk_read_use, 5, 100);
+	assess();
+	cr_assert_eq(verdict.finding_count, 2);
+	cr_assert_str_eq(verdict.findings[0].name, "page_in");
+	cr_assert_eq(verdict.findings[1].caused_by, FAULT_page_in);
+	cr_assert(strstr(verdict.findings[1].summary, "caused by page_in"));
+}
+
+Test(verdict, a_failed_collector_costs_only_its_own_faults)
+{
+	strcpy(sample.failures[RESOURCE_filesystem], "no mounts");
+	sample.features[FEATURE_fs_space_used] = sample.features[FEATURE_fs_inodes_used] = NAN;
+	assess();
+	for (int fault = 0; fault < FAULT_COUNT; fault++)
+		cr_assert_eq(!!isnan(verdict.probabilities[fault]), fault == FAULT_disk_full);
+	cr_assert_str_eq(verdict.not_assessed[FAULT_disk_full], "no mounts");
+}
+
+Test(verdict, a_blind_spot_rules_nothing_out_and_its_zero_is_missing)
+{
+	sample__note_blind_spot(&sample, FEATURE_cache_miss_stall, "bypassed");
+	assess();
+	for (int fault = 0; fault < FAULT_COUNT; fault++)
+		cr_assert_eq(!!isnan(verdict.probabilities[fault]), fault == FAULT_cache_read);
+	cr_assert_str_eq(verdict.not_assessed[FAULT_cache_read], "bypassed");
+	cr_assert(isnan(sample.features[FEATURE_cache_miss_stall]));
+	cr_assert(isnan(sample.features[FEATURE_MEAN(FEATURE_cache_miss_stall)]));
+	cr_assert_eq(verdict.finding_count, 0);
+}
+
+Test(verdict, a_fault_that_is_seen_beside_a_blind_spot_is_named)
+{
+	sample__note_blind_spot(&sample, FEATURE_cache_miss_stall, "bypassed");
+	sample.features[FEATURE_cache_miss_stall] = 0.9F;
+	assess();
+	cr_assert_eq(verdict.finding_count, 1);
+	cr_assert_str_eq(verdict.findings[0].name, "cache_read");
+	cr_assert_gt(verdict.probabilities[FAULT_cache_read], 0.5);
+}
+
+/* Of samples that have a blind spot where `blind` has an x. */
+static bool ruled_out_over(const char *blind)
+{
+	struct consensus *consensus = consensus__new();
+	bool ruled_out;
+
+	for (; *blind; blind++) {
+		start_quiet_sample();
+		if (*blind == 'x')
+			sample__note_blind_spot(&sample, FEATURE_fs_space_used, "unreadable");
+		assess();
+		consensus__add(consensus, &verdict);
+	}
+	verdict__copy(&verdict, consensus__verdict(consensus));
+	ruled_out = !isnan(verdict.probabilities[FAULT_disk_full]);
+	consensus__free(consensus);
+	return ruled_out;
+}
+
+Test(verdict, it_takes_most_samples_to_rule_a_fault_out)
+{
+	cr_assert(ruled_out_over("..x"));
+	cr_assert_not(ruled_out_over("xx."));
+	cr_assert_str_eq(verdict.not_assessed[FAULT_disk_full], "unreadable");
+}
+
+Test(verdict, one_name_adds_up_over_places)
+{
+	struct party parties[PARTIES_MAX];
+
+	charge("cc1", ACCOUNT_cpu_use, 1, 30);
+	charge("java", ACCOUNT_cpu_use, 1, 40);
+	charge("cc1", ACCOUNT_cpu_use, 2, 30);
+	cr_assert_eq(parties_rank(&sample, ACCOUNT_cpu_use, NO_PLACE, parties), 2);
+	cr_assert_str_eq(parties[0].comm, "cc1");
+	cr_assert_float_eq(parties[0].share, 0.6, 1e-6);
+}
+
+Test(verdict, a_restarted_unit_is_one_party)
+{
+	static const char *const paths[] = { "/web.service", "/other.service", "/web.service" };
+	struct party parties[PARTIES_MAX];
+
+	for (int i = 0; i < 3; i++) {
+		charge("java", ACCOUNT_cpu_use, 1, i == 1 ? 40 : 30);
+		sample.charges[i].key.cgroup = 100 + i;
+		sample.charges[i].cgroup =
+			sample__add_place(&sample, PLACE_CGROUP, 100 + i, paths[i]);
+	}
+	cr_assert_eq(parties_rank(&sample, ACCOUNT_cpu_use, NO_PLACE, parties), 2);
+	cr_assert_str_eq(parties[0].cgroup, "/web.service");
+	cr_assert_float_eq(parties[0].share, 0.6, 1e-6);
+}
+
+Test(verdict, the_stock_model_reads_only_scale_free_features)
+{
+	for (int fault = 0; fault < FAULT_COUNT; fault++)
+		for (const struct fault_input *input = fault_infos[fault]->inputs; input->direction;
+		     input++)
+			cr_assert_eq(feature_infos[input->feature].scale, SCALE_FREE);
+}
+
+Test(debounce, a_spike_raises_nothing_and_a_lull_clears_nothing)
+{
+	static const char *const seen = "..x..xxx.x..x....", *const held = "......xxxxxxxx...";
+	struct debounce debounce = { 0 };
+
+	for (int i = 0; seen[i]; i++)
+		cr_assert_eq(debounce__holds(&debounce, seen[i] == 'x', 1), held[i] == 'x',
+			     "sample %d", i);
+}
+
+Test(debounce, one_long_sample_is_enough_and_so_is_a_short_first_one)
+{
+	struct debounce minutes = { 0 }, glance = { 0 };
+
+	cr_assert_not(debounce__holds(&minutes, 0, 60));
+	cr_assert(debounce__holds(&minutes, 1, 60));
+	cr_assert_not(debounce__holds(&minutes, 0, 60));
+	cr_assert(debounce__holds(&glance, 1, 0.05F));
+}
