@@ -25,11 +25,6 @@ enum severity severity_find(const char *name)
 	return severity;
 }
 
-bool party__same(const struct party *a, const struct party *b)
-{
-	return !strcmp(a->comm, b->comm) && !strcmp(a->cgroup, b->cgroup);
-}
-
 json_t *evidence_to_json(const struct evidence *evidence, size_t count)
 {
 	json_t *list = json_array();
@@ -48,13 +43,7 @@ static json_t *parties_to_json(const struct party *parties, size_t count)
 	json_t *list = json_array();
 
 	for (const struct party *party = parties; party < parties + count; party++)
-		json_array_append_new(
-			list, json_pack("{sososososiso}", "pid",
-					party->pid ? json_integer(party->pid) : json_null(), "comm",
-					json_text(party->comm), "cgroup",
-					json_text(party->cgroup[0] ? party->cgroup : NULL), "share",
-					json_measure(party->share), "processes", party->processes,
-					"stalled", json_measure(party->stalled)));
+		json_array_append_new(list, party__to_json(party));
 	return list;
 }
 

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "agent/core/findings/faults.h"
+#include "agent/core/owners/party.h"
 
 #define VERDICT_NAME_MAX 64
 #define EVIDENCE_MAX 3
 #define ATTRIBUTED_MAX 8
-#define PARTIES_MAX 5
 #define FINDINGS_MAX FAULT_COUNT
 
 enum severity {
@@ -20,16 +20,6 @@ struct evidence {
 	char unit[16];
 	float value;
 	float weight; /* its part of the model's log odds */
-};
-
-/* The processes of one name in one cgroup. */
-struct party {
-	int pid; /* the one that did most; 0 if only the cgroup is known */
-	int processes;
-	char comm[COMM_LENGTH];
-	char cgroup[PLACE_NAME_MAX];
-	float share;   /* of all use, or of all waiting, at the fault's place */
-	float stalled; /* seconds waited for every second; NaN where that is not measured */
 };
 
 struct finding {
@@ -55,8 +45,6 @@ struct verdict {
 	size_t finding_count;
 	struct finding findings[FINDINGS_MAX]; /* causes first, then by severity */
 };
-
-bool party__same(const struct party *a, const struct party *b);
 
 /* Copies only the findings in use. */
 void verdict__copy(struct verdict *to, const struct verdict *from);

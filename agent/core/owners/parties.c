@@ -68,6 +68,7 @@ static void fill_party(struct party *party, const struct sample *sample,
 {
 	const struct charge *charge = sum->largest;
 
+	*party = unknown_party;
 	party->pid = charge->entry.pid;
 	party->processes = party->pid ? __builtin_popcountll(sum->process_bits) : 0;
 	text_copy(party->comm, sizeof(party->comm), charge->key.comm);

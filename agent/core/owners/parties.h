@@ -1,7 +1,7 @@
 /* Who uses a resource and who waits for it, from a sample's charges. */
 #pragma once
 
-#include "agent/core/findings/verdict.h"
+#include "agent/core/owners/party.h"
 
 /*
  * The largest parties in an account, at one place or, if nothing was charged there or `place` is

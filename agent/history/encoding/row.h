@@ -1,13 +1,13 @@
 /*
  * One sample as bytes: its values (features, verdict, extras), and apart from them its details.
  *
- * A row names features and faults by their position in a layout, the list of names that the
- * writing release knew. Readers bind those by name, so either list may change in any way.
+ * A row names features, faults and the fields of parties by their position in a layout: the
+ * lists that the writing release knew. Readers bind those by name, so each may change in any way.
  */
 #pragma once
 
 #include "agent/core/record.h"
-#include "util/bytes.h"
+#include "agent/history/encoding/fields.h"
 
 #define LAYOUT_NAMES_MAX 1024
 #define PROBABILITY_STEPS 1000
@@ -22,6 +22,7 @@ struct row_base {
 struct layout {
 	size_t feature_count, fault_count;
 	int features[LAYOUT_NAMES_MAX], faults[LAYOUT_NAMES_MAX];
+	struct field_layout party;
 };
 
 /* This release's layout. */

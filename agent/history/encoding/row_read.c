@@ -1,5 +1,3 @@
-#include <limits.h>
-
 #include "agent/history/encoding/row.h"
 #include "util/text.h"
 
@@ -16,6 +14,7 @@ void layout__read(struct layout *layout, struct cursor *in)
 	layout->fault_count = cursor__count_to(in, LAYOUT_NAMES_MAX);
 	for (size_t i = 0; i < layout->fault_count; i++)
 		layout->faults[i] = fault_find(cursor__text(in));
+	field_layout__read(&layout->party, in);
 	in->failed |= in->left > 0;
 }
 
@@ -52,18 +51,12 @@ static size_t take_evidence(struct cursor *in, struct evidence *evidence, size_t
 	return count;
 }
 
-static size_t take_parties(struct cursor *in, struct party *parties)
+static size_t take_parties(struct cursor *in, const struct layout *layout, struct party *parties)
 {
 	size_t count = cursor__count_to(in, PARTIES_MAX);
 
-	for (struct party *party = parties; party < parties + count; party++) {
-		party->pid = cursor__count_to(in, INT_MAX);
-		party->processes = cursor__count_to(in, INT_MAX);
-		TAKE_TEXT(party->comm);
-		TAKE_TEXT(party->cgroup);
-		party->share = cursor__rough(in);
-		party->stalled = cursor__rough(in);
-	}
+	for (size_t i = 0; i < count; i++)
+		party_read(in, &layout->party, &parties[i]);
 	return count;
 }
 
@@ -81,8 +74,8 @@ static void take_finding(struct cursor *in, const struct layout *layout, struct 
 	TAKE_TEXT(finding->advice);
 	finding->probability = take_probability(in);
 	finding->evidence_count = take_evidence(in, finding->evidence, EVIDENCE_MAX);
-	finding->culprit_count = take_parties(in, finding->culprits);
-	finding->victim_count = take_parties(in, finding->victims);
+	finding->culprit_count = take_parties(in, layout, finding->culprits);
+	finding->victim_count = take_parties(in, layout, finding->victims);
 }
 
 static void take_verdict(struct cursor *in, const struct layout *layout, struct verdict *verdict)

@@ -13,6 +13,7 @@ void layout_write(struct bytes *out)
 	bytes__put_count(out, FAULT_COUNT);
 	for (int fault = 0; fault < FAULT_COUNT; fault++)
 		bytes__put_text(out, fault_infos[fault]->name);
+	field_layout_write(out);
 }
 
 /* A bit for each feature that changed, then the exact value of those. */
@@ -51,14 +52,8 @@ static void put_evidence(struct bytes *out, const struct evidence *evidence, siz
 static void put_parties(struct bytes *out, const struct party *parties, size_t count)
 {
 	bytes__put_count(out, count);
-	for (const struct party *party = parties; party < parties + count; party++) {
-		bytes__put_count(out, party->pid);
-		bytes__put_count(out, party->processes);
-		bytes__put_text(out, party->comm);
-		bytes__put_text(out, party->cgroup);
-		bytes__put_rough(out, party->share);
-		bytes__put_rough(out, party->stalled);
-	}
+	for (size_t i = 0; i < count; i++)
+		party_write(out, &parties[i]);
 }
 
 static void put_finding(struct bytes *out, const struct finding *finding)

@@ -106,6 +106,7 @@ Test(chunk, binds_features_and_faults_by_name)
 	bytes__put_count(&layout, FAULT_COUNT);
 	for (int i = 0; i < FAULT_COUNT; i++)
 		bytes__put_text(&layout, i == FAULT_disk_full ? "retired" : fault_infos[i]->name);
+	field_layout_write(&layout);
 	chunk.layout = (struct blob){ layout.data, layout.size };
 	cr_assert(read_chunk(&chunk, expect_renamed, &count));
 	cr_assert_eq(count, 4);

@@ -22,9 +22,21 @@ static void add_fault(struct verdict *verdict, float waiters)
 		.evidence_count = 1,
 		.evidence = { { "runq_waiters_worst", "tasks", waiters, 2.5F } },
 		.culprit_count = 1,
-		.culprits = { { 4411, 5, HOSTILE_NAME, "/" HOSTILE_NAME, 0.75F, NAN } },
+		.culprits = { { 4411,
+				5,
+				HOSTILE_NAME,
+				"/" HOSTILE_NAME,
+				0.75F,
+				NAN,
+				HOSTILE_NAME,
+				"build",
+				-5,
+				1,
+				"init",
+				{ 2, { "sed", HOSTILE_NAME } } } },
 		.victim_count = 1,
-		.victims = { { 812, 1, "web", "/web.slice", 1, 0.5F } },
+		.victims = { { 812, 1, "web", "/web.slice", 1, 0.5F, .nice = NAN,
+			       .children.count = -1 } },
 	};
 }
 

@@ -1,0 +1,41 @@
+#include "agent/core/owners/party.h"
+
+#include <math.h>
+#include <string.h>
+
+const struct party unknown_party = { .stalled = NAN, .nice = NAN, .children.count = -1 };
+
+bool party__same(const struct party *a, const struct party *b)
+{
+	return !strcmp(a->comm, b->comm) && !strcmp(a->cgroup, b->cgroup);
+}
+
+static json_t *text_or_null(const char *text)
+{
+	return json_text(*text ? text : NULL);
+}
+
+static json_t *comms_to_json(const struct comms *comms)
+{
+	json_t *list = comms->count < 0 ? json_null() : json_array();
+
+	for (int i = 0; i < comms->count; i++)
+		json_array_append_new(list, json_text(comms->of[i]));
+	return list;
+}
+
+json_t *party__to_json(const struct party *party)
+{
+	json_t *parent = party->parent_pid ? json_pack("{siso}", "pid", party->parent_pid, "comm",
+						       json_text(party->parent_comm))
+					   : json_null();
+
+	return json_pack("{so so so so si so so so so so so}", "pid",
+			 party->pid ? json_integer(party->pid) : json_null(), "comm",
+			 json_text(party->comm), "cgroup", text_or_null(party->cgroup), "share",
+			 json_measure(party->share), "processes", party->processes, "stalled",
+			 json_measure(party->stalled), "service", text_or_null(party->service),
+			 "user", text_or_null(party->user), "nice",
+			 isnan(party->nice) ? json_null() : json_integer(lroundf(party->nice)),
+			 "parent", parent, "children", comms_to_json(&party->children));
+}
