@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-const struct party unknown_party = { .stalled = NAN, .nice = NAN, .children.count = -1 };
+const struct party unknown_party = { .stalled = NAN, .uid = -1, .nice = NAN, .children.count = -1 };
 
 bool party__same(const struct party *a, const struct party *b)
 {

@@ -21,6 +21,7 @@ struct party {
 	float share;   /* of all use, or of all waiting, at the fault's place */
 	float stalled; /* seconds waited for every second */
 	char service[SERVICE_NAME_MAX];
+	int uid; /* -1 if that is not known; not stored */
 	char user[36];
 	float nice;
 	int parent_pid;
