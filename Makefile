@@ -2,7 +2,8 @@
 # sudo make run   install what is missing, build, and diagnose this host
 # sudo make test  install what is missing, build, and run every test
 #
-# Each file in mk/ adds one area's rules, and may add to the lists below.
+# This file builds the program. mk/install.mk installs and packages it, mk/check.mk tests and lints
+# it, mk/lab.mk records faults and trains the stock model, and mk/bench.mk measures.
 
 VERSION := 0.1.0
 BUILD ?= build
@@ -16,15 +17,16 @@ say = $(if $(V),@:,@printf '  %-8s %s\n' '$(1)' '$(2)')
 # The folders of agent/resources, in the order in which people see them.
 RESOURCES := cpu memory disk filesystem network
 
-# pkg-config modules, other link flags, and Debian packages.
-MODULES := libbpf zlib jansson
-LIBS := -lm -pthread
-BUILD_PACKAGES := gcc libc6-dev pkg-config clang llvm libbpf-dev libelf-dev zlib1g-dev libjansson-dev
-TEST_PACKAGES := libcriterion-dev python3 python3-pytest
-LINT_PACKAGES := clang-format clang-tidy shellcheck flake8 mypy
-# Sources that rules generate, and programs that the tests need beside build/stalldx.
-GENERATED_SOURCES :=
-TEST_PROGRAMS :=
+# libpsx must come before libcap, whose way of changing every thread it replaces.
+MODULES := libpsx libcap libbpf zlib jansson sqlite3 libevent_core libevent_extra inih ncursesw
+# These have no pkg-config file.
+LIBS := -lm -pthread -lcsv
+BUILD_PACKAGES := gcc libc6-dev pkg-config clang llvm libbpf-dev libelf-dev zlib1g-dev \
+	libjansson-dev libcap-dev libsqlite3-dev libevent-dev libinih-dev libcsv-dev libncurses-dev
+
+# A target that installs packages builds in a second make, which then sees what came.
+install_packages = $(Q)tools/setup/install-packages.sh
+JOBS := -j$(shell nproc) --no-print-directory
 
 find = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
@@ -32,9 +34,13 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 MODEL_OBJECTS := $(call objects,$(call find,util model,*.c))
 AGENT_OBJECTS := $(call objects,$(call find,agent,*.c))
 CLI_OBJECTS := $(call objects,$(call find,tools/cli,*.c))
-UNIT_OBJECTS := $(call objects,$(call find,tests/unit,*.c))
 SKELETONS := $(patsubst %.bpf.c,$(BUILD)/%.skel.h,$(wildcard bpf/*.bpf.c))
-GENERATED_HEADERS := $(SKELETONS) $(BUILD)/cli_objects.def $(BUILD)/resources.def
+SCORER_SOURCES := $(BUILD)/gbdt_scorer_source.inc $(BUILD)/tan_scorer_source.inc
+GENERATED_HEADERS := $(SKELETONS) $(SCORER_SOURCES) $(BUILD)/cli_objects.def $(BUILD)/resources.def
+STOCK_MODEL := $(wildcard model/stock/stock.json)
+GENERATED_OBJECTS := $(if $(STOCK_MODEL),$(BUILD)/stock_model.o) $(BUILD)/own_model.o
+LIBRARY_OBJECTS := $(MODEL_OBJECTS) $(AGENT_OBJECTS) $(GENERATED_OBJECTS)
+COMMAND_OBJECTS := $(filter-out %/cli/main.o,$(CLI_OBJECTS))
 
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 # Contraction is off so that a model trains and scores alike on every architecture.
@@ -46,13 +52,15 @@ BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Wno-unused-para
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all clean FORCE
+.PHONY: all deps run docs clean FORCE
 all: $(BUILD)/stalldx
 
-include $(sort $(wildcard mk/*.mk))
+deps:
+	$(install_packages) $(BUILD_PACKAGES)
 
-GENERATED_OBJECTS := $(GENERATED_SOURCES:.c=.o)
-LIBRARY_OBJECTS := $(MODEL_OBJECTS) $(AGENT_OBJECTS) $(GENERATED_OBJECTS)
+run: deps
+	$(Q)$(MAKE) $(JOBS) all
+	$(Q)$(BUILD)/stalldx diagnose
 
 define compile
 $(call say,CC,$@)
@@ -66,10 +74,6 @@ $(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LINK_LIBS) -o $@
 endef
 
 $(BUILD)/stalldx: $(CLI_OBJECTS) $(LIBRARY_OBJECTS)
-	$(link)
-
-$(BUILD)/unit-tests: LIBS += -lcriterion
-$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(LIBRARY_OBJECTS) $(filter-out %/cli/main.o,$(CLI_OBJECTS))
 	$(link)
 
 $(BUILD)/%.o: %.c | $(GENERATED_HEADERS)
@@ -101,7 +105,33 @@ $(BUILD)/resources.def: tools/setup/join-names.sh Makefile agent/core/names.def 
 	@mkdir -p $(@D)
 	$(Q)$< $(RESOURCES) > $@
 
+$(BUILD)/gbdt_scorer_source.inc: $(addprefix model/gbdt/score/,layout.h steps.h kernel.h)
+$(BUILD)/tan_scorer_source.inc: model/tan/scorer.h
+$(SCORER_SOURCES):
+	@mkdir -p $(@D)
+	$(Q)sed -e '/^#pragma once/d' -e '/^#include "/d' -e 's/[\\"]/\\&/g' -e 's/.*/"&",/' $^ > $@
+
+# The built-in models: model/stock/stock.json and, in place of the kinds that it holds, MODEL=file.
+# A cross build takes EMBED_MODEL from a native one.
+EMBED_MODEL ?= $(BUILD)/embed-model
+$(BUILD)/embed-model: $(BUILD)/tools/embed/embed_model.o $(MODEL_OBJECTS)
+	$(link)
+
+$(BUILD)/stock_model.c: $(STOCK_MODEL) $(EMBED_MODEL)
+	$(call say,MODEL,$<)
+	$(Q)$(EMBED_MODEL) default $< $@
+
+# Always remade and compared, since MODEL may name another file than last time, or none.
+$(BUILD)/own_model.c: FORCE $(if $(MODEL),$(EMBED_MODEL))
+	@mkdir -p $(@D)
+	$(Q)$(if $(MODEL),$(EMBED_MODEL) stalldx '$(MODEL)' $@.new,: > $@.new)
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
+docs: $(BUILD)/resources.def
+	$(Q)$(PYTHON) -m tools.docs.features $< > docs/features.md
+
 clean:
 	rm -rf $(BUILD)
 
+include mk/install.mk mk/check.mk mk/lab.mk mk/bench.mk
 -include $(call find,$(addprefix $(BUILD)/,agent bpf model tests tools util),*.d)

@@ -1,12 +1,9 @@
 # make install [PREFIX=/usr/local] [DESTDIR=]    make uninstall    make deb    make STATIC=1
-# make test-package [PACKAGE_SERIES=5.10]
-.PHONY: install uninstall deb manual test-package
+.PHONY: install uninstall deb manual
 PREFIX ?= /usr/local
 PACKAGING := tools/packaging
 MANUAL := $(BUILD)/manual
 STATIC_OBJECTS := $(call objects,$(PACKAGING)/static_names.c)
-TEST_PACKAGES += dpkg-dev systemd groff-base prometheus python3-yaml
-TEST_PROGRAMS += $(MANUAL)/stalldx.bash $(BUILD)/stalldx-static
 
 # Linking depends on this linker script, which holds only a comment, so that a change of STATIC
 # links again.
@@ -15,17 +12,15 @@ $(BUILD)/link-mode.ld: FORCE
 	@mkdir -p $(@D)
 	@echo '/* STATIC=$(STATIC) */' | cmp -s - $@ || echo '/* STATIC=$(STATIC) */' > $@
 
-# LIBRARY_OBJECTS is complete only after every file in mk/ has been read.
-.SECONDEXPANSION:
 $(BUILD)/stalldx $(BUILD)/stalldx-static: private LDFLAGS += $(if $(STATIC),-static)
 $(BUILD)/stalldx-static: private STATIC := 1
-$(BUILD)/stalldx-static: $(STATIC_OBJECTS) $(CLI_OBJECTS) $$(LIBRARY_OBJECTS)
+$(BUILD)/stalldx-static: $(STATIC_OBJECTS) $(CLI_OBJECTS) $(LIBRARY_OBJECTS)
 	$(link)
 
 # The man pages and the completion come from the parser's own tables.
 $(BUILD)/write-manual: private override STATIC :=
 $(BUILD)/write-manual: $(call objects,$(wildcard $(PACKAGING)/manual/*.c)) \
-		$(filter-out %/cli/main.o,$(CLI_OBJECTS)) $$(LIBRARY_OBJECTS)
+		$(COMMAND_OBJECTS) $(LIBRARY_OBJECTS)
 	$(link)
 
 manual: $(MANUAL)/stalldx.bash
@@ -66,13 +61,3 @@ deb: all manual
 	$(Q)rm -rf '$(DEB_DIR)/deb-root'
 	$(Q)$(MAKE) --no-print-directory install PREFIX=/usr DESTDIR='$(DEB_DIR)/deb-root'
 	$(Q)$(PACKAGING)/debian/build.sh '$(DEB_DIR)/deb-root' $(VERSION) '$(DEB_DIR)'
-
-PACKAGE_SERIES ?= 5.10 6.12
-test-package: guest-deps
-	$(Q)tools/setup/install-packages.sh adduser
-	$(Q)$(MAKE) --no-print-directory deb
-	$(Q)failed=; for series in $(PACKAGE_SERIES); do \
-		$(GUEST) --series $$series \
-			--package '$(DEB_DIR)'/stalldx_$(VERSION)_$$(dpkg --print-architecture).deb \
-			test tests/live/test_package.py || failed="$$failed $$series"; \
-	done; test -z "$$failed" || { echo "Failed on:$$failed"; exit 1; }

@@ -1,7 +1,5 @@
 # The fault lab, and the stock model that comes from its recordings (docs/lab.md).
-.PHONY: lab lab-deps corpus soak model eval
-TEST_PACKAGES += util-linux mount e2fsprogs stress-ng
-TEST_PROGRAMS += $(BUILD)/lab-load $(BUILD)/train-stock
+.PHONY: lab lab-deps corpus corpus-guests soak model eval lab-service
 LAB_PACKAGES := fio iperf3 iproute2 nftables ethtool nginx-light wrk postgresql perl
 LAB = STALLDX=$(abspath $(BUILD)/stalldx) $(PYTHON) -m tools.lab
 
@@ -11,15 +9,14 @@ $(BUILD)/lab-load: $(call objects,$(call find,tools/lab/load,*.c))
 	$(link)
 
 # It links the built-in models only because the agent's objects refer to them.
-.SECONDEXPANSION:
-$(BUILD)/train-stock: $(call objects,$(call find,tools/stock,*.c)) $$(LIBRARY_OBJECTS)
+$(BUILD)/train-stock: $(call objects,$(call find,tools/stock,*.c)) $(LIBRARY_OBJECTS)
 	$(link)
 
 model: $(BUILD)/train-stock
 	$(Q)$< model/stock/stock.json $(sort $(wildcard model/corpus/train/*.csv.gz))
 
 lab-deps:
-	$(Q)tools/setup/install-packages.sh $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LAB_PACKAGES)
+	$(install_packages) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LAB_PACKAGES)
 
 # The set-aside runs come second, so that their live verdicts are the new model's.
 corpus: lab-deps
@@ -29,8 +26,24 @@ corpus: lab-deps
 	$(Q)$(MAKE) $(JOBS) lab
 	$(Q)$(LAB) record holdout
 
+# Emulation makes everything slow, so only scenarios whose harm is made by the guest's kernel serve.
+GUEST_TRAINING := page_out/over_memory_high cpu_throttle/spinner_under_quota \
+	runqueue/pinned_spinners cache_thrash/lookups_in_small_cache disk_full/log_in_tmpfs \
+	normal/io_limit_not_reached
+GUEST_HOLDOUT := cache_thrash/checksums_in_small_cache io_throttle/dd_over_iops_limit disk_full/archives
+
+corpus-guests: guest-deps
+	$(Q)$(GUEST) --cpus 4 record train $(GUEST_TRAINING)
+	$(Q)$(GUEST) --cpus 4 record holdout $(GUEST_HOLDOUT)
+
 soak: lab
 	$(Q)$(LAB) soak
 
 eval: $(BUILD)/stalldx $(BUILD)/train-stock
 	$(Q)$(LAB).evaluate
+
+# The three-tier lab (docs/slo.md): sudo make lab-service OPTIONS='--seconds 600 --interval 1'
+SERVICE_PACKAGES := nginx-light postgresql wrk iperf3 iproute2 python3-psycopg2
+lab-service: lab
+	$(install_packages) $(SERVICE_PACKAGES)
+	$(Q)STALLDX=$(abspath $(BUILD)/stalldx) $(PYTHON) -m tools.lab.service $(OPTIONS)

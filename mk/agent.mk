@@ -1,2 +1,0 @@
-MODULES += libcap
-BUILD_PACKAGES += libcap-dev

@@ -1,3 +1,0 @@
-# libcsv has no pkg-config file.
-LIBS += -lcsv
-BUILD_PACKAGES += libcsv-dev

@@ -1,3 +1,0 @@
-MODULES += ncursesw
-BUILD_PACKAGES += libncurses-dev
-TEST_PACKAGES += tmux chromium
