@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+# No test reads the memory of the machine's other processes. One that needs user stacks passes
+# `stacks` with a cgroup of its own.
+os.environ["STALLDX_STACKS"] = "off"
 
 
 class Stalldx:

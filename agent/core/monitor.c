@@ -15,6 +15,7 @@
 #define PAUSE_SECONDS 2.0
 
 struct monitor {
+	struct stacks *stacks;
 	struct sampler *sampler;
 	struct classifier *classifier;
 	int timer;
@@ -51,8 +52,13 @@ static int start(struct monitor *monitor, const struct monitor_options *options)
 	monitor->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	if (err)
 		return err;
+	/* First, so that the process that it forks inherits little memory. */
+	monitor->stacks = stacks__open(&options->stacks, options->debug);
+	if (!monitor->stacks)
+		return -errno;
 	monitor->classifier = classifier__open(options->model_path);
-	monitor->sampler = monitor->classifier ? sampler__open(options->debug) : NULL;
+	monitor->sampler =
+		monitor->classifier ? sampler__open(monitor->stacks, options->debug) : NULL;
 	if (!monitor->sampler)
 		return -errno;
 	monitor->always_attribute = options->always_attribute;
@@ -78,6 +84,7 @@ void monitor__close(struct monitor *monitor)
 	if (!monitor)
 		return;
 	sampler__close(monitor->sampler);
+	stacks__close(monitor->stacks);
 	classifier__close(monitor->classifier);
 	record__release(&monitor->record);
 	if (monitor->timer >= 0)
@@ -118,10 +125,12 @@ struct record *monitor__next(struct monitor *monitor)
 		return NULL;
 	}
 	started = clock_seconds(CLOCK_MONOTONIC);
+	stacks__receive(monitor->stacks);
 	sampler__take(monitor->sampler, &record->sample);
 	record->sample.gap |= record->sample.elapsed > monitor->interval + PAUSE_SECONDS;
 	classifier__assess(monitor->classifier, &record->sample, &record->verdict);
 	arm_likely_collectors(monitor, &record->verdict);
+	stacks__send(monitor->stacks);
 	record->missed = expirations - 1;
 	record->tick_us = (clock_seconds(CLOCK_MONOTONIC) - started) * 1e6;
 	/* After a late tick the next would follow at once, and measure next to nothing. */
@@ -141,6 +150,11 @@ struct classifier *monitor__swap_classifier(struct monitor *monitor, struct clas
 const struct classifier *monitor__classifier(const struct monitor *monitor)
 {
 	return monitor->classifier;
+}
+
+struct stacks *monitor__stacks(const struct monitor *monitor)
+{
+	return monitor->stacks;
 }
 
 const struct sampler *monitor__sampler(const struct monitor *monitor)

@@ -4,6 +4,7 @@
 #include "agent/core/classifier/classifier.h"
 #include "agent/core/collect/sampler.h"
 #include "agent/core/record.h"
+#include "agent/core/stacks/stacks.h"
 
 struct monitor;
 
@@ -12,6 +13,7 @@ struct monitor_options {
 	const char *model_path; /* NULL for the built-in models */
 	bool always_attribute;	/* else owners are charged only while a fault is likely */
 	bool debug;
+	struct stacks_options stacks;
 };
 
 /* An error that gives the limits if `seconds` is no allowed interval. */
@@ -35,3 +37,4 @@ struct classifier *monitor__swap_classifier(struct monitor *monitor, struct clas
 
 const struct classifier *monitor__classifier(const struct monitor *monitor);
 const struct sampler *monitor__sampler(const struct monitor *monitor);
+struct stacks *monitor__stacks(const struct monitor *monitor);

@@ -152,6 +152,7 @@ static int attach(struct agent *agent)
 		.interval = agent->settings.interval,
 		.model_path = agent->settings.model,
 		.debug = agent->options->debug,
+		.stacks = { agent->settings.stacks, settings_read_scope, agent->options },
 	});
 	if (!agent->monitor)
 		return error_known_negative(-errno);

@@ -75,6 +75,8 @@ static void switch_over(struct agent *agent, struct reload *reload)
 			 reload->classifier);
 	agent->classifier = reload->classifier;
 	reload->classifier = NULL;
+	if (differ(new->stacks, old.stacks))
+		stacks__reload(monitor__stacks(agent->monitor));
 	agent->hook.command = new->hook;
 	agent->hook.timeout = new->hook_timeout;
 	archive__set_retention(agent->archive, new->retention);

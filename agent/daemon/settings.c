@@ -4,11 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/core/stacks/scope.h"
 #include "agent/daemon/state.h"
 #include "agent/runtime/socket/sockets.h"
 #include "util/array.h"
 #include "util/duration.h"
 #include "util/error.h"
+#include "util/text.h"
 
 #define MAX_SIZE_SMALLEST 1000000
 #define HOOK_TIMEOUT_DEFAULT 10
@@ -114,6 +116,14 @@ static int read_hook(struct settings *settings, const struct config_section *sec
 	return read_duration(section, "timeout", &settings->hook_timeout);
 }
 
+static int read_stacks(struct settings *settings, const struct config_section *section)
+{
+	settings->stacks = text_of(section, "user");
+	if (settings->stacks && scope_check(settings->stacks))
+		return config_section__blame(section, "user");
+	return 0;
+}
+
 static const struct {
 	const char *kind;
 	const char *keys[6];
@@ -122,6 +132,7 @@ static const struct {
 	{ "agent", { "interval", "state", "socket", "listen", "model" }, read_agent },
 	{ "history", { "max_age", "max_size" }, read_history },
 	{ "hook", { "command", "timeout" }, read_hook },
+	{ "stacks", { "user" }, read_stacks },
 };
 
 static int read_section(struct settings *settings, const struct config_section *section)
@@ -132,7 +143,8 @@ static int read_section(struct settings *settings, const struct config_section *
 		if (!strcmp(section->kind, own_sections[i].kind) && !*section->name)
 			return config_section__check_keys(section, own_sections[i].keys)
 				       ?: own_sections[i].read(settings, section);
-	error_set(EINVAL, "unknown section; there are [agent], [history], [hook], [slo NAME]");
+	error_set(EINVAL,
+		  "unknown section; there are [agent], [history], [hook], [stacks], [slo NAME]");
 	return config_section__blame(section, NULL);
 }
 
@@ -152,6 +164,18 @@ int settings__load(struct settings *settings, const struct agent_options *option
 	settings->model = options->model ?: settings->model;
 	if (options->interval > 0)
 		settings->interval = options->interval;
+	settings->stacks = options->stacks ?: settings->stacks ?: scope_default();
+	return err ?: scope_check(settings->stacks);
+}
+
+int settings_read_scope(const void *options, char *scope)
+{
+	struct settings settings;
+	int err = settings__load(&settings, options);
+
+	if (!err)
+		text_copy(scope, SCOPE_MAX, settings.stacks);
+	settings__release(&settings);
 	return err;
 }
 

@@ -9,7 +9,7 @@
 struct settings {
 	struct config_file file;
 	/* These point into the file or the options, or are NULL. */
-	const char *state, *socket, *listen, *model, *hook;
+	const char *state, *socket, *listen, *model, *hook, *stacks;
 	double interval, hook_timeout;
 	struct retention retention; /* as stated */
 	struct objectives objectives;
@@ -18,6 +18,9 @@ struct settings {
 /* It may wait for the disk. Release the settings even after a failure. */
 int settings__load(struct settings *settings, const struct agent_options *options);
 void settings__release(struct settings *settings);
+
+/* The scope of stacks that the config and these agent_options now give: a read_scope(). */
+int settings_read_scope(const void *options, char *scope);
 
 /* Parse `256MB`, `1.5 GiB`, `500k` or `42B`. */
 int size_parse(const char *text, uint64_t *bytes);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "agent/core/classifier/consensus.h"
+#include "agent/core/stacks/scope.h"
 #include "util/error.h"
 
 #define DIAGNOSIS_SECONDS 5
@@ -19,11 +20,13 @@ int live_run__parse(struct live_run *run, const struct cli_args *args, double du
 
 	*run = (struct live_run){ .monitor = { .interval = INTERVAL_DEFAULT,
 					       .model_path = cli_text(args, "model"),
+					       .stacks.scope =
+						       cli_text(args, "stacks") ?: scope_default(),
 					       .always_attribute = cli_options.debug,
 					       .debug = cli_options.debug } };
 	err = cli_duration(args, "interval", interval);
 	if (!err)
-		err = interval_check(*interval);
+		err = interval_check(*interval) ?: scope_check(run->monitor.stacks.scope);
 	if (!err)
 		err = cli_duration(args, "duration", &duration);
 	if (err)

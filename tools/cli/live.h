@@ -12,6 +12,11 @@
 	{                                                                                    \
 		"model", "FILE", "score with this model in place of the built-in one", false \
 	}
+#define STACKS_KEYWORD                                                                  \
+	{                                                                               \
+		"stacks", "all|off|CGROUP",                                             \
+			"whose user stacks and lock words to read (default all)", false \
+	}
 #define DIAGNOSIS_DURATION_KEYWORD                                         \
 	{                                                                  \
 		"duration", "D", "how long to observe (default 5s)", false \
@@ -22,7 +27,8 @@ struct live_run {
 	long samples; /* 0 runs until a signal */
 };
 
-/* Read `interval`, `model`, `duration` and `count`. A `duration` of 0 is no default limit. */
+/* Read `interval`, `model`, `stacks`, `duration` and `count`. A `duration` of 0 is no default
+ * limit. */
 int live_run__parse(struct live_run *run, const struct cli_args *args, double duration);
 
 /*

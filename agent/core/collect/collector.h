@@ -4,6 +4,7 @@
 #include <bpf/libbpf.h>
 
 #include "agent/core/resource.h"
+#include "agent/core/stacks/stacks.h"
 
 /* What one collector finds out and others need. They may learn of it a sample late. */
 struct host_facts {
@@ -12,6 +13,7 @@ struct host_facts {
 
 struct collector {
 	struct host_facts *host;
+	struct stacks *stacks;
 	void *state;			 /* state_size zeroed bytes, owned by the sampler */
 	const struct kernel *kernel;	 /* only while open() runs */
 	int cpu_count;			 /* possible CPUs */

@@ -25,6 +25,7 @@ struct slot {
 struct sampler {
 	struct slot slots[RESOURCE_COUNT];
 	struct host_facts host;
+	struct stacks *stacks;
 	double last_monotonic, last_wall;
 };
 
@@ -60,6 +61,7 @@ static void open_collector(struct sampler *sampler, enum resource_id id,
 	*collector = (struct collector){
 		.state = calloc(1, class->state_size),
 		.host = &sampler->host,
+		.stacks = sampler->stacks,
 		.kernel = kernel,
 		.cpu_count = cpu_count,
 	};
@@ -114,7 +116,7 @@ static int open_collectors(struct sampler *sampler)
 	return 0;
 }
 
-struct sampler *sampler__open(bool debug)
+struct sampler *sampler__open(struct stacks *stacks, bool debug)
 {
 	struct sample baseline = { 0 };
 	struct sampler *sampler;
@@ -127,6 +129,7 @@ struct sampler *sampler__open(bool debug)
 		error_no_memory();
 		return NULL;
 	}
+	sampler->stacks = stacks;
 	if (open_collectors(sampler)) {
 		int code = errno;
 

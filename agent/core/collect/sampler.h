@@ -6,7 +6,7 @@
 struct sampler;
 
 /* Fails only if no collector can work, and says what is missing. `debug` shows libbpf's log. */
-struct sampler *sampler__open(bool debug);
+struct sampler *sampler__open(struct stacks *stacks, bool debug);
 
 void sampler__close(struct sampler *sampler);
 

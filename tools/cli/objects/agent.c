@@ -11,6 +11,7 @@ static int read_options(const struct cli_args *args, struct agent_options *optio
 					   .socket = cli_options.socket,
 					   .listen = cli_text(args, "listen"),
 					   .model = cli_text(args, "model"),
+					   .stacks = cli_text(args, "stacks"),
 					   .debug = cli_options.debug };
 	if (!cli_text(args, "interval"))
 		return 0;
@@ -46,6 +47,7 @@ static const struct cli_keyword run_keywords[] = {
 	INTERVAL_KEYWORD,
 	{ "listen", "ADDR:PORT", "serve /metrics and /healthz over TCP (default: off)", false },
 	MODEL_KEYWORD,
+	STACKS_KEYWORD,
 	{ 0 },
 };
 

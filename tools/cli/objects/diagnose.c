@@ -17,10 +17,7 @@ static int diagnose(const struct cli_args *args)
 }
 
 static const struct cli_keyword keywords[] = {
-	DIAGNOSIS_DURATION_KEYWORD,
-	INTERVAL_KEYWORD,
-	MODEL_KEYWORD,
-	{ 0 },
+	DIAGNOSIS_DURATION_KEYWORD, INTERVAL_KEYWORD, MODEL_KEYWORD, STACKS_KEYWORD, { 0 },
 };
 
 static const struct cli_verb verbs[] = {

@@ -126,7 +126,7 @@ static int print_probe(json_t *probe)
 static int probe(const struct cli_args *args)
 {
 	struct monitor *monitor = monitor__open(&(struct monitor_options){
-		.interval = PROBE_INTERVAL, .debug = cli_options.debug });
+		.interval = PROBE_INTERVAL, .stacks.scope = "off", .debug = cli_options.debug });
 	const struct record *record = monitor ? monitor__next(monitor) : NULL;
 	int err = -EIO;
 

@@ -19,6 +19,7 @@ static const struct cli_keyword keywords[] = {
 	INTERVAL_KEYWORD,
 	{ "label", "NAME", "what is wrong meanwhile, such as normal or disk_read+runqueue", false },
 	MODEL_KEYWORD,
+	STACKS_KEYWORD,
 	{ 0 },
 };
 

@@ -75,11 +75,9 @@ static int top(const struct cli_args *args)
 }
 
 static const struct cli_keyword keywords[] = {
-	SOURCE_KEYWORDS,
-	{ "incident", "ID", "open at this incident, or at the 'last'", false },
-	INTERVAL_KEYWORD,
-	MODEL_KEYWORD,
-	{ 0 },
+	SOURCE_KEYWORDS,  { "incident", "ID", "open at this incident, or at the 'last'", false },
+	INTERVAL_KEYWORD, MODEL_KEYWORD,
+	STACKS_KEYWORD,	  { 0 },
 };
 
 static const struct cli_verb verbs[] = {

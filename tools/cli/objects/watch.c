@@ -22,6 +22,7 @@ static const struct cli_keyword keywords[] = {
 	{ "count", "N", "stop after this many samples", false },
 	{ "file", "OUT[.db]", RECORDING_FILE_HELP, false },
 	MODEL_KEYWORD,
+	STACKS_KEYWORD,
 	{ 0 },
 };
 

@@ -11,6 +11,9 @@ from typing import IO, Any, TypeVar
 
 ROOT = Path(__file__).resolve().parents[3]
 STALLDX = Path(os.environ.get("STALLDX", ROOT / "build" / "stalldx"))
+# Nothing that is started from here reads the memory of the machine's other processes. A run that
+# needs user stacks passes `stacks` with a cgroup of its own.
+os.environ["STALLDX_STACKS"] = "off"
 KIB, MIB = 1 << 10, 1 << 20
 
 Word = str | int | float | Path
