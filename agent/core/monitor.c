@@ -147,6 +147,11 @@ struct classifier *monitor__swap_classifier(struct monitor *monitor, struct clas
 	return old;
 }
 
+struct thread_selection *monitor__selection(struct monitor *monitor)
+{
+	return sampler__selection(monitor->sampler);
+}
+
 const struct classifier *monitor__classifier(const struct monitor *monitor)
 {
 	return monitor->classifier;

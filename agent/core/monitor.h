@@ -35,6 +35,9 @@ struct record *monitor__next(struct monitor *monitor);
 int monitor__set_interval(struct monitor *monitor, double seconds);
 struct classifier *monitor__swap_classifier(struct monitor *monitor, struct classifier *classifier);
 
+/* Where any thread may ask that samples list all threads of some processes. */
+struct thread_selection *monitor__selection(struct monitor *monitor);
+
 const struct classifier *monitor__classifier(const struct monitor *monitor);
 const struct sampler *monitor__sampler(const struct monitor *monitor);
 struct stacks *monitor__stacks(const struct monitor *monitor);

@@ -8,9 +8,10 @@
 #include "util/array.h"
 #include "util/text.h"
 
-#define EACH_LIST(apply)                                                           \
-	apply(places, place) apply(readings, reading) apply(histograms, histogram) \
-		apply(tallies, tally) apply(charges, charge)
+#define EACH_LIST(apply)                                                            \
+	apply(places, place) apply(readings, reading) apply(histograms, histogram)  \
+		apply(tallies, tally) apply(charges, charge) apply(threads, thread) \
+			apply(usages, usage)
 
 /* A new last element of one of the sample's lists, or NULL. */
 #define APPEND(list, item)                                                                \
@@ -124,6 +125,22 @@ void sample__add_charge(struct sample *sample, const struct charge *charge)
 
 	if (added)
 		*added = *charge;
+}
+
+void sample__add_thread(struct sample *sample, const struct thread *thread)
+{
+	struct thread *added = APPEND(threads, thread);
+
+	if (added)
+		*added = *thread;
+}
+
+void sample__add_usage(struct sample *sample, const struct cgroup_usage *usage)
+{
+	struct cgroup_usage *added = APPEND(usages, usage);
+
+	if (added)
+		*added = *usage;
 }
 
 float sample__reading(const struct sample *sample, int place, enum feature feature)

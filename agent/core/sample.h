@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "agent/core/features.h"
+#include "agent/core/threads.h"
 #include "bpf/lib/histogram.h"
 #include "bpf/lib/ledger.h"
 #include "util/json.h"
@@ -75,9 +76,12 @@ struct sample {
 	struct histogram *histograms;
 	struct tally *tallies;
 	struct charge *charges;
+	struct thread *threads;
+	struct cgroup_usage *usages;
 	size_t place_count, reading_count, histogram_count, tally_count, charge_count;
 	size_t place_capacity, reading_capacity, histogram_capacity, tally_capacity,
 		charge_capacity;
+	size_t thread_count, thread_capacity, usage_count, usage_capacity;
 
 	/* Why a feature misses part or all of the host. A copy does not have them. */
 	const char *blind_spots[MEASURED_FEATURE_COUNT];
@@ -113,6 +117,8 @@ void sample__add_histogram(struct sample *sample, const struct histogram *histog
 void sample__add_tally(struct sample *sample, const char *name, int place, const char *label,
 		       uint64_t count);
 void sample__add_charge(struct sample *sample, const struct charge *charge);
+void sample__add_thread(struct sample *sample, const struct thread *thread);
+void sample__add_usage(struct sample *sample, const struct cgroup_usage *usage);
 
 /* The value that was noted for a place, or NaN. */
 float sample__reading(const struct sample *sample, int place, enum feature feature);

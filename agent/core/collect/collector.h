@@ -9,6 +9,7 @@
 /* What one collector finds out and others need. They may learn of it a sample late. */
 struct host_facts {
 	bool has_zfs;
+	struct thread_selection selection;
 };
 
 struct collector {

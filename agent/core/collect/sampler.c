@@ -184,6 +184,11 @@ void sampler__arm(struct sampler *sampler, enum resource_id id, bool armed)
 		ledger__arm(sampler->slots[id].collector.ledger, armed);
 }
 
+struct thread_selection *sampler__selection(struct sampler *sampler)
+{
+	return &sampler->host.selection;
+}
+
 const struct bpf_object *sampler__object(const struct sampler *sampler, enum resource_id id)
 {
 	return sampler->slots[id].collector.object;

@@ -16,5 +16,8 @@ void sampler__take(struct sampler *sampler, struct sample *sample);
 /* Whether a collector's hot paths charge owners, from now on. */
 void sampler__arm(struct sampler *sampler, enum resource_id id, bool armed);
 
+/* Any thread may use it. */
+struct thread_selection *sampler__selection(struct sampler *sampler);
+
 /* NULL if the collector loaded none. Any thread may ask. */
 const struct bpf_object *sampler__object(const struct sampler *sampler, enum resource_id id);
