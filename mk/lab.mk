@@ -1,5 +1,5 @@
 # The fault lab, and the stock model that comes from its recordings (docs/lab.md).
-.PHONY: lab lab-deps corpus corpus-guests soak model eval lab-service
+.PHONY: lab lab-deps corpus corpus-guests soak model eval lab-service drills
 LAB_PACKAGES := fio iperf3 iproute2 nftables ethtool nginx-light wrk postgresql perl
 LAB = STALLDX=$(abspath $(BUILD)/stalldx) $(PYTHON) -m tools.lab
 
@@ -47,3 +47,11 @@ SERVICE_PACKAGES := nginx-light postgresql wrk iperf3 iproute2 python3-psycopg2
 lab-service: lab
 	$(install_packages) $(SERVICE_PACKAGES)
 	$(Q)STALLDX=$(abspath $(BUILD)/stalldx) $(PYTHON) -m tools.lab.service $(OPTIONS)
+
+# On-call incidents beside an agent (docs/drills.md): sudo make drills ROWS='3 4' SEED='1 2'
+DRILL_PACKAGES := util-linux mount e2fsprogs btrfs-progs bindfs python3-fusepy iproute2 nftables \
+	nginx-light wrk postgresql redis-server fio
+drills: lab
+	$(install_packages) $(DRILL_PACKAGES)
+	$(Q)STALLDX=$(abspath $(BUILD)/stalldx) $(PYTHON) -m tools.drills $(ROWS) \
+		$(if $(SEED),--seed $(SEED)) $(OPTIONS)

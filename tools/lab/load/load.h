@@ -9,7 +9,7 @@ struct work {
 	void (*operate)(void);
 };
 
-extern const struct work cpu_works[], memory_works[], file_works[],
+extern const struct work cpu_works[], memory_works[], file_works[], lock_works[],
 	net_works[]; /* each ends with { 0 } */
 
 /* The value of a KEY=VALUE argument. */
@@ -21,6 +21,8 @@ uint64_t next_item(uint64_t count);
 
 /* Arithmetic, at about a nanosecond a step. */
 void compute(long step_count);
+
+void start_threads(long count, void *(*body)(void *));
 
 /* Exit with errno's text unless `succeeded`. */
 void require(int succeeded, const char *what);

@@ -4,9 +4,11 @@
  * rate=N       operations a second, each timed from when it was due; else back to back
  * batch=N      repetitions that make up one operation
  * think=N      steps of arithmetic that end each operation
+ * threads=N    that each do all this; only for works that keep no state of their own
  * progress=F   a file of two 64-bit sums, operations and nanoseconds, shared between copies
  */
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,6 +25,8 @@ struct progress {
 	_Atomic uint64_t operations, nanoseconds;
 };
 
+static const struct work *chosen;
+static struct progress *progress;
 static char **settings;
 static long in_random_order;
 
@@ -58,6 +62,14 @@ uint64_t next_item(uint64_t count)
 	return (in_random_order ? (uint64_t)random() : position++) % count;
 }
 
+void start_threads(long count, void *(*body)(void *))
+{
+	pthread_t thread;
+
+	for (long i = 0; i < count; i++)
+		require(!pthread_create(&thread, NULL, body, NULL), "pthread_create");
+}
+
 static long now_ns(void)
 {
 	struct timespec now;
@@ -68,8 +80,8 @@ static long now_ns(void)
 
 static const struct work *find_work(const char *name)
 {
-	const struct work *const families[] = { cpu_works, memory_works, file_works, net_works,
-						NULL };
+	const struct work *const families[] = { cpu_works,  memory_works, file_works,
+						lock_works, net_works,	  NULL };
 
 	for (const struct work *const *family = families; *family; family++)
 		for (const struct work *work = *family; work->name; work++)
@@ -78,11 +90,12 @@ static const struct work *find_work(const char *name)
 	return NULL;
 }
 
-static _Noreturn void repeat(const struct work *work, struct progress *progress)
+static _Noreturn void *repeat(void *unused)
 {
 	long rate = setting("rate", 0), batch = setting("batch", 1), think = setting("think", 0);
 	long due = now_ns();
 
+	(void)unused;
 	/* Copies with aligned=1 are all due at the same moments. */
 	if (rate && setting("aligned", 0))
 		due -= due % (NS_PER_SECOND / rate);
@@ -91,7 +104,7 @@ static _Noreturn void repeat(const struct work *work, struct progress *progress)
 		long done;
 
 		for (long i = 0; i < batch; i++)
-			work->operate();
+			chosen->operate();
 		compute(think);
 		done = now_ns();
 		progress->operations++;
@@ -110,10 +123,8 @@ static _Noreturn void repeat(const struct work *work, struct progress *progress)
 
 int main(int argc, char **argv)
 {
-	const struct work *work = argc > 1 ? find_work(argv[1]) : NULL;
-	struct progress *progress;
-
-	if (!work) {
+	chosen = argc > 1 ? find_work(argv[1]) : NULL;
+	if (!chosen) {
 		fputs("Usage: lab-load WORK progress=FILE [KEY=VALUE]...\n", stderr);
 		return 2;
 	}
@@ -123,7 +134,8 @@ int main(int argc, char **argv)
 	progress = mmap(NULL, sizeof(*progress), PROT_READ | PROT_WRITE, MAP_SHARED,
 			open(setting_text("progress"), O_RDWR), 0);
 	require(progress != MAP_FAILED, "progress");
-	if (work->prepare)
-		work->prepare();
-	repeat(work, progress);
+	if (chosen->prepare)
+		chosen->prepare();
+	start_threads(setting("threads", 1) - 1, repeat);
+	repeat(NULL);
 }

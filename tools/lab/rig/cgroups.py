@@ -4,7 +4,7 @@ import errno
 import os
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tools.lab.rig.sandbox import Sandbox, Unavailable
@@ -14,11 +14,16 @@ V2_IO_LIMITS = {"read_bps": "rbps", "write_bps": "wbps", "read_iops": "riops",
                 "write_iops": "wiops"}
 
 
-def own_cgroup(controller: str) -> tuple[Path, bool]:
-    """Our cgroup under a controller, and whether that is on v2."""
+def own_paths() -> dict[str, str]:
+    """Our cgroup by controller, as the kernel names it. That on v2 is under the empty name."""
     lines = Path("/proc/self/cgroup").read_text().splitlines()
     memberships = [line.split(":", 2) for line in lines]
-    paths = {name: path for _, names, path in memberships for name in names.split(",")}
+    return {name: path for _, names, path in memberships for name in names.split(",")}
+
+
+def own_cgroup(controller: str) -> tuple[Path, bool]:
+    """Our cgroup under a controller, and whether that is on v2."""
+    paths = own_paths()
     on_v2 = controller not in paths
     for line in Path("/proc/self/mountinfo").read_text().splitlines():
         fields = line.split()
@@ -36,16 +41,25 @@ def send(pids: list[int], number: int) -> None:
 
 
 class Cgroup:
-    """Make it with the controllers it needs, then pass it to spawn(cgroup=...)."""
+    """Make it with the controllers it needs, then pass it to spawn(cgroup=...).
 
-    def __init__(self, sandbox: Sandbox, name: str, *controllers: str) -> None:
+    It lies below `inside` in the hierarchies that both are in. `inside` must hold no process.
+    """
+
+    def __init__(self, sandbox: Sandbox, name: str, *controllers: str,
+                 inside: Iterable[Path] = ()) -> None:
         self.name = f"{name}.{sandbox.tag}-{sandbox.unique('')}"
         self._directories: dict[str, Path] = {}
         self.on_v2 = False
         for controller in controllers:
-            parent, self.on_v2 = own_cgroup(controller)
-            if self.on_v2:
-                self._require_delegated(parent, V2_NAMES.get(controller, controller))
+            own, self.on_v2 = own_cgroup(controller)
+            parent = next((path for path in inside if path.parent == own), own)
+            # On v2 every cgroup has a freezer.
+            if self.on_v2 and controller != "freezer":
+                v2_name = V2_NAMES.get(controller, controller)
+                self._require_delegated(own, v2_name)
+                if parent != own:
+                    (parent / "cgroup.subtree_control").write_text(f"+{v2_name}")
             path = self._directories[controller] = parent / self.name
             if not path.exists():
                 sandbox.undo("cgroup", path)
@@ -61,6 +75,15 @@ class Cgroup:
 
     def file(self, controller: str, name: str) -> Path:
         return self._directories[controller] / name
+
+    def path(self, controller: str) -> str:
+        """As /proc/PID/cgroup gives it."""
+        below = self._directories[controller].relative_to(own_cgroup(controller)[0])
+        return str(own_paths()["" if self.on_v2 else controller] / below)
+
+    def counter(self, controller: str, file: str, key: str) -> int:
+        words = self.file(controller, file).read_text().split()
+        return int(words[words.index(key) + 1])
 
     def limit_cpu(self, cpus: float, period_us: int = 100_000) -> None:
         quota = int(cpus * period_us)

@@ -5,7 +5,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -38,6 +39,14 @@ def program(name: Word) -> str:
     if not found:
         raise Unavailable(f"{name} is not installed")
     return found
+
+
+def wait_until(condition: Callable[[], object], what: str, seconds: float = 20) -> None:
+    give_up = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > give_up:
+            raise RuntimeError(f"gave up waiting for {what}")
+        time.sleep(0.02)
 
 
 class Sandbox:

@@ -58,6 +58,13 @@ def mount_tmpfs(sandbox: Sandbox, size: int) -> Path:
     return mount
 
 
+def freeze(sandbox: Sandbox, mount: Path) -> None:
+    """Until the sandbox ends. On a plain directory, fsfreeze would take the filesystem above."""
+    assert mount.is_mount() and mount.is_relative_to(sandbox.directory)
+    sandbox.undo("run", "sh", "-c", 'fsfreeze --unfreeze "$0" || :', mount)
+    run(program("fsfreeze"), "--freeze", mount)
+
+
 class LoopDevice:
     """On a file on disk, written through if `direct`, or on one in memory."""
 

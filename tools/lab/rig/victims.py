@@ -89,6 +89,9 @@ class Load(Victim):
                 name=self.name, cgroup=self._cgroup, cpus=self._cpus, nice=self._nice,
                 netns=self._netns))
 
+    def operations(self) -> float:
+        return self._read()[0]
+
     def stop(self) -> None:
         while self.processes:
             self._sandbox.stop(self.processes.pop())

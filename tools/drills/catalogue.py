@@ -1,0 +1,46 @@
+"""All drills, and how one is run."""
+import time
+from dataclasses import dataclass
+
+from tools.drills import filesystems, locks  # noqa: F401
+from tools.drills.agent import NoAnswer
+from tools.drills.drill import CASES, Case, Check, Drill, NotCaused
+from tools.drills.judge import expect_samples
+from tools.lab.rig.sandbox import Unavailable
+
+# The rows that stalldx must get right. The others show what it cannot diagnose yet.
+REQUIRED = {1, 2, 3, 4, 5, 6, 7, 8, 23}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: str  # "right", "wrong", "not caused" or "skipped"
+    facts: list[str]
+    checks: list[Check]
+    seconds: float
+
+
+def cases(number: int) -> list[Case]:
+    return [case for case in CASES if case.row == number]
+
+
+def rows() -> list[int]:
+    return sorted({case.row for case in CASES})
+
+
+def attempt(case: Case, drill: Drill) -> str:
+    try:
+        with drill:
+            case.script(drill)
+            expect_samples(drill)
+    except NoAnswer as error:
+        drill.checks.append(Check("stalldx", "an answer", str(error), ["a command failed"]))
+    except (Unavailable, NotCaused, RuntimeError, OSError) as error:
+        drill.facts.append(str(error))
+        return "skipped" if isinstance(error, Unavailable) else "not caused"
+    return "wrong" if any(check.mistakes for check in drill.checks) else "right"
+
+
+def run_case(case: Case, seed: int) -> Outcome:
+    start, drill = time.monotonic(), Drill(case.row, seed)
+    return Outcome(attempt(case, drill), drill.facts, drill.checks, time.monotonic() - start)
