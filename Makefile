@@ -20,9 +20,10 @@ RESOURCES := cpu memory disk filesystem network
 # libpsx must come before libcap, whose way of changing every thread it replaces.
 MODULES := libpsx libcap libbpf zlib jansson sqlite3 libevent_core libevent_extra inih ncursesw
 # These have no pkg-config file.
-LIBS := -lm -pthread -lcsv
+LIBS := -lm -pthread -lcsv -lhttp_parser
 BUILD_PACKAGES := gcc libc6-dev pkg-config clang llvm libbpf-dev libelf-dev zlib1g-dev \
-	libjansson-dev libcap-dev libsqlite3-dev libevent-dev libinih-dev libcsv-dev libncurses-dev
+	libjansson-dev libcap-dev libsqlite3-dev libevent-dev libinih-dev libcsv-dev libncurses-dev \
+	libhttp-parser-dev
 
 # A target that installs packages builds in a second make, which then sees what came.
 install_packages = $(Q)tools/setup/install-packages.sh

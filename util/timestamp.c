@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <time.h>
@@ -10,19 +11,14 @@
 #include "util/array.h"
 #include "util/error.h"
 
-#define FIRST_YEAR 1900
+#define DIGITS "0123456789"
+#define FARTHEST_OFFSET (15 * 3600)
 #define LAST_EPOCH_SECOND 1e11 /* the year 5138; as milliseconds, 1973 */
 
 /* Spreadsheets count days from 1899-12-30. These are 1970, 2000 and 2050. */
 #define SERIAL_EPOCH 25569
 #define SERIAL_FIRST 36526
 #define SERIAL_LAST 54789
-
-static const char *const months[] = { "january",   "february", "march",	   "april",
-				      "may",	   "june",     "july",	   "august",
-				      "september", "october",  "november", "december" };
-static const char *const weekdays[] = { "monday", "tuesday",  "wednesday", "thursday",
-					"friday", "saturday", "sunday" };
 
 /* Abbreviations with several meanings (CST, IST, BST) are left out, and so refused. */
 static const struct {
@@ -34,9 +30,12 @@ static const struct {
 	{ "EST", -5 }, { "EDT", -4 }, { "MST", -7 }, { "MDT", -6 }, { "PST", -8 }, { "PDT", -7 },
 };
 
-struct date {
-	int year, month, day;
+/* A date's parts as they are written, and what comes with it. */
+struct written {
+	char year[10], month[10], day[10];
 	bool either_order; /* month and day may be the other way round */
+	double clock;
+	struct timestamp_opts style;
 };
 
 /* Each take_ function consumes what it names and says whether it was there. */
@@ -49,14 +48,12 @@ static bool take_any(const char **text, const char *characters)
 	return length;
 }
 
-/* Returns how many digits it took. */
-static int take_digits(const char **text, int most, int *value)
+static bool take(const char **text, const char *format, struct tm *fields)
 {
-	int count = 0;
+	const char *end = strptime(*text, format, fields);
 
-	for (*value = 0; count < most && isdigit((unsigned char)**text); count++)
-		*value = *value * 10 + *(*text)++ - '0';
-	return count;
+	*text = end ?: *text;
+	return end;
 }
 
 static size_t word_length(const char *text)
@@ -78,64 +75,50 @@ static bool take_word(const char **text, const char *word)
 	return true;
 }
 
-/* Returns the place, from 1, of the name that at least three letters begin. */
-static int take_name(const char **text, const char *const *names, size_t count)
-{
-	size_t length = word_length(*text);
-
-	for (size_t i = 0; length >= 3 && i < count; i++) {
-		if (!strncasecmp(*text, names[i], length)) {
-			*text += length;
-			return i + 1;
-		}
-	}
-	return 0;
-}
-
 static bool take_clock(const char **text, double *seconds)
 {
-	int hour, minute, second = 0, fraction = 0, places = 0;
 	const char *at = *text;
+	struct tm clock = { 0 };
+	char fraction[11] = ".";
 	bool afternoon;
 
-	if (!take_digits(&at, 2, &hour) || *at++ != ':' || take_digits(&at, 2, &minute) != 2)
+	/* strptime() is content with one digit, but 8:0 is a device and 16:9 a ratio. */
+	if (!take(&at, "%R", &clock) || !isdigit((unsigned char)at[-2]))
 		return false;
-	if (*at == ':') {
-		at++;
-		if (take_digits(&at, 2, &second) != 2)
+	if (take(&at, ":%S", &clock)) {
+		if (!isdigit((unsigned char)at[-2]) || clock.tm_sec > 60)
 			return false;
-		if (take_any(&at, ".,")) {
-			places = take_digits(&at, 9, &fraction);
-			take_any(&at, "0123456789");
-		}
+		if (take_any(&at, ".,"))
+			sscanf(at, "%9[0-9]", fraction + 1);
+		take_any(&at, fraction[1] ? DIGITS : "");
 	}
 	take_any(&at, " ");
 	afternoon = take_word(&at, "pm");
 	if (afternoon || take_word(&at, "am")) {
-		if (hour > 12)
+		if (clock.tm_hour > 12)
 			return false;
-		hour = hour % 12 + 12 * afternoon;
+		clock.tm_hour = clock.tm_hour % 12 + 12 * afternoon;
 	}
-	if (hour > 23 || minute > 59 || second > 60)
-		return false;
-	*seconds = hour * 3600 + minute * 60 + second + fraction / pow(10, places);
+	*seconds = clock.tm_hour * 3600 + clock.tm_min * 60 + clock.tm_sec + strtod(fraction, NULL);
 	*text = at;
 	return true;
 }
 
 static bool take_offset(const char **text, int *offset)
 {
-	int sign = **text == '-' ? -1 : 1, hours, minutes;
+	int sign = **text == '-' ? -1 : 1;
 	const char *at = *text + 1;
+	struct tm zone = { 0 };
 
-	if ((**text != '+' && **text != '-') || !take_digits(&at, 2, &hours))
+	if ((**text != '+' && **text != '-') || !isdigit((unsigned char)*at))
 		return false;
-	take_any(&at, ":");
-	if (take_digits(&at, 2, &minutes) == 1 || hours > 14 || minutes > 59)
-		return false;
-	*offset = sign * (hours * 3600 + minutes * 60);
-	*text = at;
-	return true;
+	/* %z wants two digits for the hours, and people write GMT+1 and +5:30. */
+	if (!take(text, "%z", &zone) && (take(&at, "%R", &zone) || take(&at, "%H", &zone))) {
+		zone.tm_gmtoff = sign * (zone.tm_hour * 3600L + zone.tm_min * 60L);
+		*text = at;
+	}
+	*offset = zone.tm_gmtoff;
+	return *text >= at && abs(*offset) < FARTHEST_OFFSET;
 }
 
 static bool take_zone(const char **text, int *offset)
@@ -143,9 +126,8 @@ static bool take_zone(const char **text, int *offset)
 	for (size_t i = 0; i < ARRAY_SIZE(zones); i++) {
 		if (take_word(text, zones[i].name)) {
 			*offset = zones[i].hours * 3600;
-			if (!*offset)
-				take_offset(text, offset);
-			return true;
+			return *offset || (**text != '+' && **text != '-') ||
+			       take_offset(text, offset);
 		}
 	}
 	if (!take_offset(text, offset))
@@ -155,135 +137,129 @@ static bool take_zone(const char **text, int *offset)
 	return true;
 }
 
-/* A number, or the name of a month. Returns its count of digits, -1 for a name, 0 for neither. */
-static int take_date_part(const char **text, int *value)
+/* Three parts, whose order shows in a long year, a month's name or the dots between them. */
+static bool take_date(const char **text, struct written *date)
 {
-	*value = take_name(text, months, ARRAY_SIZE(months));
-	return *value ? -1 : take_digits(text, 4, value);
-}
+	char first[10], second[10], third[5];
+	bool year_first, dotted;
+	int length;
 
-static bool take_date(const char **text, struct date *date)
-{
-	int part[3], digits[3];
-	bool dotted = false;
-
-	for (int i = 0; i < 3; i++) {
-		dotted |= **text == '.';
-		if (i && !take_any(text, "-/., "))
-			return false;
-		digits[i] = take_date_part(text, &part[i]);
-		if (!digits[i] || digits[i] == 3)
-			return false;
-	}
-	if (digits[0] == 4) {
-		*date = (struct date){ part[0], part[1], part[2], false };
-		return digits[2] > 0;
+	if (sscanf(*text, "%9[0-9A-Za-z]%*[-/., ]%9[0-9A-Za-z]%*[-/., ]%4[0-9]%n", first, second,
+		   third, &length) != 3)
+		return false;
+	year_first = strspn(first, DIGITS) == 4;
+	dotted = memchr(*text, '.', length);
+	*text += length;
+	memcpy(year_first ? date->day : date->year, third, sizeof(third));
+	if (year_first || word_length(second) || (dotted && !word_length(first))) {
+		memcpy(year_first ? date->year : date->day, first, sizeof(first));
+		memcpy(date->month, second, sizeof(second));
+	} else {
+		memcpy(date->month, first, sizeof(first));
+		memcpy(date->day, second, sizeof(second));
+		date->either_order = !word_length(first);
 	}
 	/* 1.2.10 is a version. */
-	if (digits[2] < 2 || (digits[0] < 0 && digits[1] < 0) ||
-	    (dotted && digits[2] == 2 && digits[1] == 1))
-		return false;
-	if (digits[2] == 2)
-		part[2] += part[2] < 70 ? 2000 : 1900;
-	if (digits[1] < 0 || (dotted && digits[0] > 0))
-		*date = (struct date){ part[2], part[1], part[0], false };
-	else
-		*date = (struct date){ part[2], part[0], part[1], digits[0] > 0 };
-	return true;
+	return !(dotted && strlen(date->year) == 2 && !second[1]);
 }
 
-static void take_optional_zone(const char **text, struct timestamp_opts *style)
+static bool take_optional_zone(const char **text, struct timestamp_opts *style)
 {
 	take_any(text, " ");
-	if (take_zone(text, &style->utc_offset))
+	if (**text && !isdigit((unsigned char)**text)) {
+		if (!take_zone(text, &style->utc_offset))
+			return false;
 		style->local = false;
+	}
 	take_any(text, " ");
+	return true;
 }
 
-static bool take_moment(const char **text, struct date *date, double *clock,
-			struct timestamp_opts *style)
+static bool take_moment(const char **text, struct written *date)
 {
-	if (!take_date(text, date) ||
-	    (take_any(text, "Tt ,:_@") && **text && !take_clock(text, clock)))
-		return false;
-	take_optional_zone(text, style);
-	return true;
+	return take_date(text, date) &&
+	       (!take_any(text, "Tt ,:_@") || !**text || take_clock(text, &date->clock)) &&
+	       take_optional_zone(text, &date->style);
 }
 
 /* `Mar  4 17:06:00 UTC 2024`, with the year last. */
-static bool take_ctime(const char **text, struct date *date, double *clock,
-		       struct timestamp_opts *style)
+static bool take_ctime(const char **text, struct written *date)
 {
 	const char *at = *text;
+	int length = 0;
 
-	*date = (struct date){ .month = take_name(&at, months, ARRAY_SIZE(months)) };
-	if (!date->month || !take_any(&at, " ") || !take_digits(&at, 2, &date->day) ||
-	    !take_any(&at, " ") || !take_clock(&at, clock))
+	if (!word_length(at) ||
+	    sscanf(at, "%9[A-Za-z]%*[ ]%2[0-9]%*[ ]%n", date->month, date->day, &length) != 2)
 		return false;
-	take_optional_zone(&at, style);
-	if (take_digits(&at, 4, &date->year) != 4)
+	at += length;
+	if (!take_clock(&at, &date->clock) || !take_optional_zone(&at, &date->style) ||
+	    strspn(at, DIGITS) != 4)
 		return false;
-	*text = at;
+	memcpy(date->year, at, 4);
+	*text = at + 4;
 	return true;
 }
 
-static bool date_exists(const struct date *date)
+static bool is_all(const char *text, const char *format, struct tm *fields)
 {
-	static const int lengths[] = { 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31 };
-	bool leap = date->year % 4 == 0 && (date->year % 100 || date->year % 400 == 0);
-
-	return date->year >= FIRST_YEAR && date->month >= 1 && date->month <= 12 &&
-	       date->day >= 1 && date->day <= lengths[date->month - 1] + (leap && date->month == 2);
+	return take(&text, format, fields) && !*text;
 }
 
-static int settle_order(struct date *date, enum date_order order, const char *text)
+/* False unless that day exists, in 1900 or later. */
+static bool read_day(const char *year, const char *month, const char *day, struct tm *fields)
 {
-	struct date swapped = { date->year, date->day, date->month, false };
+	int day_of_month;
 
-	if (date->either_order && order == DATE_ORDER_UNKNOWN) {
-		if (date->day != date->month && date_exists(date) && date_exists(&swapped))
-			return error_set(EDOM,
-					 "'%s' may be day first or month first; write it as %s",
-					 text, "YYYY-MM-DD");
-		order = date_exists(date) ? DATE_MONTH_FIRST : DATE_DAY_FIRST;
-	}
-	if (date->either_order && order == DATE_DAY_FIRST)
-		*date = swapped;
-	return date_exists(date) ? 0 : error_set(EINVAL, "'%s' is not a date that exists", text);
+	*fields = (struct tm){ 0 };
+	if (!strcasecmp(month, "Sept"))
+		month = "Sep";
+	if (!is_all(year, strlen(year) == 2 ? "%y" : "%Y", fields) || fields->tm_year < 0 ||
+	    !is_all(month, word_length(month) ? "%b" : "%m", fields) || !is_all(day, "%d", fields))
+		return false;
+	day_of_month = fields->tm_mday;
+	timegm(fields); /* turns 30 February into a day of March */
+	return fields->tm_mday == day_of_month;
 }
 
-static int not_a_time(const char *text)
+static int settle_day(const struct written *date, const char *text, struct tm *fields)
 {
-	return error_set(EINVAL, "'%s' is not a time; write it like 2024-03-04 17:06:00", text);
+	enum date_order order = date->either_order ? date->style.order : DATE_MONTH_FIRST;
+	bool exists =
+		order != DATE_DAY_FIRST && read_day(date->year, date->month, date->day, fields);
+	struct tm swapped;
+
+	if (order == DATE_MONTH_FIRST || !read_day(date->year, date->day, date->month, &swapped))
+		return exists ? 0 : error_set(EINVAL, "'%s' is not a date that exists", text);
+	if (exists && swapped.tm_mon != fields->tm_mon)
+		return error_set(EDOM, "'%s' may be day first or month first; write it as %s", text,
+				 "YYYY-MM-DD");
+	*fields = swapped;
+	return 0;
 }
 
 int timestamp_parse(const char *text, const struct timestamp_opts *opts, double *seconds)
 {
-	struct timestamp_opts style = opts ? *opts : (struct timestamp_opts){ 0 };
-	const char *at = text;
-	struct tm fields;
-	struct date date;
-	double clock = 0;
+	struct written date = { .style = opts ? *opts : (struct timestamp_opts){ 0 } };
+	const char *at = text + strspn(text, " ");
+	struct tm fields = { 0 };
 	int err;
 
-	take_any(&at, " ");
-	if (take_name(&at, weekdays, ARRAY_SIZE(weekdays)))
+	if (word_length(at) && take(&at, "%a", &fields)) {
+		take_any(&at, "rsRS"); /* Tues, Thurs */
 		take_any(&at, ", ");
-	if (!take_ctime(&at, &date, &clock, &style) && !take_moment(&at, &date, &clock, &style))
-		return not_a_time(text);
-	err = *at ? not_a_time(text) : settle_order(&date, style.order, text);
+	}
+	if ((!take_ctime(&at, &date) && !take_moment(&at, &date)) || *at)
+		return error_set(EINVAL, "'%s' is not a time; write it like 2024-03-04 17:06:00",
+				 text);
+	err = settle_day(&date, text, &fields);
 	if (err)
 		return err;
-
-	fields = (struct tm){ .tm_year = date.year - 1900,
-			      .tm_mon = date.month - 1,
-			      .tm_mday = date.day,
-			      .tm_hour = (int)clock / 3600,
-			      .tm_min = (int)clock / 60 % 60,
-			      .tm_sec = (int)clock % 60,
-			      .tm_isdst = -1 };
-	*seconds = style.local ? mktime(&fields) : timegm(&fields) - style.utc_offset;
-	*seconds += clock - floor(clock);
+	fields.tm_hour = (int)date.clock / 3600;
+	fields.tm_min = (int)date.clock / 60 % 60;
+	fields.tm_sec = (int)date.clock % 60;
+	fields.tm_isdst = -1;
+	*seconds = date.style.local ? mktime(&fields) : timegm(&fields) - date.style.utc_offset;
+	*seconds += date.clock - floor(date.clock);
 	return 0;
 }
 

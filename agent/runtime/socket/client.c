@@ -1,5 +1,6 @@
 #include "agent/runtime/socket/client.h"
 
+#include <http_parser.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -10,7 +11,7 @@
 #include "util/error.h"
 
 #define TIMEOUT_SECONDS 10
-#define READ_BYTES 65536
+#define READ_BYTES 16384
 #define LARGEST_ANSWER_BYTES (256 << 20)
 
 static int explain(int code, const char *socket)
@@ -50,56 +51,51 @@ static int send_request(int fd, const char *route, const char *body)
 	return err;
 }
 
-static int receive(int fd, struct bytes *answer)
+static int on_body(http_parser *parser, const char *data, size_t size)
 {
-	bytes__clear(answer);
-	while (answer->size < LARGEST_ANSWER_BYTES) {
-		uint8_t *room = bytes__extend(answer, READ_BYTES);
-		ssize_t received;
+	struct bytes *body = parser->data;
 
-		if (!room)
-			return -ENOMEM;
-		received = TEMP_FAILURE_RETRY(read(fd, room, READ_BYTES));
-		answer->size -= READ_BYTES - (received > 0 ? received : 0);
-		if (received <= 0)
-			return received ? -errno : 0;
-	}
-	return -EMSGSIZE;
+	bytes__put(body, data, size);
+	return body->failed || body->size > LARGEST_ANSWER_BYTES;
 }
 
-/* The agent hangs up on a client that stalls, and part of a page would pass for the last one. */
-static bool is_cut_short(const struct bytes *answer, const uint8_t *headers_end)
+static int on_complete(http_parser *parser)
 {
-	static const char header[] = "\r\nContent-Length: ";
-	size_t headers_size = headers_end - answer->data;
-	const char *found = memmem(answer->data, headers_size, header, strlen(header));
-
-	return found &&
-	       strtoull(found + strlen(header), NULL, 10) > answer->size - headers_size - 4;
+	http_parser_pause(parser, 1);
+	return 0;
 }
 
-/* Leave only the body. */
-static int unwrap(struct bytes *answer, const char *socket)
+/* Returns the answer's status. libevent's client is no use here: before 2.2 it has only TCP. */
+static int receive(int fd, struct bytes *body)
 {
-	static const char success[] = "HTTP/1.0 200";
-	const uint8_t *end = memmem(answer->data, answer->size, "\r\n\r\n", 4);
-	const char *message;
-	json_t *failure;
-	bool succeeded;
-	int err;
+	const http_parser_settings calls = { .on_body = on_body,
+					     .on_message_complete = on_complete };
+	http_parser parser = { .data = body };
+	char buffer[READ_BYTES];
+	ssize_t size;
 
-	if (!end)
-		return explain(EPROTO, socket);
-	if (is_cut_short(answer, end))
-		return explain(ECONNRESET, socket);
-	succeeded = !strncmp((const char *)answer->data, success, strlen(success));
-	answer->size -= end + 4 - answer->data;
-	memmove(answer->data, end + 4, answer->size);
-	if (succeeded)
-		return 0;
-	failure = json_loadb((const char *)answer->data, answer->size, 0, NULL);
-	message = json_string_value(json_object_get(failure, "error"));
-	err = message ? error_set(EIO, "%s", message) : explain(EPROTO, socket);
+	http_parser_init(&parser, HTTP_RESPONSE);
+	bytes__clear(body);
+	do {
+		size = TEMP_FAILURE_RETRY(read(fd, buffer, sizeof(buffer)));
+		if (size < 0)
+			return -errno;
+		http_parser_execute(&parser, &calls, buffer, size);
+	} while (size && !parser.http_errno);
+	if (parser.http_errno == HPE_PAUSED)
+		return parser.status_code;
+	if (parser.http_errno == HPE_CB_body)
+		return body->failed ? -ENOMEM : -EMSGSIZE;
+	/* The agent hangs up on a client that stalls, and part of a page must not pass for all. */
+	return parser.http_errno == HPE_INVALID_EOF_STATE ? -ECONNRESET : -EPROTO;
+}
+
+static int explain_refusal(const struct bytes *body, const char *socket)
+{
+	json_t *failure = json_loadb((const char *)body->data, body->size, 0, NULL);
+	const char *message = json_string_value(json_object_get(failure, "error"));
+	int err = message ? error_set(EIO, "%s", message) : explain(EPROTO, socket);
+
 	json_decref(failure);
 	return err;
 }
@@ -107,16 +103,18 @@ static int unwrap(struct bytes *answer, const char *socket)
 int client_fetch(const char *socket, const char *route, json_t *parameters, struct bytes *body)
 {
 	char *text = parameters ? json_dumps(parameters, JSON_COMPACT) : NULL;
-	int fd, err;
+	int fd, status;
 
 	json_decref(parameters);
 	socket = socket ?: SOCKET_DEFAULT;
 	fd = socket_connect(socket, SOCK_STREAM, TIMEOUT_SECONDS);
-	err = fd < 0 ? fd : send_request(fd, route, text ?: "") ?: receive(fd, body);
+	status = fd < 0 ? fd : send_request(fd, route, text ?: "") ?: receive(fd, body);
 	free(text);
 	if (fd >= 0)
 		close(fd);
-	return err ? explain(-err, socket) : unwrap(body, socket);
+	if (status < 0)
+		return explain(-status, socket);
+	return status == HTTP_STATUS_OK ? 0 : explain_refusal(body, socket);
 }
 
 json_t *client_request(const char *socket, const char *route, json_t *parameters)

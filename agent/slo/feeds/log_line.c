@@ -10,6 +10,7 @@
 #include "util/duration.h"
 #include "util/error.h"
 #include "util/json.h"
+#include "util/text.h"
 #include "util/timestamp.h"
 
 #define WORDS_MAX 96
@@ -76,6 +77,20 @@ static double epoch_seconds(double number)
 	return number >= EPOCH_LEAST && isfinite(number) ? timestamp_from_epoch(number) : NAN;
 }
 
+/* A busy log repeats one date for a whole second, and parsing it costs more than the rest. */
+static double date_seconds(const char *text)
+{
+	static _Thread_local char last[TIMESTAMP_TEXT_MAX];
+	static _Thread_local double seconds;
+
+	if (strcmp(text, last) != 0) {
+		text_copy(last, sizeof(last), strlen(text) < sizeof(last) ? text : "");
+		if (timestamp_parse(text, &(struct timestamp_opts){ .local = true }, &seconds))
+			seconds = NAN;
+	}
+	return seconds;
+}
+
 static double time_of(const char *text)
 {
 	double seconds;
@@ -84,10 +99,7 @@ static double time_of(const char *text)
 	if (!text)
 		return NAN;
 	seconds = strtod(text, &end);
-	if (!*end)
-		return epoch_seconds(seconds);
-	return timestamp_parse(text, &(struct timestamp_opts){ .local = true }, &seconds) ? NAN
-											  : seconds;
+	return *end ? date_seconds(text) : epoch_seconds(seconds);
 }
 
 /* `name` is a key, or keys joined by dots. */

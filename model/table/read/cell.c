@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <math.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -11,7 +10,6 @@
 #include "util/timestamp.h"
 
 #define DIGITS "0123456789"
-#define EXACT_DIGITS 15
 #define NUMBER_MAX 400
 #define MINUS_SIGN "\xe2\x88\x92"
 
@@ -74,30 +72,6 @@ static const struct unit *find_unit(const char *name)
 		if (!strcmp(name, units[i].name))
 			return &units[i];
 	return NULL;
-}
-
-/*
- * Most cells are short decimals. Their digits and a power of ten are both exact doubles, so one
- * division rounds as strtod() does, several times faster.
- */
-static bool parse_short_decimal(const char *cell, char decimal, double *value)
-{
-	bool negative = *cell == '-', after_mark = false;
-	uint64_t digits = 0, divisor = 1;
-	int count = 0;
-
-	for (cell += negative; *cell; cell++) {
-		if (*cell >= '0' && *cell <= '9' && count++ < EXACT_DIGITS) {
-			digits = digits * 10 + (*cell - '0');
-			divisor *= after_mark ? 10 : 1;
-		} else if (*cell == decimal && !after_mark) {
-			after_mark = true;
-		} else {
-			return false;
-		}
-	}
-	*value = (negative ? -1.0 : 1.0) * (double)digits / (double)divisor;
-	return count > 0;
 }
 
 static size_t prefix_length(const char *text, const char *prefix)
@@ -164,13 +138,16 @@ bool cell_quantity(const char *cell, char decimal, struct quantity *quantity)
 	const char *rest;
 
 	quantity->unit = NULL;
-	if (parse_short_decimal(cell, decimal, &quantity->value))
-		return true;
 	if (strnlen(cell, NUMBER_MAX) == NUMBER_MAX)
 		return false;
-	rest = respell(cell, decimal, plain);
-	quantity->value = strtod(plain, &end);
-	if (end == plain || *end || !isfinite(quantity->value))
+	rest = cell + strspn(cell, decimal == '.' ? "-." DIGITS : "-" DIGITS);
+	/* Most cells are spelled as C spells them. */
+	if (*rest) {
+		rest = respell(cell, decimal, plain);
+		cell = plain;
+	}
+	quantity->value = strtod(cell, &end);
+	if (end == cell || *end || !isfinite(quantity->value))
 		return false;
 	if (*rest)
 		quantity->unit = find_unit(rest + space_length(rest));
