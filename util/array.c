@@ -21,3 +21,15 @@ int array_reserve_bytes(void *items, size_t *capacity, size_t needed, size_t ite
 	*capacity = wanted;
 	return 0;
 }
+
+static int ascending(const void *left, const void *right)
+{
+	double a = *(const double *)left, b = *(const double *)right;
+
+	return (a > b) - (a < b);
+}
+
+void array_sort(double *values, size_t count)
+{
+	qsort(values, count, sizeof(*values), ascending);
+}

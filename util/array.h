@@ -11,3 +11,6 @@
 #define array_reserve(items, capacity, needed) \
 	array_reserve_bytes(items, capacity, needed, sizeof(**(items)))
 int array_reserve_bytes(void *items, size_t *capacity, size_t needed, size_t item_size);
+
+/* Smallest first. None may be NaN. */
+void array_sort(double *values, size_t count);

@@ -80,7 +80,7 @@ static bool is_identifier(const char *text)
 	return isalpha((unsigned char)text[0]) && !text[length] && length <= PREFIX_MAX;
 }
 
-int model__compile(const struct model *model, const char *prefix, FILE *out)
+static int model__compile(const struct model *model, const char *prefix, FILE *out)
 {
 	if (!is_identifier(prefix))
 		return error_set(EINVAL, "the prefix '%s' is not a C name of at most %d characters",

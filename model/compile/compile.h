@@ -2,8 +2,6 @@
  */
 #pragma once
 
-#include <stdio.h>
-
 #include "model/model.h"
 
 /* What `make MODEL=file.c` links by. */
@@ -12,8 +10,5 @@
 #define COMPILED_LAYOUT 1
 #define COMPILED_MARK "A compiled stalldx model: prefix %s, layout %d."
 
-/* Write a lowered model. Every external name starts with `prefix`. */
-int model__compile(const struct model *model, const char *prefix, FILE *out);
-
-/* The same into a file, which is replaced atomically. */
+/* Replace `path` atomically with a lowered model. Every external name starts with `prefix`. */
 int model__compile_to(const struct model *model, const char *prefix, const char *path);

@@ -18,8 +18,6 @@ struct gbdt_setting {
 
 extern const struct gbdt_setting gbdt_settings[GBDT_SETTING_COUNT];
 
-void gbdt_options__set(struct gbdt_options *options, const struct gbdt_setting *setting,
-		       double value);
 json_t *gbdt_options__to_json(const struct gbdt_options *options);
 
 enum gbdt_heads {

@@ -24,8 +24,8 @@ const struct gbdt_setting gbdt_settings[GBDT_SETTING_COUNT] = {
 	{ "patience", AT(patience), true, 0, GBDT_MAX_ROUNDS },
 };
 
-void gbdt_options__set(struct gbdt_options *options, const struct gbdt_setting *setting,
-		       double value)
+static void gbdt_options__set(struct gbdt_options *options, const struct gbdt_setting *setting,
+			      double value)
 {
 	void *member = (char *)options + setting->offset;
 

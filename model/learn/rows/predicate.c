@@ -216,13 +216,6 @@ enum truth predicate__holds(const struct predicate *predicate, const double *val
 	return stack[0];
 }
 
-static int ascending(const void *left, const void *right)
-{
-	double a = *(const double *)left, b = *(const double *)right;
-
-	return (a > b) - (a < b);
-}
-
 int percentile_of(const double *values, size_t count, double p, double *result)
 {
 	double *sorted = calloc(count + 1, sizeof(*sorted));
@@ -233,7 +226,7 @@ int percentile_of(const double *values, size_t count, double p, double *result)
 	for (size_t i = 0; i < count; i++)
 		if (!isnan(values[i]))
 			sorted[present++] = values[i];
-	qsort(sorted, present, sizeof(*sorted), ascending);
+	array_sort(sorted, present);
 	*result = NAN;
 	if (present) {
 		double rank = p * (present - 1) / 100;

@@ -109,13 +109,6 @@ static double microseconds_per_row(const struct contender *contender, const floa
 	return (clock_seconds(CLOCK_THREAD_CPUTIME_ID) - start) * 1e6 / CALLS;
 }
 
-static int compare_times(const void *left, const void *right)
-{
-	double a = *(const double *)left, b = *(const double *)right;
-
-	return (a > b) - (a < b);
-}
-
 static void race(const char *title, const float *rows, size_t count)
 {
 	double times[ARRAY_SIZE(contenders)][REPEATS];
@@ -125,7 +118,7 @@ static void race(const char *title, const float *rows, size_t count)
 			times[i][repeat] = microseconds_per_row(&contenders[i], rows, count);
 	printf("\n%s: median (least to most) of %d turns\n", title, REPEATS);
 	for (size_t i = 0; i < contender_count; i++) {
-		qsort(times[i], REPEATS, sizeof(double), compare_times);
+		array_sort(times[i], REPEATS);
 		printf("  %-9s %-8s %7.2f us (%.2f to %.2f)  %5.1f times ours\n",
 		       contenders[i].name, contenders[i].steps.name, times[i][REPEATS / 2],
 		       times[i][0], times[i][REPEATS - 1],

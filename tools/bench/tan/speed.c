@@ -4,6 +4,7 @@
 
 #include "model/learn/random.h"
 #include "model/tan/tan.h"
+#include "util/array.h"
 #include "util/duration.h"
 #include "util/error.h"
 
@@ -18,16 +19,9 @@ struct spread {
 	double median, least, most;
 };
 
-static int ascending(const void *left, const void *right)
-{
-	double a = *(const double *)left, b = *(const double *)right;
-
-	return (a > b) - (a < b);
-}
-
 static struct spread spread_of(double *samples)
 {
-	qsort(samples, REPEATS, sizeof(*samples), ascending);
+	array_sort(samples, REPEATS);
 	return (struct spread){ samples[REPEATS / 2], samples[0], samples[REPEATS - 1] };
 }
 

@@ -13,7 +13,6 @@ enum style {
 	STYLE_MEMORY,
 	STYLE_PLAIN,
 	STYLE_FAINT,
-	STYLE_COUNT,
 	/* Added to one of the above. */
 	STYLE_BOLD = 0x100,
 	STYLE_INVERSE = 0x200
