@@ -7,7 +7,7 @@
 
 #define REQUEST_FLAG(name) (1U << bpf_core_enum_value(enum req_flag_bits, __REQ_##name))
 
-/* `bi_disk` became `bi_bdev` in 5.12. */
+/* `bi_disk` became `bi_bdev` in 5.12 (commit 309dca309fc3). */
 static __always_inline struct gendisk *bio_disk(struct bio *bio)
 {
 	if (bpf_core_field_exists(bio->bi_bdev))
@@ -15,7 +15,7 @@ static __always_inline struct gendisk *bio_disk(struct bio *bio)
 	return ((struct bio___disk *)bio)->bi_disk;
 }
 
-/* `rq_disk` went in 5.17. A passthrough request may have no disk. */
+/* `rq_disk` went in 5.17 (commit f3fa33acca9f). A passthrough request may have no disk. */
 static __always_inline struct gendisk *request_disk(struct request *request)
 {
 	struct request___disk *old = (void *)request;
@@ -25,7 +25,10 @@ static __always_inline struct gendisk *request_disk(struct request *request)
 	return request->q->disk;
 }
 
-/* Differs between two disks that held one queue id in turn. `diskseq` came in 5.15. */
+/*
+ * Differs between two disks that held one queue id in turn. `diskseq` came in 5.15 (commit
+ * cf179948554a).
+ */
 static __always_inline u64 disk_generation(struct gendisk *disk)
 {
 	if (bpf_core_field_exists(disk->diskseq))
@@ -33,7 +36,10 @@ static __always_inline u64 disk_generation(struct gendisk *disk)
 	return (*(u64 *)disk->disk_name ^ (u64)disk->first_minor << 40) | 1ULL << 63;
 }
 
-/* The work item that a workqueue's thread is running. */
+/*
+ * The work item that a workqueue's thread is running. `worker_private` came in 5.17 (commit
+ * e32cf5dfbe22).
+ */
 static __always_inline u64 worker_current_work(struct task_struct *task)
 {
 	struct task_struct___worker *thread = (void *)task;
@@ -49,8 +55,9 @@ static __always_inline u64 worker_current_work(struct task_struct *task)
 }
 
 /*
- * Bytes and operations a second, with all bits set for no limit. Until io.low went in 6.10, each
- * direction had a pair, with io.max second. BTF shows both forms as flat arrays, so the size tells.
+ * Bytes and operations a second, with all bits set for no limit. Until io.low went in 6.10 (commit
+ * bf20ab538c81), each direction had a pair, with io.max second. BTF shows both forms as flat
+ * arrays, so the size tells.
  */
 static __always_inline void throttle_limits(struct throtl_grp *group, bool write, u64 *bytes,
 					    u32 *operations)
@@ -64,7 +71,10 @@ static __always_inline void throttle_limits(struct throtl_grp *group, bool write
 				      index * sizeof(u32));
 }
 
-/* From 5.11 the current task comes typed, and its fields cost a load and not a helper call. */
+/*
+ * From 5.11 (commit 3ca1032ab7ab) the current task comes typed, and its fields cost a load and not
+ * a helper call.
+ */
 static __always_inline bool tasks_are_typed(void)
 {
 	return bpf_core_enum_value_exists(enum bpf_func_id___typed,

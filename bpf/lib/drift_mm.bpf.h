@@ -1,4 +1,7 @@
-/* Memory fields that moved between kernels. Before 5.16 a "folio" here is a head page. */
+/*
+ * Memory fields that moved between kernels. Before 5.16 (commit 7b230db3b8d3) a "folio" here is a
+ * head page.
+ */
 #pragma once
 
 #include "bpf/lib/base.bpf.h"
@@ -10,6 +13,7 @@
 #define folio_has(folio, flag) \
 	(kernel_word((u64)(folio)) >> bpf_core_enum_value(enum pageflags, flag) & 1)
 
+/* The order moved into `_flags_1` in 6.6 (commit ebc1baf5c9b4). */
 static __always_inline u64 folio_pages(struct folio *folio)
 {
 	struct folio___order *with_field = (void *)folio;

@@ -7,13 +7,13 @@
 /* The agent sets these from the tracepoints' prototypes, and the verifier drops the dead side. */
 const volatile bool kfree_skb_has_reason, kfree_skb_has_receiver, retransmit_has_error;
 
-/* From 5.17, and in later 5.15 releases. */
+/* From 5.17 (commit c504e5c2f964), and in later 5.15 releases. */
 static __always_inline u32 kfree_skb_reason(const volatile u64 *arguments)
 {
 	return kfree_skb_has_reason ? arguments[2] : 0;
 }
 
-/* The socket that a dropped packet was for, or NULL. From 6.11. */
+/* The socket that a dropped packet was for, or NULL. From 6.11 (commit c53795d48ee8). */
 static __always_inline struct sock *kfree_skb_receiver(const u64 *arguments)
 {
 	return kfree_skb_has_receiver ? nullable_argument(arguments, 3) : NULL;
@@ -38,7 +38,7 @@ static __always_inline u32 qdisc_backlog(struct Qdisc *qdisc, u32 usual_length)
 	return bytes;
 }
 
-/* The interface that a connection came in by. The field moved in 5.16. */
+/* The interface that a connection came in by. The field moved in 5.16 (commit 0c0a5ef809f9). */
 static __always_inline int socket_ingress_ifindex(struct sock *sk)
 {
 	if (bpf_core_field_exists(sk->sk_rx_dst_ifindex))

@@ -4,7 +4,7 @@
 #include "bpf/lib/base.bpf.h"
 #include "vmlinux/sched.h"
 
-/* `state` became `__state` in 5.14. */
+/* `state` became `__state` in 5.14 (commit 2f064a59a11f). */
 static __always_inline u32 task_state(struct task_struct *task)
 {
 	if (bpf_core_field_exists(task->__state))
@@ -12,7 +12,10 @@ static __always_inline u32 task_state(struct task_struct *task)
 	return BPF_CORE_READ((struct task_struct___state *)task, state);
 }
 
-/* From 6.12 a task that went to sleep may stay on its run queue until its lag has passed. */
+/*
+ * From 6.12 (commit 152e11f6df29) a task that went to sleep may stay on its run queue until its lag
+ * has passed.
+ */
 static __always_inline bool task_sleeps_on_queue(struct task_struct *task)
 {
 	return bpf_core_field_exists(task->se.sched_delayed) && task->se.sched_delayed;
