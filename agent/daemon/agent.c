@@ -106,7 +106,7 @@ static void take_signal(int number, short what, void *context)
 }
 
 /* Both threads must be at work for the watchdog to hear from us. */
-static void feed_watchdog(int fd, short what, void *context)
+static void ping_watchdog(int fd, short what, void *context)
 {
 	struct agent *agent = context;
 
@@ -136,7 +136,7 @@ static int make_loop(struct agent *agent)
 		if (!agent->signals[i] || event_add(agent->signals[i], NULL))
 			return error_no_memory();
 	}
-	agent->watchdog = event_new(agent->events, -1, EV_PERSIST, feed_watchdog, agent);
+	agent->watchdog = event_new(agent->events, -1, EV_PERSIST, ping_watchdog, agent);
 	agent->hook.worker = worker__new(agent->events, "hook", 0);
 	agent->reloader = worker__new(agent->events, "reload", 0);
 	if (!agent->watchdog || !agent->hook.worker || !agent->reloader)

@@ -22,7 +22,7 @@ struct parse {
 	int err;
 };
 
-/* inih does not tell its handler the line, so count them as they are fed to it. */
+/* inih does not tell its handler the line, so count them as it reads them. */
 static char *next_line(char *line, int size, void *context)
 {
 	struct parse *parse = context;

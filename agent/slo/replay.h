@@ -1,4 +1,4 @@
-/* Runs a recorded table through the agent's learner, with every training taking no time. */
+/* Runs a recorded table through the agent's learner, as if training took no time. */
 #pragma once
 
 #include "agent/slo/learn/learner.h"

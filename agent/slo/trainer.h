@@ -1,4 +1,4 @@
-/* Keeps a learner learning and saved, on workers, so that the event loop only scores. */
+/* Trains and saves a learner on workers, so that the event loop only scores. */
 #pragma once
 
 #include "agent/runtime/worker.h"

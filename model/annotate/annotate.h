@@ -2,14 +2,14 @@
 #pragma once
 
 #include "model/table/read/grid.h"
-#include "model/table/timeline.h"
+#include "model/table/time_index.h"
 
 #define ANNOTATION_MAX_BYTES ((size_t)16 << 20) /* of spans, a warning log or a map */
 #define NORMAL_LABEL "normal"
 
 struct annotator {
 	struct table *table; /* also collects the warnings */
-	struct timeline timeline;
+	struct time_index by_time;
 	struct timestamp_opts times;
 	char *labels[64];
 	size_t label_count;

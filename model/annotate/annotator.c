@@ -21,7 +21,7 @@ int annotator__init(struct annotator *annotator, struct table *table,
 	annotator->row_labels = calloc(table->rows + 1, sizeof(*annotator->row_labels));
 	if (!annotator->row_labels)
 		return error_no_memory();
-	return timeline__init(&annotator->timeline, table);
+	return time_index__init(&annotator->by_time, table);
 }
 
 void annotator__release(struct annotator *annotator)
@@ -29,7 +29,7 @@ void annotator__release(struct annotator *annotator)
 	for (size_t i = 0; i < annotator->label_count; i++)
 		free(annotator->labels[i]);
 	free(annotator->row_labels);
-	timeline__release(&annotator->timeline);
+	time_index__release(&annotator->by_time);
 }
 
 static int label_index(struct annotator *annotator, const char *name, size_t length)
@@ -67,15 +67,15 @@ static int parse_labels(struct annotator *annotator, const char *text, uint64_t 
 
 int annotator__add_span(struct annotator *annotator, double start, double end, const char *label)
 {
-	const struct timeline *timeline = &annotator->timeline;
-	size_t stop = timeline__seek(timeline, end);
+	const struct time_index *by_time = &annotator->by_time;
+	size_t stop = time_index__seek(by_time, end);
 	uint64_t bits;
 	int err = parse_labels(annotator, label, &bits);
 
 	if (err || !bits)
 		return err;
-	for (size_t place = timeline__seek(timeline, start); place < stop; place++)
-		annotator->row_labels[timeline->rows[place]] |= bits;
+	for (size_t place = time_index__seek(by_time, start); place < stop; place++)
+		annotator->row_labels[by_time->rows[place]] |= bits;
 	annotator->span_count++;
 	annotator->first_start = fmin(annotator->first_start, start);
 	return 0;
@@ -90,7 +90,7 @@ int annotator__parse_time(const struct annotator *annotator, const char *cell,
 		return timestamp_parse(cell, style, seconds);
 	*seconds = count.unit ? count.value * count.unit->scale : timestamp_from_epoch(count.value);
 	/* Beside a table of real dates, such a small count cannot be seconds. */
-	if (timeline__at(&annotator->timeline, 0) > YEAR_2000 &&
+	if (time_index__at(&annotator->by_time, 0) > YEAR_2000 &&
 	    !isnan(timestamp_from_serial(*seconds)))
 		*seconds = timestamp_from_serial(*seconds) - style->utc_offset;
 	return 0;
@@ -99,9 +99,9 @@ int annotator__parse_time(const struct annotator *annotator, const char *cell,
 static double distance_from_table(const struct annotator *annotator, const struct grid *grid,
 				  size_t column, const struct timestamp_opts *style)
 {
-	const struct timeline *timeline = &annotator->timeline;
-	double first = timeline__at(timeline, 0),
-	       last = timeline__at(timeline, timeline->count - 1);
+	const struct time_index *by_time = &annotator->by_time;
+	double first = time_index__at(by_time, 0),
+	       last = time_index__at(by_time, by_time->count - 1);
 	double sum = 0, time;
 
 	for (size_t row = 0; row < grid->row_count; row += 1 + grid->row_count / STYLE_ROWS) {
@@ -167,13 +167,13 @@ static char *join_labels(const struct annotator *annotator, uint64_t bits)
 
 static int store_labels(const struct annotator *annotator, struct column *column)
 {
-	const struct timeline *timeline = &annotator->timeline;
+	const struct time_index *by_time = &annotator->by_time;
 	uint64_t previous = 0;
 	char *text = NULL;
 	int err = 0;
 
-	for (size_t place = 0; !err && place < timeline->count; place++) {
-		size_t row = timeline->rows[place];
+	for (size_t place = 0; !err && place < by_time->count; place++) {
+		size_t row = by_time->rows[place];
 
 		if (!text || annotator->row_labels[row] != previous) {
 			free(text);
@@ -196,7 +196,7 @@ static void warn_if_untouched(const struct annotator *annotator)
 	if (annotator->span_count)
 		table__warn(annotator->table,
 			    "no row (%s) is in any span (the first starts at %s); %s",
-			    TIMELINE_RANGE(&annotator->timeline),
+			    TIME_INDEX_RANGE(&annotator->by_time),
 			    timestamp_format(start, annotator->first_start), "check 'zone'");
 }
 

@@ -37,22 +37,22 @@ static void replace_non_numbers(char *text)
 	}
 }
 
-/* Feeds the parser blanks in place of the trees, so that its lines and columns are the file's. */
-struct feed {
+/* Gives the parser blanks in place of the trees, so that its lines and columns are the file's. */
+struct parser_input {
 	const struct model_json *json;
 	size_t at;
 };
 
-static size_t feed_parser(void *buffer, size_t room, void *context)
+static size_t read_piece(void *buffer, size_t room, void *context)
 {
-	struct feed *feed = context;
-	const struct model_survey *survey = &feed->json->survey;
-	const struct whole_file *file = &feed->json->file;
-	size_t size = MIN(room, file->size - feed->at);
-	char *piece = memcpy(buffer, file->data + feed->at, size);
+	struct parser_input *input = context;
+	const struct model_survey *survey = &input->json->survey;
+	const struct whole_file *file = &input->json->file;
+	size_t size = MIN(room, file->size - input->at);
+	char *piece = memcpy(buffer, file->data + input->at, size);
 
-	for (size_t i = 0; i < size; i++, feed->at++)
-		if (feed->at >= survey->trees_start && feed->at < survey->trees_end &&
+	for (size_t i = 0; i < size; i++, input->at++)
+		if (input->at >= survey->trees_start && input->at < survey->trees_end &&
 		    piece[i] != '\n')
 			piece[i] = ' ';
 	return size;
@@ -66,7 +66,7 @@ static int truncated(const char *name)
 static int parse(struct model_json *json, const char *name, const char *parent)
 {
 	struct whole_file *file = &json->file;
-	struct feed feed = { .json = json };
+	struct parser_input input = { .json = json };
 	json_error_t problem;
 	int err = model_survey__take(&json->survey, file->data, file->size, parent);
 
@@ -75,7 +75,7 @@ static int parse(struct model_json *json, const char *name, const char *parent)
 	if (err)
 		return error_set(-err, "%s: %s", name, error_message());
 	replace_non_numbers(file->data);
-	json->root = json_load_callback(feed_parser, &feed, JSON_REJECT_DUPLICATES, &problem);
+	json->root = json_load_callback(read_piece, &input, JSON_REJECT_DUPLICATES, &problem);
 	if (json->root)
 		return 0;
 	if (json_error_code(&problem) == json_error_out_of_memory)

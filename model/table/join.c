@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/table/timeline.h"
+#include "model/table/time_index.h"
+#include "util/array.h"
 #include "util/error.h"
 
 /* Epoch seconds in a double are exact only to a fraction of this. */
@@ -14,62 +15,57 @@
 struct joiner {
 	struct table *result;
 	const struct table *first;
-	struct timeline base;
+	struct time_index base;
 	double tolerance;
 	size_t *rows; /* for each row of the result, the row of the table at hand */
 };
 
-static int ascending(const void *left, const void *right)
-{
-	double a = *(const double *)left, b = *(const double *)right;
-
-	return (a > b) - (a < b);
-}
-
 /* The median distance between distinct times; 0 if there is only one. */
-static int usual_step(const struct timeline *timeline, double *step)
+static int usual_step(const struct time_index *by_time, double *step)
 {
-	double *steps = calloc(timeline->count, sizeof(*steps));
+	double *steps = calloc(by_time->count, sizeof(*steps));
 	size_t count = 0;
 
 	if (!steps)
 		return error_no_memory();
-	for (size_t i = 1; i < timeline->count; i++)
-		if (timeline__at(timeline, i) > timeline__at(timeline, i - 1))
-			steps[count++] = timeline__at(timeline, i) - timeline__at(timeline, i - 1);
-	qsort(steps, count, sizeof(*steps), ascending);
+	for (size_t i = 1; i < by_time->count; i++)
+		if (time_index__at(by_time, i) > time_index__at(by_time, i - 1))
+			steps[count++] =
+				time_index__at(by_time, i) - time_index__at(by_time, i - 1);
+	array_sort(steps, count);
 	*step = steps[count ? (count - 1) / 2 : 0];
 	free(steps);
 	return 0;
 }
 
-static size_t nearest_row(const struct timeline *timeline, double time, double tolerance)
+static size_t nearest_row(const struct time_index *by_time, double time, double tolerance)
 {
-	size_t place = timeline__seek(timeline, time);
+	size_t place = time_index__seek(by_time, time);
 
-	if (place == timeline->count || (place && time - timeline__at(timeline, place - 1) <=
-							  timeline__at(timeline, place) - time))
+	if (place == by_time->count || (place && time - time_index__at(by_time, place - 1) <=
+							 time_index__at(by_time, place) - time))
 		place--;
-	if (fabs(timeline__at(timeline, place) - time) > tolerance + TIME_RESOLUTION)
+	if (fabs(time_index__at(by_time, place) - time) > tolerance + TIME_RESOLUTION)
 		return ROW_NONE;
-	return timeline->rows[place];
+	return by_time->rows[place];
 }
 
-static void warn_of_repeats(struct table *result, const struct timeline *timeline,
+static void warn_of_repeats(struct table *result, const struct time_index *by_time,
 			    const char *source)
 {
 	char text[TIMESTAMP_TEXT_MAX];
 
-	for (size_t i = 1; i < timeline->count; i++) {
-		if (timeline__at(timeline, i) == timeline__at(timeline, i - 1)) {
+	for (size_t i = 1; i < by_time->count; i++) {
+		if (time_index__at(by_time, i) == time_index__at(by_time, i - 1)) {
 			table__warn(result, "%s has several rows at %s; only one is used", source,
-				    timestamp_format(text, timeline__at(timeline, i)));
+				    timestamp_format(text, time_index__at(by_time, i)));
 			return;
 		}
 	}
 }
 
-static int match_rows(struct joiner *joiner, struct join_input *input, const struct timeline *other)
+static int match_rows(struct joiner *joiner, struct join_input *input,
+		      const struct time_index *other)
 {
 	double tolerance = joiner->tolerance, own = 0, base = 0;
 
@@ -81,14 +77,14 @@ static int match_rows(struct joiner *joiner, struct join_input *input, const str
 	warn_of_repeats(joiner->result, other, input->table->source);
 	input->matched = 0;
 	for (size_t i = 0; i < joiner->base.count; i++) {
-		joiner->rows[i] = nearest_row(other, timeline__at(&joiner->base, i), tolerance);
+		joiner->rows[i] = nearest_row(other, time_index__at(&joiner->base, i), tolerance);
 		input->matched += joiner->rows[i] != ROW_NONE;
 	}
 	if (input->matched)
 		return 0;
 	return error_set(EINVAL, "no time in %s (%s) is within %g s of one in %s (%s)",
-			 input->table->source, TIMELINE_RANGE(other), tolerance,
-			 joiner->first->source, TIMELINE_RANGE(&joiner->base));
+			 input->table->source, TIME_INDEX_RANGE(other), tolerance,
+			 joiner->first->source, TIME_INDEX_RANGE(&joiner->base));
 }
 
 static int copy_columns(struct table *result, const struct join_input *input, const size_t *rows)
@@ -120,18 +116,18 @@ static int copy_columns(struct table *result, const struct join_input *input, co
 
 static int add_other(struct joiner *joiner, struct join_input *input)
 {
-	struct timeline other;
-	int err = timeline__init(&other, input->table);
+	struct time_index other;
+	int err = time_index__init(&other, input->table);
 
 	if (!err)
 		err = match_rows(joiner, input, &other);
-	timeline__release(&other);
+	time_index__release(&other);
 	return err ? err : copy_columns(joiner->result, input, joiner->rows);
 }
 
 static int add_first(struct joiner *joiner, struct join_input *input)
 {
-	int err = timeline__init(&joiner->base, input->table);
+	int err = time_index__init(&joiner->base, input->table);
 
 	if (err)
 		return err;
@@ -155,7 +151,7 @@ struct table *table__join(struct join_input *inputs, size_t count, double tolera
 
 	for (size_t i = 1; !err && i < count; i++)
 		err = add_other(&joiner, &inputs[i]);
-	timeline__release(&joiner.base);
+	time_index__release(&joiner.base);
 	free(joiner.rows);
 	if (!err)
 		return joiner.result;

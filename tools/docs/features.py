@@ -12,7 +12,7 @@ INTRODUCTION = """# Features
 
 Each feature also has `NAME_mean` and `NAME_var` over the last four samples. Rates divide by
 measured monotonic time. "Worst" is the highest over CPUs, devices, mounts, interfaces, cgroups or
-workloads. Scale-free features mean the same on any size of host, and only they feed the stock
+workloads. Scale-free features mean the same on any size of host, and only they enter the stock
 model."""
 
 

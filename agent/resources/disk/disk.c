@@ -186,10 +186,10 @@ static void add_load(struct disk_load *host, const struct disk_load *load)
 	host->busy = fmax(host->busy, load->busy);
 }
 
-int disk__measure(struct disk *disk, const struct device_sums *hooked, struct sample *sample,
+int disk__measure(struct disk *disk, const struct device_sums *traced, struct sample *sample,
 		  struct disk_load *host)
 {
-	struct disk_load load = { .sums = *hooked };
+	struct disk_load load = { .sums = *traced };
 	bool busy_is_exact = complete_load(disk, &load, sample->elapsed);
 	int place;
 
@@ -204,14 +204,14 @@ int disk__measure(struct disk *disk, const struct device_sums *hooked, struct sa
 	note_queueing(sample, place, disk->queueing);
 	if (place != NO_PLACE)
 		put_load(sample, place, &load);
-	if (hooked->untimed > FEW_UNTIMED && 2 * hooked->untimed > requests_in(hooked))
-		disk_note_blind_spot(sample, hooked,
+	if (traced->untimed > FEW_UNTIMED && 2 * traced->untimed > requests_in(traced))
+		disk_note_blind_spot(sample, traced,
 				     "most requests of a device carry no time: write 1 to its "
 				     "/sys/block/NAME/queue/iostats");
-	if (hooked->flushes)
-		sample__add_tally(sample, "disk_flushes", place, "", hooked->flushes);
-	if (hooked->untimed)
-		sample__add_tally(sample, "disk_untimed_requests", place, "", hooked->untimed);
+	if (traced->flushes)
+		sample__add_tally(sample, "disk_flushes", place, "", traced->flushes);
+	if (traced->untimed)
+		sample__add_tally(sample, "disk_untimed_requests", place, "", traced->untimed);
 	return place;
 }
 

@@ -35,7 +35,7 @@ bool disk__read_stat(struct disk *disk);
 
 /* Add a disk to the sample, and to `host` unless it is stacked. Returns its place, if it has one.
  */
-int disk__measure(struct disk *disk, const struct device_sums *hooked, struct sample *sample,
+int disk__measure(struct disk *disk, const struct device_sums *traced, struct sample *sample,
 		  struct disk_load *host);
 
 /* Say that queueing at some device goes unseen, in the directions that `sums` has requests in. */

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #define BASELINE_REFRESH 16
-/* Mistakes between runs. They grow while training finds nothing, as when the cause is remote. */
+/* Mistakes before it trains again: more while training finds nothing, as for a remote cause. */
 #define SHORTEST_PATIENCE 6
 #define LONGEST_PATIENCE 48
 #define USEFUL_ACCURACY 0.75

@@ -50,7 +50,7 @@ void slo_learner__release(struct slo_learner *learner);
 void slo_learner__observe(struct slo_learner *learner, const struct metrics *metrics,
 			  enum slo_state state, struct assessment *assessment);
 
-/* The training that is due, or NULL. Give it back, done, before asking for another. */
+/* The training that is due, or NULL. Run it and pass it to __learn() before asking for another. */
 struct training *slo_learner__next_training(struct slo_learner *learner);
 void slo_learner__learn(struct slo_learner *learner, struct training *training);
 

@@ -1,4 +1,4 @@
-/* The slow part of learning. A training shares nothing, so any thread may run it. */
+/* The slow part of learning. It shares nothing, so any thread may run it. */
 #pragma once
 
 #include "agent/slo/learn/baseline.h"
@@ -22,7 +22,7 @@ struct training {
 	struct tan *forecast;
 };
 
-/* A training is empty until examples are added. Without memory for them they are left out. */
+/* It is empty until examples are added. Without memory for them they are left out. */
 struct training *training__new(void);
 void training__add_general(struct training *training, const struct examples *examples);
 void training__add_forecast(struct training *training, const struct examples *examples);

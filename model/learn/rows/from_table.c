@@ -7,14 +7,14 @@
 #include "model/learn/name_list.h"
 #include "model/learn/parallel.h"
 #include "model/learn/rows/labels.h"
-#include "model/learn/rows/timeline.h"
+#include "model/learn/rows/row_order.h"
 #include "util/error.h"
 
 /* A dataset in the making. */
 struct builder {
 	const struct table *table;
-	struct timeline *timeline;
-	size_t *slots; /* the dataset's row for each entry of the timeline, or ROW_NONE */
+	struct row_order *order;
+	size_t *slots; /* the dataset's row for each entry of `order`, or ROW_NONE */
 	struct dataset *dataset;
 };
 
@@ -31,12 +31,12 @@ static int builder__start(struct builder *builder, const struct column *group,
 	if (rows * count > TABLE_MAX_CELLS)
 		return error_set(E2BIG, "%zu rows of %zu features are more than %d values", rows,
 				 count, TABLE_MAX_CELLS);
-	builder->timeline = timeline__new(builder->table, group);
+	builder->order = row_order__new(builder->table, group);
 	builder->slots = calloc(rows + 1, sizeof(*builder->slots));
 	builder->dataset = dataset__new(rows, names, count);
-	if (!builder->timeline || !builder->slots || !builder->dataset)
+	if (!builder->order || !builder->slots || !builder->dataset)
 		return error_no_memory();
-	builder->dataset->group_count = builder->timeline->group_count;
+	builder->dataset->group_count = builder->order->group_count;
 	return 0;
 }
 
@@ -64,8 +64,8 @@ static int fill_feature(void *context, size_t feature, unsigned int worker)
 		return error_set(EINVAL, "%s: column '%s' holds text, and the model needs numbers",
 				 builder->table->source, column->name);
 	if (column)
-		timeline__fill(builder->timeline, column->numbers, &window, builder->slots,
-			       dataset__column(builder->dataset, feature));
+		row_order__fill(builder->order, column->numbers, &window, builder->slots,
+				dataset__column(builder->dataset, feature));
 	return 0;
 }
 
@@ -73,7 +73,7 @@ static struct dataset *builder__finish(struct builder *builder, int err)
 {
 	if (!err)
 		err = parallel_for(builder->dataset->feature_count, 0, fill_feature, builder);
-	free(builder->timeline);
+	free(builder->order);
 	free(builder->slots);
 	if (!err)
 		return builder->dataset;
@@ -160,7 +160,7 @@ static int start_with_features(struct builder *builder, const struct dataset_spe
 	return err;
 }
 
-/* Give the dataset its labels and groups, in the timeline's order. */
+/* Give the dataset its labels and groups, in the rows' order. */
 static int read_labels(struct builder *builder, const struct dataset_spec *spec)
 {
 	const struct table *table = builder->table;
@@ -173,8 +173,8 @@ static int read_labels(struct builder *builder, const struct dataset_spec *spec)
 	else if (!err && spec->label)
 		err = labels_from_column(dataset, table, table__find(table, spec->label), labels);
 	for (size_t i = 0; !err && i < table->rows; i++) {
-		dataset->labels[i] = labels[builder->timeline->entries[i].row];
-		dataset->groups[i] = builder->timeline->entries[i].group;
+		dataset->labels[i] = labels[builder->order->entries[i].row];
+		dataset->groups[i] = builder->order->entries[i].group;
 	}
 	free(labels);
 	return err;
@@ -198,7 +198,7 @@ static int keep_rows(struct builder *builder, const struct dataset_spec *spec, s
 		if (builder->slots[i] == ROW_NONE)
 			continue;
 		if (origins)
-			origins[kept] = builder->timeline->entries[i].row;
+			origins[kept] = builder->order->entries[i].row;
 		if (dataset->current)
 			dataset->current[kept] = dataset->labels[i];
 		dataset->labels[kept] = label;
@@ -230,7 +230,7 @@ struct dataset *dataset__for_features(const struct table *table, const char *con
 	int err = builder__start(&builder, group ? table__find(table, group) : NULL, names, count);
 
 	for (size_t i = 0; !err && i < table->rows; i++) {
-		const struct timeline_entry *entry = &builder.timeline->entries[i];
+		const struct row_order_entry *entry = &builder.order->entries[i];
 
 		builder.slots[i] = entry->row;
 		builder.dataset->groups[entry->row] = entry->group;

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "model/learn/rows/timeline.h"
+#include "model/learn/rows/row_order.h"
 #include "util/array.h"
 #include "util/error.h"
 

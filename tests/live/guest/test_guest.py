@@ -179,7 +179,7 @@ def test_a_small_memlock_limit_does_no_harm(stalldx):
     assert diagnosis["not_assessed"] == []
 
 
-def test_without_a_jit_each_collector_has_its_own_switch_hook(stalldx, stage, tmp_path):
+def test_without_a_jit_each_collector_has_its_own_switch_tracer(stalldx, stage, tmp_path):
     jit = Path("/proc/sys/net/core/bpf_jit_enable")
     stage.undo("write", jit, jit.read_text())
     try:

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "model/learn/rows/timeline.h"
+#include "model/learn/rows/row_order.h"
 #include "model/learn/validate/measures.h"
 #include "tools/cli/model/evaluation.h"
 #include "tools/cli/model/verbs.h"

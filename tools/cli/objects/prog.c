@@ -114,7 +114,7 @@ static const struct cli_keyword keywords[] = {
 static const struct cli_verb verbs[] = {
 	{ .name = "show",
 	  .alias = "list",
-	  .help = "list the programs with their hooks, runs and cost",
+	  .help = "list the programs with their events, runs and cost",
 	  .keywords = keywords,
 	  .run = show },
 	{ 0 },

@@ -108,7 +108,7 @@ Test(disk_stat, slow_writes_that_nobody_awaited_are_no_queue)
 	cr_assert_eq(queueing_measure(&sums, DIRECTION_WRITE, &nvme, 1, 1).queued, 0);
 }
 
-Test(disk_stat, with_iostats_off_the_hooks_counts_stay)
+Test(disk_stat, with_iostats_off_the_tracers_counts_stay)
 {
 	struct disk_stat still = { .requests = { 70 } };
 	struct device_sums sums = reads(32, 8e-3);

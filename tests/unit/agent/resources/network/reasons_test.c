@@ -22,7 +22,7 @@ static void read_kernel(const struct constant *constants)
 	btf__free(btf);
 }
 
-Test(drop_reasons, a_kernel_without_them_needs_the_other_hooks)
+Test(drop_reasons, a_kernel_without_them_needs_the_other_tracers)
 {
 	read_kernel(NULL);
 	cr_assert(!reasons.covers_sockets && !reasons.covers_backlog && !reasons.qdisc_reason);

@@ -1,4 +1,4 @@
-#include "model/learn/rows/timeline.h"
+#include "model/learn/rows/row_order.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -18,12 +18,12 @@ const char *cell_as_text(const struct column *column, size_t row, char buffer[CE
 }
 
 /* Rows that have no group form one together. */
-static int number_groups(struct timeline *timeline, const struct column *group)
+static int number_groups(struct row_order *order, const struct column *group)
 {
 	json_t *numbers = json_object();
 	int err = numbers ? 0 : error_no_memory();
 
-	for (size_t row = 0; !err && row < timeline->count; row++) {
+	for (size_t row = 0; !err && row < order->count; row++) {
 		char buffer[CELL_TEXT_MAX];
 		const char *text = cell_as_text(group, row, buffer), *name = text ? text : "";
 
@@ -31,17 +31,17 @@ static int number_groups(struct timeline *timeline, const struct column *group)
 		    json_object_set_new_nocheck(numbers, name,
 						json_integer(json_object_size(numbers))))
 			err = error_no_memory();
-		timeline->entries[row].group = json_integer_value(json_object_get(numbers, name));
+		order->entries[row].group = json_integer_value(json_object_get(numbers, name));
 	}
 	if (json_object_size(numbers))
-		timeline->group_count = json_object_size(numbers);
+		order->group_count = json_object_size(numbers);
 	json_decref(numbers);
 	return err;
 }
 
 static int by_group_and_row(const void *left, const void *right)
 {
-	const struct timeline_entry *a = left, *b = right;
+	const struct row_order_entry *a = left, *b = right;
 
 	if (a->group != b->group)
 		return a->group < b->group ? -1 : 1;
@@ -50,12 +50,12 @@ static int by_group_and_row(const void *left, const void *right)
 
 static int by_time(const void *left, const void *right)
 {
-	const struct timeline_entry *a = left, *b = right;
+	const struct row_order_entry *a = left, *b = right;
 
 	return (a->time > b->time) - (a->time < b->time);
 }
 
-static void order_group(struct timeline_entry *entries, size_t count)
+static void order_group(struct row_order_entry *entries, size_t count)
 {
 	bool rising = true, distinct = true;
 
@@ -73,25 +73,24 @@ static void order_group(struct timeline_entry *entries, size_t count)
 		qsort(entries, count, sizeof(*entries), by_group_and_row);
 }
 
-struct timeline *timeline__new(const struct table *table, const struct column *group)
+struct row_order *row_order__new(const struct table *table, const struct column *group)
 {
-	struct timeline *timeline =
-		calloc(1, sizeof(*timeline) + table->rows * sizeof(*timeline->entries));
+	struct row_order *order = calloc(1, sizeof(*order) + table->rows * sizeof(*order->entries));
 	const struct column *time = table__time(table);
-	struct timeline_entry *entries;
+	struct row_order_entry *entries;
 
-	if (!timeline) {
+	if (!order) {
 		error_no_memory();
 		return NULL;
 	}
-	entries = timeline->entries;
-	timeline->count = table->rows;
-	timeline->group_count = 1;
+	entries = order->entries;
+	order->count = table->rows;
+	order->group_count = 1;
 	for (size_t row = 0; row < table->rows; row++)
-		entries[row] = (struct timeline_entry){ row, 0, time ? time->numbers[row] : NAN };
+		entries[row] = (struct row_order_entry){ row, 0, time ? time->numbers[row] : NAN };
 	if (group) {
-		if (number_groups(timeline, group)) {
-			free(timeline);
+		if (number_groups(order, group)) {
+			free(order);
 			return NULL;
 		}
 		qsort(entries, table->rows, sizeof(*entries), by_group_and_row);
@@ -101,21 +100,21 @@ struct timeline *timeline__new(const struct table *table, const struct column *g
 			end++;
 		order_group(entries + start, end - start);
 	}
-	return timeline;
+	return order;
 }
 
-void timeline__fill(const struct timeline *timeline, const double *numbers,
-		    const struct window_feature *window, const size_t *slots, float *out)
+void row_order__fill(const struct row_order *order, const double *numbers,
+		     const struct window_feature *window, const size_t *slots, float *out)
 {
 	double recent[WINDOW_MAX_ROWS];
 	size_t seen = 0;
 
-	for (size_t i = 0; i < timeline->count; i++) {
-		double number = numbers[timeline->entries[i].row];
+	for (size_t i = 0; i < order->count; i++) {
+		double number = numbers[order->entries[i].row];
 		float value = number;
 
 		if (window->rows > 1) {
-			if (i && timeline->entries[i].group != timeline->entries[i - 1].group)
+			if (i && order->entries[i].group != order->entries[i - 1].group)
 				seen = 0;
 			recent[seen++ % window->rows] = number;
 			value = window_summarise(window->statistic, recent,
