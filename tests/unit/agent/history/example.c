@@ -29,7 +29,7 @@ static void add_fault(struct verdict *verdict, float waiters)
 				0.75F,
 				NAN,
 				HOSTILE_NAME,
-				"build",
+				.user = "build",
 				-5,
 				1,
 				"init",
