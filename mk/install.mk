@@ -43,10 +43,9 @@ install: all manual
 		'$(INSTALL_ROOT)/lib/sysusers.d/stalldx.conf'
 	$(Q)install -D -m 644 -t '$(INSTALL_ROOT)/share/stalldx' $(PACKAGING)/stalldx.conf \
 		$(PACKAGING)/fleet/*
-	$(Q)install -D -m 644 -t '$(INSTALL_ROOT)/share/doc/stalldx' LICENSE \
-		$(wildcard CHANGELOG.md)
-	$(Q)sed 's|](docs/|](|g' README.md | \
-		install -m 644 /dev/stdin '$(INSTALL_ROOT)/share/doc/stalldx/README.md'
+	$(Q)install -D -m 644 -t '$(INSTALL_ROOT)/share/doc/stalldx' LICENSE
+	$(Q)for page in README.md CHANGELOG.md; do sed 's|](docs/|](|g' $$page | \
+		install -m 644 /dev/stdin '$(INSTALL_ROOT)/share/doc/stalldx/'$$page || exit; done
 	$(Q)find docs -type f -printf '%P\0' | \
 		xargs -0 -I{} install -D -m 644 docs/{} '$(INSTALL_ROOT)/share/doc/stalldx/{}'
 
