@@ -215,15 +215,19 @@ def test_a_client_may_send_many_requests_ahead_if_it_reads_the_answers(agent):
         assert client.makefile("rb").read().count(b"HTTP/1.") == count + 1
 
 
-def test_an_answer_that_was_cut_short_is_an_error(agent):
+@pytest.mark.parametrize("answer, message", [
+    (b"HTTP/1.0 200 OK\r\nContent-Length: 3\r\n\r\n{}", "reset"),
+    (b"", "Protocol error"), (b"hello\r\n\r\n{}", "Protocol error"),
+    (b'HTTP/1.0 503 Busy\r\n\r\n{"error": "come back later"}', "come back later")])
+def test_a_cut_short_garbled_or_refusing_answer_is_an_error(agent, answer, message):
     with socket.create_server(str(agent.socket), family=socket.AF_UNIX) as server, \
             ThreadPoolExecutor(1) as pool:
         server.settimeout(20)
         result = pool.submit(agent.run, "status", status=255)
         with server.accept()[0] as connection:
             connection.recv(4096)
-            connection.sendall(b"HTTP/1.0 200 OK\r\nContent-Length: 3\r\n\r\n{}")
-        assert "reset" in result.result().stderr
+            connection.sendall(answer)
+        assert message in result.result().stderr
 
 
 @pytest.mark.parametrize("umask", [0, 0o077])
