@@ -5,6 +5,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "agent/core/names/parties.h"
 #include "util/duration.h"
 #include "util/error.h"
 
@@ -13,11 +14,15 @@
 #define ARMED_SAMPLES 10
 /* A tick this much later than it was due means that we, or the whole machine, stood still. */
 #define PAUSE_SECONDS 2.0
+/* An incident opens with its first finding, so a new party's names are worth a short wait. */
+#define NAMING_SECONDS 0.05
+#define NAMING_SHARE_OF_INTERVAL 0.2
 
 struct monitor {
 	struct stacks *stacks;
 	struct sampler *sampler;
 	struct classifier *classifier;
+	struct lookups *lookups;
 	int timer;
 	double interval;
 	bool always_attribute;
@@ -59,7 +64,8 @@ static int start(struct monitor *monitor, const struct monitor_options *options)
 	monitor->classifier = classifier__open(options->model_path);
 	monitor->sampler =
 		monitor->classifier ? sampler__open(monitor->stacks, options->debug) : NULL;
-	if (!monitor->sampler)
+	monitor->lookups = monitor->sampler ? lookups__open("") : NULL;
+	if (!monitor->lookups)
 		return -errno;
 	monitor->always_attribute = options->always_attribute;
 	for (int id = 0; id < RESOURCE_COUNT; id++)
@@ -83,6 +89,7 @@ void monitor__close(struct monitor *monitor)
 {
 	if (!monitor)
 		return;
+	lookups__close(monitor->lookups);
 	sampler__close(monitor->sampler);
 	stacks__close(monitor->stacks);
 	classifier__close(monitor->classifier);
@@ -131,6 +138,8 @@ struct record *monitor__next(struct monitor *monitor)
 	classifier__assess(monitor->classifier, &record->sample, &record->verdict);
 	arm_likely_collectors(monitor, &record->verdict);
 	stacks__send(monitor->stacks);
+	verdict__name_parties(&record->verdict, monitor->lookups,
+			      fmin(NAMING_SECONDS, NAMING_SHARE_OF_INTERVAL * monitor->interval));
 	record->missed = expirations - 1;
 	record->tick_us = (clock_seconds(CLOCK_MONOTONIC) - started) * 1e6;
 	/* After a late tick the next would follow at once, and measure next to nothing. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/daemon/state.h"
+#include "agent/core/names/parties.h"
 #include "agent/runtime/log.h"
 #include "util/duration.h"
 
@@ -37,7 +38,7 @@ static void log_incident(const json_t *incident, bool opened)
 	}
 	if (culprit)
 		snprintf(blame, sizeof(blame), " Culprit: %s %s", json_text_at(culprit, "comm"),
-			 json_text_at(culprit, "cgroup"));
+			 party_service_or_cgroup(culprit));
 	length = strlen(blame);
 	if (objective)
 		snprintf(blame + length, sizeof(blame) - length, " Objective %s: %s",

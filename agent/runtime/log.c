@@ -9,10 +9,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/runtime/thread.h"
 #include "util/duration.h"
 #include "util/error.h"
 #include "util/text.h"
+#include "util/thread.h"
 #include "util/timestamp.h"
 
 /* Lines queue in a pipe, and those that find it full are counted and dropped. */

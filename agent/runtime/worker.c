@@ -7,10 +7,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "agent/runtime/thread.h"
 #include "util/duration.h"
 #include "util/error.h"
 #include "util/text.h"
+#include "util/thread.h"
 
 struct worker {
 	char name[16];

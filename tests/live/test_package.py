@@ -18,7 +18,7 @@ pytestmark = pytest.mark.skipif(
     reason="installs the package: make test-package runs it in a guest")
 
 PATIENCE = 60
-CAP_BPF = 39
+CAP_DAC_READ_SEARCH, CAP_BPF = 2, 39
 CONFIG, STATE = Path("/etc/stalldx/stalldx.conf"), Path("/var/lib/stalldx")
 EVENTS, HOOK_STATUS = STATE / "hook-events", STATE / "hook-status"
 AS_NOBODY = "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
@@ -123,7 +123,8 @@ def test_the_unit_starts_with_every_collector_and_drops_its_rights():
     assert_collectors_up()
     for task in Path("/proc", unit("MainPID"), "task").iterdir():
         fields = proc_fields(task / "status")
-        assert int(fields["CapPrm"], 16) & ~(1 << CAP_BPF) == 0 and int(fields["CapAmb"], 16) == 0
+        assert int(fields["CapPrm"], 16) & ~(1 << CAP_BPF) == 1 << CAP_DAC_READ_SEARCH
+        assert int(fields["CapAmb"], 16) == 0
         assert "0" not in fields["Uid"].split()
     assert not run("journalctl", "--quiet", "--unit", "stalldx", "--priority=warning")
 
@@ -134,6 +135,49 @@ def test_an_injected_fault_is_named_and_the_hook_hears_of_it(incident):
              == ["open", "close"], PATIENCE)
     rights = proc_fields(HOOK_STATUS)
     assert [int(rights[name], 16) for name in ("CapInh", "CapPrm", "CapEff", "CapAmb")] == [0] * 4
+
+
+def test_the_first_hook_event_names_the_unit(incident):
+    events = wait_for(lambda: [each for each in hook_events() if each["id"] == incident["id"]],
+                      PATIENCE)
+    parties = [party for finding in events[0]["findings"]
+               for party in finding["culprits"] + finding["victims"]
+               if party["cgroup"] == "/system.slice/spinners.service"]
+    assert {party["service"] for party in parties} == {"spinners.service"}
+
+
+@contextmanager
+def spinning(unit_name, *options):
+    run("systemd-run", f"--unit={unit_name}", "--property=CPUAffinity=1", *options,
+        f"--property=RuntimeMaxSec={PATIENCE}", "/bin/sh", "-c",
+        "for i in 1 2 3; do while :; do :; done & done; wait")
+    try:
+        yield
+    finally:
+        run("systemctl", "stop", unit_name)
+
+
+def test_the_unit_names_templates_users_and_a_container_from_private_files():
+    """The container is a scope and a file as Docker would make them."""
+    template, container = r"job@a\x2db.service", "d1" * 32
+    config = Path("/var/lib/docker/containers", container, "config.v2.json")
+    config.parent.mkdir(parents=True, mode=0o700)
+    config.write_text(json.dumps({"ID": container, "Name": "/web"}))
+    config.chmod(0o600)
+    scope = subprocess.Popen(["systemd-run", "--scope", f"--unit=docker-{container}", "timeout",
+                              str(PATIENCE), "taskset", "-c", "1", "sh", "-c",
+                              "while :; do :; done"])
+
+    def named():
+        return {(party["service"], party["user"]) for fault in holding()
+                for party in fault["culprits"] + fault["victims"]}
+
+    try:
+        with spinning(template, "--uid=stalldx"):
+            wait_for(lambda: named() >= {(template, "stalldx"), ("web", "root")}, PATIENCE)
+    finally:
+        scope.terminate()
+        scope.wait()
 
 
 def test_the_sandbox_hides_neither_a_full_tmpfs_nor_a_full_disk():

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "agent/core/features.h"
+#include "agent/core/names/parties.h"
 #include "tools/cli/cli.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -93,10 +94,10 @@ static void render_parties(FILE *out, const char *heading, const json_t *parties
 {
 	for (size_t i = 0; i < render_parties_shown(parties); i++) {
 		const json_t *party = json_array_get(parties, i);
-		const char *cgroup = json_text_at(party, "cgroup");
+		const char *service = party_service_or_cgroup(party);
 
 		fprintf(out, "    %-9s %s%s%s  %s\n", heading, PARTY_NAME(party),
-			*cgroup ? "  " : "", PRINTABLE(cgroup), PARTY_AMOUNT(party, waits));
+			*service ? "  " : "", PRINTABLE(service), PARTY_AMOUNT(party, waits));
 	}
 }
 

@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "agent/runtime/log.h"
-#include "agent/runtime/thread.h"
 #include "util/error.h"
 #include "util/text.h"
+#include "util/thread.h"
 
 #define MESSAGES_MAX 256
 /* After a backlog, messages beyond these few are freed. */

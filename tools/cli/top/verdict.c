@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tools/cli/render.h"
+#include "agent/core/names/parties.h"
 #include "tools/cli/top/screen.h"
 
 #define TERM_WIDTH 10
@@ -58,12 +59,12 @@ static void write_parties(struct block *block, const json_t *fault, bool waits, 
 	for (int i = 0; i < rows && i < (int)json_array_size(parties); i++, block->row++) {
 		const json_t *party =
 			waits && rows == 1 ? render_main_victim(fault) : json_array_get(parties, i);
-		const char *cgroup = json_text_at(party, "cgroup");
+		const char *service = party_service_or_cgroup(party);
 		struct pen pen = begin_term(block, i ? "" : waits ? "victim" : "culprit");
 
 		pen__write(&pen, STYLE_PLAIN | STYLE_BOLD, "%s", PARTY_NAME(party));
 		pen__write(&pen, STYLE_PLAIN, "  %s", PARTY_AMOUNT(party, waits));
-		pen__write(&pen, STYLE_FAINT, "  %s%s", *cgroup ? "cgroup " : "", cgroup);
+		pen__write(&pen, STYLE_FAINT, "  %s%s", *service == '/' ? "cgroup " : "", service);
 	}
 }
 

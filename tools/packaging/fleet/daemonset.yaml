@@ -77,6 +77,9 @@ spec:
               mountPath: /var/lib/stalldx
             - name: run
               mountPath: /run/stalldx
+            - name: container-names
+              mountPath: /var/log/containers
+              readOnly: true
       # Do not add the node's root: readOnly covers neither the mounts below it nor its sockets.
       volumes:
         - name: state
@@ -85,3 +88,8 @@ spec:
             type: DirectoryOrCreate
         - name: run
           emptyDir: {}
+        # Only links, whose names give each container's pod. The logs behind them stay outside.
+        - name: container-names
+          hostPath:
+            path: /var/log/containers
+            type: DirectoryOrCreate

@@ -1,4 +1,4 @@
-#include "agent/runtime/thread.h"
+#include "util/thread.h"
 
 #include <math.h>
 #include <signal.h>
@@ -10,21 +10,19 @@
 
 #define STACK_BYTES (1 << 20)
 
+/* Signals are the main thread's, but for the one by which libpsx drops every thread's rights. */
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context)
 {
-	static const int loop_signals[] = { SIGHUP, SIGINT, SIGTERM };
 	pthread_attr_t attributes;
-	sigset_t blocked, before;
+	sigset_t blocked;
 	int code;
 
-	sigemptyset(&blocked);
-	for (size_t i = 0; i < sizeof(loop_signals) / sizeof(*loop_signals); i++)
-		sigaddset(&blocked, loop_signals[i]);
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGSYS);
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_BYTES);
-	pthread_sigmask(SIG_BLOCK, &blocked, &before);
+	pthread_attr_setsigmask_np(&attributes, &blocked);
 	code = pthread_create(thread, &attributes, run, context);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	pthread_attr_destroy(&attributes);
 	if (code)
 		return error_set(code, "cannot start the %s thread: %s", name, strerror(code));
