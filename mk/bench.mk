@@ -13,6 +13,21 @@ bench: lab $(BUILD)/tools/bench/cost/net/empty.bpf.o
 bench-slo: $(BUILD)/stalldx
 	$(Q)STALLDX=$(abspath $<) $(PYTHON) -m tools.lab.service.follow $(OPTIONS)
 
+# make bench-history FROM=run.db   reports over that recording, repeated to 30 days (docs/history.md)
+.PHONY: bench-history
+MONTH := $(BUILD)/bench/month.db
+
+$(BUILD)/repeat-history: $(BUILD)/tools/bench/history/repeat.o $(LIBRARY_OBJECTS)
+	$(link)
+
+bench-history: $(BUILD)/repeat-history $(BUILD)/stalldx
+	$(if $(FROM),,$(error give FROM, a store from 'stalldx record'))
+	$(install_packages) time
+	$(Q)mkdir -p $(dir $(MONTH)) && rm -f $(MONTH) && $< '$(FROM)' $(MONTH) 30
+	$(Q)for until in 01T12:00 02T00:00 08T00:00 31T00:00; do \
+		/usr/bin/time -f "until 2026-01-$$until: %e s, %M kB" $(BUILD)/stalldx report \
+			file $(MONTH).html data $(MONTH) until 2026-01-$${until}Z; done
+
 # make bench-tan [DATA=/dir]   the TAN's speed and, given the public tables, its accuracy
 .PHONY: bench-tan
 

@@ -6,6 +6,12 @@
 #include "util/array.h"
 #include "util/text.h"
 
+double sample_length(const struct sample *sample)
+{
+	return sample->elapsed >= 0.001 && sample->elapsed <= 86400 ? sample->elapsed
+								    : INTERVAL_DEFAULT;
+}
+
 int record__copy(struct record *to, const struct record *from)
 {
 	verdict__copy(&to->verdict, &from->verdict);

@@ -31,12 +31,16 @@ struct record {
 struct span {
 	double since, until; /* seconds since the epoch, inclusive */
 	bool details;	     /* also read places, readings, histograms and tallies */
+	bool coarse;	     /* take a rollup for its samples */
 };
 
-#define ALL_TIME ((struct span){ -INFINITY, INFINITY, false })
+#define ALL_TIME ((struct span){ .since = -INFINITY, .until = INFINITY })
 
 /* Anything but 0 ends the scan, and is its result. The record is good only during the visit. */
 typedef int (*record_visitor)(void *context, const struct record *record);
+
+/* How long a sample took; one with no plausible length gets the default interval. */
+double sample_length(const struct sample *sample);
 
 /* Without extras and remarks. */
 int record__copy(struct record *to, const struct record *from);

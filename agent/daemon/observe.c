@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/daemon/state.h"
 #include "agent/core/names/parties.h"
+#include "agent/daemon/state.h"
 #include "agent/runtime/log.h"
 #include "util/duration.h"
 
@@ -22,7 +22,7 @@ const char *agent__collector_failure(const struct agent *agent, enum resource_id
 	return *failure ? failure : NULL;
 }
 
-static void log_incident(const json_t *incident, bool opened)
+static void log_incident(const json_t *incident, enum incident_event event)
 {
 	const json_t *findings = json_object_get(incident, "findings"), *finding;
 	const json_t *first = json_array_get(findings, 0);
@@ -43,8 +43,9 @@ static void log_incident(const json_t *incident, bool opened)
 	if (objective)
 		snprintf(blame + length, sizeof(blame) - length, " Objective %s: %s",
 			 json_text_at(objective, "name"), json_text_at(objective, "summary"));
-	if (opened)
-		log_warning("incident %ld opened: %s (%s). %s%s", incident_id(incident), faults,
+	if (event != INCIDENT_CLOSE)
+		log_warning("incident %ld %s: %s (%s). %s%s", incident_id(incident),
+			    event == INCIDENT_OPEN ? "opened" : "changed", faults,
 			    json_text_at(incident, "severity"), json_text_at(first, "summary"),
 			    blame);
 	else
@@ -53,9 +54,9 @@ static void log_incident(const json_t *incident, bool opened)
 			 faults, json_text_at(incident, "severity"), blame);
 }
 
-static json_t *make_event(const struct agent *agent, json_t *incident, bool opened)
+static json_t *make_event(const struct agent *agent, json_t *incident, enum incident_event kind)
 {
-	json_t *input = json_pack("{ssso}", "event", opened ? "open" : "close", "host",
+	json_t *input = json_pack("{ssso}", "event", incident_event_name(kind), "host",
 				  json_text(agent->host));
 	char *line = json_object_update(input, incident)
 			     ? NULL
@@ -72,10 +73,9 @@ void agent__announce(void *context, enum incident_event event, json_t *incident)
 	struct agent *agent = context;
 
 	agent->incidents += event == INCIDENT_OPEN;
-	log_incident(incident, event == INCIDENT_OPEN);
+	log_incident(incident, event);
 	if (agent->settings.hook)
-		archive__announce(agent->archive,
-				  make_event(agent, incident, event == INCIDENT_OPEN));
+		archive__announce(agent->archive, make_event(agent, incident, event));
 	if (event == INCIDENT_CLOSE)
 		slo__close_incident(agent->slo, incident);
 }

@@ -1,4 +1,4 @@
-/* Samples, incident incidents and hook events that wait to be written. */
+/* Samples, incidents and hook events that wait to be written. */
 #pragma once
 
 #include "agent/history/encoding/chunk.h"

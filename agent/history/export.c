@@ -10,6 +10,7 @@
 #include "util/error.h"
 #include "util/text.h"
 
+#define LABELS_MAX 1024
 #define NUMBERS_MAX (FEATURE_COUNT + EXTRAS_MAX)
 
 enum text_column {
@@ -24,18 +25,18 @@ static const char *const text_names[TEXT_COLUMNS] = { "verdict", "operator", "la
 
 struct row {
 	double time, numbers[NUMBERS_MAX];
-	char texts[TEXT_COLUMNS][FINDINGS_MAX * VERDICT_NAME_MAX];
-	bool in_incident;
+	char texts[TEXT_COLUMNS][LABELS_MAX];
+	bool labelled;
 };
 
 /* A first pass finds the columns and counts the rows, and a second hands them to `put`. */
 struct export
 {
-	json_t *incidents;
-	size_t next_incident; /* the first that does not end before the current row */
+	json_t *incidents, *open;
+	size_t next_incident; /* the first that starts after the current row */
 	const char *names[NUMBERS_MAX];
 	char extra_names[EXTRAS_MAX][EXTRA_NAME_MAX];
-	size_t number_count, rows, incident_rows, rows_put, stride;
+	size_t number_count, rows, labelled_rows, rows_put, stride;
 	struct row row;
 	int (*put)(struct export * export);
 	struct table_writer *writer;
@@ -51,18 +52,108 @@ static size_t find_extra(const struct export *export, const char *name)
 	return column;
 }
 
-static const json_t *incident_at(struct export *export, double time)
+/* Times are stored to the millisecond. */
+static bool covers(const json_t *object, const char *end, double time)
 {
-	const json_t *incident;
+	return json_number_at(object, "start") <= time + 0.0005 &&
+	       json_number_at(object, end) >= time - 0.0005;
+}
+
+/* Keep `open` at the incidents that cover a time, which are in the order of their starts. */
+static void follow_incidents(struct export *export, double time)
+{
+	json_t *next;
 
 	/* After the clock stepped back, look again from the start. */
-	if (time < export->row.time)
+	if (time < export->row.time) {
 		export->next_incident = 0;
+		json_array_clear(export->open);
+	}
 	export->row.time = time;
-	while ((incident = json_array_get(export->incidents, export->next_incident)) &&
-	       json_number_at(incident, "last") < time - 0.0005)
+	while ((next = json_array_get(export->incidents, export->next_incident)) &&
+	       json_number_at(next, "start") <= time + 0.0005) {
+		json_array_append(export->open, next);
 		export->next_incident++;
-	return json_number_at(incident, "start") <= time + 0.0005 ? incident : NULL;
+	}
+	for (size_t i = json_array_size(export->open); i--;)
+		if (!covers(json_array_get(export->open, i), "last", time))
+			json_array_remove(export->open, i);
+}
+
+/* The open incident that a finding went to, or NULL. The place of some faults wanders. */
+static const json_t *incident_of(const struct export *export, const struct finding *finding)
+{
+	const json_t *incident, *own, *near = NULL;
+	size_t i, j;
+
+	json_array_foreach(export->open, i, incident) {
+		json_array_foreach(json_object_get(incident, "findings"), j, own) {
+			if (strcmp(json_text_at(own, "name"), finding->name) != 0 ||
+			    !covers(own, "end", export->row.time))
+				continue;
+			if (!strcmp(json_text_at(own, "where"), finding->where))
+				return incident;
+			near = incident;
+		}
+	}
+	return near;
+}
+
+/* Add the parts of a label that a list of them lacks. `normal` stands only alone. */
+static void join(char list[LABELS_MAX], const char *label)
+{
+	for (const char *end; *label; label = end + !!*end) {
+		char part[LABELS_MAX], padded[LABELS_MAX + 2];
+		size_t length = strcmp(list, "normal") != 0 ? strlen(list) : 0;
+
+		end = strchrnul(label, '+');
+		snprintf(part, sizeof(part), "+%.*s+", (int)(end - label), label);
+		snprintf(padded, sizeof(padded), "+%s+", list);
+		if (!strstr(padded, part) && (!length || strcmp(part, "+normal+") != 0))
+			snprintf(list + length, LABELS_MAX - length, "%s%.*s", length ? "+" : "",
+				 (int)(end - label), label);
+	}
+}
+
+/* A label replaces the faults of its own incident, and leaves those of others as they are. */
+static void label_row(struct export *export, const struct record *record)
+{
+	const char *recorded = json_text_at(record->remarks, "label");
+	char(*texts)[LABELS_MAX] = export->row.texts;
+	const json_t *incident;
+	size_t i;
+
+	text_copy(texts[VERDICT], LABELS_MAX, "normal");
+	text_copy(texts[LABEL], LABELS_MAX, "normal");
+	*texts[OPERATOR] = '\0';
+	for (i = 0; i < record->verdict.finding_count; i++) {
+		const struct finding *finding = &record->verdict.findings[i];
+		const char *label = json_text_at(incident_of(export, finding), "label");
+
+		join(texts[VERDICT], finding->name);
+		join(texts[LABEL], *label ? label : finding->name);
+		join(texts[OPERATOR], label);
+	}
+	json_array_foreach(export->open, i, incident) {
+		const char *label = json_text_at(incident, "label");
+
+		if (!json_array_size(json_object_get(incident, "slo")))
+			continue;
+		join(texts[LABEL], label);
+		join(texts[OPERATOR], label);
+	}
+	if (!*texts[OPERATOR] && *recorded) {
+		text_copy(texts[OPERATOR], LABELS_MAX, recorded);
+		text_copy(texts[LABEL], LABELS_MAX, recorded);
+	}
+}
+
+/* A standing fault that nobody has labelled is no reason to keep every row. */
+static bool is_labelled(struct export *export, const struct record *record)
+{
+	follow_incidents(export, record->sample.time);
+	label_row(export, record);
+	return json_array_size(export->open) && *export->row.texts[OPERATOR];
 }
 
 static int survey(void *context, const struct record *record)
@@ -70,7 +161,7 @@ static int survey(void *context, const struct record *record)
 	struct export *export = context;
 
 	export->rows++;
-	export->incident_rows += incident_at(export, record->sample.time) != NULL;
+	export->labelled_rows += is_labelled(export, record);
 	for (size_t i = 0; i < record->extra_count; i++) {
 		const char *name = record->extras[i].name;
 		size_t column = find_extra(export, name);
@@ -83,34 +174,14 @@ static int survey(void *context, const struct record *record)
 	return 0;
 }
 
-static void describe(struct export *export, const struct record *record, const json_t *incident)
-{
-	const struct verdict *verdict = &record->verdict;
-	const char *label = json_string_value(json_object_get(incident, "label"));
-	char *faults = export->row.texts[VERDICT];
-	size_t size = sizeof(export->row.texts[VERDICT]), length = 0;
-
-	text_copy(faults, size, "normal");
-	for (size_t i = 0; i < verdict->finding_count; i++)
-		length += snprintf(faults + length, size - length, "%s%s", i ? "+" : "",
-				   verdict->findings[i].name);
-	label = label ?: json_text_at(record->remarks, "label");
-	text_copy(export->row.texts[OPERATOR], size, label);
-	text_copy(export->row.texts[LABEL], size, *label ? label : faults);
-	if (incident)
-		snprintf(export->row.texts[EPISODE], size, "incident-%ld", incident_id(incident));
-	else
-		snprintf(export->row.texts[EPISODE], size, "calm-%zu", export->next_incident + 1);
-}
-
 static int convert(void *context, const struct record *record)
 {
 	const struct sample *sample = &record->sample;
 	struct export *export = context;
-	const json_t *incident = incident_at(export, sample->time);
 	struct row *row = &export->row;
+	const json_t *newest;
 
-	row->in_incident = incident;
+	row->labelled = is_labelled(export, record);
 	for (size_t i = 0; i < export->number_count; i++)
 		row->numbers[i] = i < FEATURE_COUNT ? sample->features[i] : NAN;
 	for (size_t i = 0; i < record->extra_count; i++) {
@@ -119,13 +190,18 @@ static int convert(void *context, const struct record *record)
 		if (column < export->number_count)
 			row->numbers[column] = record->extras[i].value;
 	}
-	describe(export, record, incident);
+	newest = json_array_get(export->open, json_array_size(export->open) - 1);
+	if (newest)
+		snprintf(row->texts[EPISODE], LABELS_MAX, "incident-%ld", incident_id(newest));
+	else
+		snprintf(row->texts[EPISODE], LABELS_MAX, "calm-%zu", export->next_incident + 1);
 	return export->put(export);
 }
 
 static void free_export(struct export *export)
 {
 	json_decref(export->incidents);
+	json_decref(export->open);
 	free(export);
 }
 
@@ -140,6 +216,7 @@ static struct export *begin(struct source *source, struct span span)
 	}
 	memcpy(export->names, feature_names, sizeof(feature_names));
 	export->number_count = FEATURE_COUNT;
+	export->open = json_array();
 	export->incidents = source__incidents(source, ALL_TIME);
 	err = export->incidents ? source__scan(source, span, survey, export) : -EIO;
 	if (!err && !export->rows)
@@ -199,7 +276,7 @@ static int keep_row(struct export *export)
 	int err = 0;
 
 	if (row == export->table->rows ||
-	    (!export->row.in_incident && export->rows++ % export->stride))
+	    (!export->row.labelled && export->rows++ % export->stride))
 		return 0;
 	export->rows_put++;
 	column++->numbers[row] = export->row.time;
@@ -212,14 +289,14 @@ static int keep_row(struct export *export)
 
 static int fill_table(struct export *export, struct source *source, struct span span)
 {
-	size_t calm = export->rows - export->incident_rows;
+	size_t others = export->rows - export->labelled_rows;
 	struct table *table;
 	bool made;
 	int err;
 
-	export->stride = calm / TABLE_ROWS + 1;
+	export->stride = others / TABLE_ROWS + 1;
 	table = table__new("the history",
-			   export->incident_rows + (calm + export->stride - 1) / export->stride);
+			   export->labelled_rows + (others + export->stride - 1) / export->stride);
 	export->table = table;
 	made = table && table__add_column(table, "time", COLUMN_TIME);
 	for (size_t i = 0; made && i < export->number_count; i++)

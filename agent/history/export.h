@@ -8,13 +8,14 @@ struct table;
 /*
  * After the features and extras come four columns:
  *   verdict   the faults that held, joined by +, or "normal"
- *   operator  the label given to the sample's incident or to its recording, if any
- *   label     that, or else the verdict
- *   episode   a name for each incident and each stretch between two, to group folds by
+ *   operator  the labels of the incidents that those faults went to, or of the recording
+ *   label     those labels, and the faults of incidents that have none
+ *   episode   the newest open incident or the stretch between two, to group folds by
  * Returns the number of rows. Gzipped if the name ends in .gz; "-" is standard output.
  */
 long source__export(struct source *source, struct span span, const char *path);
 
-/* The same in memory. Of more than TABLE_ROWS samples, those outside incidents are thinned out. */
+/* The same in memory. Of more than TABLE_ROWS samples, those outside labelled incidents are thinned
+ * out. */
 #define TABLE_ROWS 100000
 struct table *source__table(struct source *source, struct span span);

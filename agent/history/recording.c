@@ -25,6 +25,7 @@ struct recording *recording__open(const char *path)
 	return NULL;
 }
 
+/* Returns 1 if there is more to roll up. */
 static int commit(struct recording *recording)
 {
 	int err = recording->writer.lost_samples
@@ -36,21 +37,29 @@ static int commit(struct recording *recording)
 	batch__release(&recording->writer.waiting);
 	if (recording->retention.bytes)
 		err = store__prune_step(recording->store, recording->retention);
-	return err < 0 ? err : 0;
+	else if (!recording->writer.bulk)
+		err = store__roll_up_step(recording->store);
+	return err;
 }
 
 int recording__append(struct recording *recording, const struct record *record)
 {
 	bool due = writer__add(&recording->writer, record, NULL, record->sample.elapsed);
+	int err = due ? commit(recording) : 0;
 
-	return due ? commit(recording) : 0;
+	return err < 0 ? err : 0;
 }
 
 int recording__finish(struct recording *recording)
 {
+	int more;
+
 	incidents__close_all(&recording->writer.incidents);
 	writer__seal(&recording->writer);
-	return commit(recording);
+	do
+		more = commit(recording);
+	while (more > 0);
+	return more;
 }
 
 void recording__free(struct recording *recording)

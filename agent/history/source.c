@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "agent/history/recording.h"
+#include "agent/history/summary/rollup.h"
 #include "agent/history/table_recording.h"
 #include "agent/runtime/socket/client.h"
 #include "agent/runtime/socket/routes.h"
@@ -138,13 +139,14 @@ static int read_chunks(struct source *source, struct store_query query, struct c
 	return err;
 }
 
+/* In a coarse span, `context` is a summary. */
 int source__scan(struct source *source, struct span span, record_visitor visit, void *context)
 {
 	struct chunk_reader *reader = chunk_reader__new();
 	struct store_query query = { .span = span };
 	int result = reader ? 0 : -ENOMEM;
 
-	query.span.since -= LEAD_IN_SECONDS;
+	query.span.since -= span.coarse ? 0 : LEAD_IN_SECONDS;
 	do {
 		struct cursor frames = { 0 };
 		struct chunk chunk;
@@ -153,8 +155,11 @@ int source__scan(struct source *source, struct span span, record_visitor visit, 
 		result = result ?: read_chunks(source, query, &frames);
 		while (!result && frames_take(&frames, &chunk)) {
 			query.after = chunk.id;
-			result =
-				chunk_reader__visit(reader, &chunk, span, visit, context, &damaged);
+			if (span.coarse && !chunk.samples)
+				damaged = !rollup_read(&chunk, context);
+			else
+				result = chunk_reader__visit(reader, &chunk, span, visit, context,
+							     &damaged);
 			if (damaged)
 				text_copy(source->warning, sizeof(source->warning),
 					  "some stored samples are damaged, and were left out");
@@ -166,23 +171,51 @@ int source__scan(struct source *source, struct span span, record_visitor visit, 
 	return result;
 }
 
-json_t *source__incidents(struct source *source, struct span span)
+int source__summarise(struct source *source, struct span span, struct summary *summary)
+{
+	const struct strip *strip = summary->strip;
+
+	span.details = true;
+	span.coarse = (strip->until - strip->since) / strip->slice_count >= ROLLUP_SECONDS / 2;
+	return source__scan(source, span, summary_add, summary);
+}
+
+int source__scan_incidents(struct source *source, struct span span,
+			   int (*visit)(void *context, json_t *incident), void *context)
 {
 	struct store_query query = { .span = span };
-	json_t *incidents = json_array();
+	int result = 0;
+	bool more;
 
 	do {
 		json_t *page = read_json(source, ROUTE_INCIDENTS, store__read_incidents, query);
 
-		if (!page) {
-			json_decref(incidents);
-			return NULL;
-		}
-		json_array_extend(incidents, page);
+		if (!page)
+			return -EIO;
 		query.after = incident_id(json_array_get(page, json_array_size(page) - 1));
+		more = query.after && source->page.size >= STORE_PAGE_BYTES;
+		for (size_t i = 0; !result && i < json_array_size(page); i++) {
+			incident_complete(json_array_get(page, i));
+			result = visit(context, json_array_get(page, i));
+		}
 		json_decref(page);
-	} while (query.after && source->page.size >= STORE_PAGE_BYTES);
-	return incidents;
+	} while (!result && more);
+	return result;
+}
+
+static int append_incident(void *list, json_t *incident)
+{
+	return json_array_append(list, incident) ? error_no_memory() : 0;
+}
+
+json_t *source__incidents(struct source *source, struct span span)
+{
+	json_t *incidents = json_array();
+
+	if (!source__scan_incidents(source, span, append_incident, incidents))
+		return incidents;
+	json_decref(incidents);
+	return NULL;
 }
 
 json_t *source__incident(struct source *source, long id)
@@ -192,7 +225,9 @@ json_t *source__incident(struct source *source, long id)
 	json_t *first = json_array_get(page, 0);
 	json_t *found = incident_id(first) == id ? json_incref(first) : NULL;
 
-	if (page && !found)
+	if (found)
+		incident_complete(found);
+	else if (page)
 		error_set(ENOENT, "there is no incident %ld; 'stalldx incident list' shows them",
 			  id);
 	json_decref(page);

@@ -5,6 +5,7 @@
 
 struct recording;
 struct source;
+struct summary;
 
 /* `socket` is NULL for the default. errno is ECONNREFUSED if no agent runs. */
 struct source *source__open_agent(const char *socket);
@@ -34,7 +35,12 @@ int source__explain_nothing(struct source *source);
 /* Visit the samples in the order in which they were taken. */
 int source__scan(struct source *source, struct span span, record_visitor visit, void *context);
 
+/* Add them to a summary. Where its slices are long enough, rollups stand for their samples. */
+int source__summarise(struct source *source, struct span span, struct summary *summary);
+
 /* The incidents that overlap the span, oldest first (docs/history.md). */
+int source__scan_incidents(struct source *source, struct span span,
+			   int (*visit)(void *context, json_t *incident), void *context);
 json_t *source__incidents(struct source *source, struct span span);
 json_t *source__incident(struct source *source, long id);
 

@@ -13,6 +13,7 @@ import pytest
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "history" / "v1.db"
 START = 1772334660
 HOSTILE = "a\"b'\\\n\x1b[2J\\xff<i>"
+NEW_IN_PARTY = "service", "user", "nice", "parent", "children"
 UTC = {**os.environ, "TZ": "UTC0"}
 
 
@@ -36,6 +37,7 @@ def test_a_store_of_format_1_opens(stalldx, state):
     assert {"name": "net_in", "reason": "no tracepoint"} in sample["not_assessed"]
     assert sample["faults"][0]["culprits"][0]["comm"] == HOSTILE
     assert sample["detail"]["places"][0]["features"] == {"runq_waiters_worst": 4}
+    assert [sample["faults"][0]["culprits"][0][key] for key in NEW_IN_PARTY] == [None] * 5
     assert sample["histograms"][0]["buckets"][3] == 7
     assert [path.name for path in state.iterdir()] == ["history.db"]
 
@@ -49,6 +51,9 @@ def test_incidents_are_listed_and_shown_with_the_minute_before(stalldx, state):
     assert [sample["time"] - START for sample in shown["before"]] == list(range(10, 70))
     assert shown["evidence"][0]["feature"] == "runq_waiters_worst"
     assert (shown["culprits"][0]["pid"], shown["victims"][0]["comm"]) == (4411, "web")
+    assert [shown["culprits"][0][key] for key in NEW_IN_PARTY] == [None] * 5
+    assert (shown["cause"], shown["where"], shown["findings"][0]["seconds"]) == (
+        "runqueue", "cpu 1", 10)
     assert stalldx.json("incident", "show", "last", "state", state)["id"] == 2
     assert "no incident 3" in stalldx.error("incident", "show", 3, "state", state)
     text = stalldx.run("incident", "show", 1, "state", state, env=UTC).stdout
@@ -121,7 +126,7 @@ def test_damaged_samples_cost_only_themselves(stalldx, state):
     assert len(json.loads(result.stdout)) == 82 and "damaged" in result.stderr
 
 
-@pytest.mark.parametrize("sql, message", [("PRAGMA user_version = 2", "store format 2"),
+@pytest.mark.parametrize("sql, message", [("PRAGMA user_version = 99", "store format 99"),
                                           ("PRAGMA application_id = 0", "no stalldx store"),
                                           ("DROP TABLE chunks", "damaged")])
 def test_other_databases_are_refused_by_name(stalldx, state, sql, message):

@@ -134,3 +134,28 @@ def test_the_evaluation_page_has_the_matrix_the_tree_and_the_sweep(stalldx, tmp_
     assert str(evaluation["confusion"]["matrix"][0][0]) in seen["text"].split("Confusion")[1]
     assert len(seen["drawn"]["fill plain"]) == len(evaluation["tree"]) == 2
     assert seen["drawn"]["line plain"][0]["width"] > 0.5
+
+
+@pytest.fixture(scope="module")
+def overlapping(tmp_path_factory):
+    """A mount is full all the while that two other faults come and go."""
+    return write_table(tmp_path_factory.mktemp("overlap") / "host.csv", range(300),
+                       lambda second: {**two_incidents(second), "fs_space_used": 0.97},
+                       ["fs_space_used"])
+
+
+def test_a_standing_fault_is_no_part_of_another_incident(stalldx, tmp_path, overlapping):
+    listed = stalldx.json("incident", "list", "data", overlapping)
+    assert [one["faults"] for one in listed] == [["disk_full"], ["runqueue"], ["cpu_throttle"]]
+    page = tmp_path / "report.html"
+    for one in listed:
+        outcome = stalldx.json("report", "file", page, "data", overlapping, "incident", one["id"])
+        assert [fault["name"] for fault in outcome["faults"]] == one["faults"]
+        assert "disk_full" not in page.read_text().split("Ruled out")[1].split("The host")[0]
+    assert stalldx.json("incident", "similar", 2, "data", overlapping) == []
+
+
+def test_a_period_counts_only_its_part_of_a_long_incident(stalldx, tmp_path, overlapping):
+    [full] = stalldx.json("report", "file", tmp_path / "report.html", "data", overlapping,
+                          "since", START + 11, "until", START + 40)["faults"]
+    assert (full["start"], full["end"], full["seconds"]) == (START + 10, START + 40, 30)

@@ -7,6 +7,7 @@
 
 #include "agent/core/classifier/debounce.h"
 #include "agent/core/classifier/models.h"
+#include "agent/core/classifier/places.h"
 #include "agent/core/findings/findings.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -17,6 +18,7 @@ struct suspect {
 	int fault; /* or -1 */
 	struct head head;
 	struct debounce debounce;
+	struct other_places others;
 	struct finding *latest; /* kept apart, so that a quiet sample touches little memory */
 };
 
@@ -139,7 +141,7 @@ static void draw_up(struct suspect *suspect, const struct sample *sample,
 	} else {
 		finding->evidence_count = head__evidence(suspect->head, finding->evidence);
 	}
-	finding__complete(finding, sample, held_before ? suspect->latest : NULL);
+	finding__complete(finding, sample, NO_PLACE, held_before ? suspect->latest : NULL);
 	finding->severity = debounce__severity(&suspect->debounce, finding->severity);
 	*suspect->latest = *finding;
 }
@@ -166,11 +168,26 @@ static bool try_suspect(struct suspect *suspect, float probability, const struct
 	return true;
 }
 
+/* Last, since it scores the trees again. */
+static void add_other_places(struct classifier *classifier, const struct sample *sample,
+			     struct verdict *verdict)
+{
+	for (size_t i = 0; i < classifier->suspect_count; i++) {
+		struct suspect *suspect = &classifier->suspects[i];
+
+		if (suspect->debounce.holds && suspect->head.trees &&
+		    fault_info(suspect->fault)->per_place)
+			other_places__find(&suspect->others, suspect->head, suspect->latest, sample,
+					   verdict);
+	}
+}
+
 void classifier__assess(struct classifier *classifier, struct sample *sample,
 			struct verdict *verdict)
 {
 	float explained = 0;
 
+	verdict->fresh = !classifier->trailing.seen;
 	trailing__extend(&classifier->trailing, sample->features);
 	models__score(&classifier->models, sample->features, verdict);
 	verdict->finding_count = 0;
@@ -197,6 +214,7 @@ void classifier__assess(struct classifier *classifier, struct sample *sample,
 				  sizeof(verdict->not_assessed[0]),
 				  why_not_assessed(suspect, sample));
 	}
+	add_other_places(classifier, sample, verdict);
 	sample__drop_blind_zeros(sample);
 	verdict__link_causes(verdict);
 	verdict__order(verdict);

@@ -48,7 +48,7 @@ static void vote(struct consensus *consensus, const struct finding *finding)
 {
 	struct ballot *ballot = consensus->ballots, *end = ballot + consensus->ballot_count;
 
-	while (ballot < end && strcmp(ballot->latest.name, finding->name) != 0)
+	while (ballot < end && !finding__same(&ballot->latest, finding))
 		ballot++;
 	if (ballot == consensus->ballots + BALLOTS_MAX)
 		return;

@@ -59,3 +59,10 @@ size_t head__evidence(struct head head, struct evidence evidence[EVIDENCE_MAX])
 	return inputs__rank(&trees->inputs, trees->inputs.row, trees->contributions, false,
 			    evidence, EVIDENCE_MAX);
 }
+
+float head__rescore(struct head head, const float features[FEATURE_COUNT])
+{
+	inputs__gather(&head.trees->inputs, features, head.trees->inputs.row);
+	gbdt_scorer__score(head.trees->scorer, head.trees->inputs.row, head.trees->probabilities);
+	return head__probability(head);
+}

@@ -24,3 +24,6 @@ void trees__score(struct trees *trees, const float features[FEATURE_COUNT]);
 /* Of the latest sample. */
 float head__probability(struct head head);
 size_t head__evidence(struct head head, struct evidence evidence[EVIDENCE_MAX]);
+
+/* Score other features than the latest sample's, of which the two above then speak. */
+float head__rescore(struct head head, const float features[FEATURE_COUNT]);

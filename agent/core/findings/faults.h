@@ -47,6 +47,9 @@ struct fault_info {
 	bool stalls_nothing; /* by itself, so it never explains a stall */
 	/* By name, since they may be another resource's. Either side may state a link. */
 	const char *causes[FAULT_LINKS_MAX], *effects[FAULT_LINKS_MAX];
+	const char
+		*part_of; /* optional: a fault that is the same trouble, and leads its incident */
+	bool per_place;	  /* each place has it on its own, and gets a finding of its own */
 	const char *kernel_thread; /* optional: how the names of those that work for it begin */
 	int (*locate)(const struct sample *sample, int place); /* optional: corrects the place */
 	/* Set the severity, summary and advice of a finding that has everything else. */

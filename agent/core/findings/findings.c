@@ -25,21 +25,35 @@ static struct location locate(const struct finding *finding, const struct fault_
 	return location;
 }
 
-static size_t rank_first_charged(const struct location *location, const enum account accounts[2],
-				 struct party *parties)
+static bool is_charged_there(const struct location *location, enum account account)
+{
+	const struct sample *sample = location->sample;
+
+	for (size_t i = 0; location->place != NO_PLACE && i < sample->charge_count; i++)
+		if (sample->charges[i].key.account == account &&
+		    sample->charges[i].key.place == sample->places[location->place].key)
+			return true;
+	return location->place == NO_PLACE;
+}
+
+static size_t rank_first_charged(const struct location *location, bool only_there,
+				 const enum account accounts[2], struct party *parties)
 {
 	size_t count = 0;
 
 	for (int i = 0; i < 2 && !count && accounts[i] != ACCOUNT_NONE; i++)
-		count = parties_rank(location->sample, accounts[i], location->place, parties);
+		if (!only_there || is_charged_there(location, accounts[i]))
+			count = parties_rank(location->sample, accounts[i], location->place,
+					     parties);
 	return count;
 }
 
-void finding__complete(struct finding *finding, const struct sample *sample,
+void finding__complete(struct finding *finding, const struct sample *sample, int place,
 		       const struct finding *earlier)
 {
 	const struct fault_info *info = fault_info(finding->fault);
-	struct location location = locate(finding, info, sample);
+	struct location location = place == NO_PLACE ? locate(finding, info, sample)
+						     : (struct location){ sample, place };
 
 	if (location.place == NO_PLACE)
 		snprintf(finding->where, sizeof(finding->where), "host");
@@ -48,8 +62,10 @@ void finding__complete(struct finding *finding, const struct sample *sample,
 			 place_kind_name(sample->places[location.place].kind),
 			 sample->places[location.place].name);
 	finding->caused_by = -1;
-	finding->culprit_count = rank_first_charged(&location, info->culprits, finding->culprits);
-	finding->victim_count = rank_first_charged(&location, info->victims, finding->victims);
+	finding->culprit_count =
+		rank_first_charged(&location, info->per_place, info->culprits, finding->culprits);
+	finding->victim_count =
+		rank_first_charged(&location, info->per_place, info->victims, finding->victims);
 	if (earlier && !strcmp(earlier->where, finding->where)) {
 		finding->culprit_count = parties_blend(finding->culprits, finding->culprit_count,
 						       earlier->culprits, earlier->culprit_count);
@@ -88,7 +104,7 @@ static bool says_more(const struct finding *finding, const struct finding *other
 	if (fault_can_cause(finding->fault, other->fault))
 		return true;
 	return !fault_can_cause(other->fault, finding->fault) &&
-	       (order ?: strcmp(finding->name, other->name)) < 0;
+	       (order ?: strcmp(finding->name, other->name) ?: strcmp(finding->where, other->where)) < 0;
 }
 
 void verdict__link_causes(struct verdict *verdict)

@@ -6,9 +6,9 @@
 
 /*
  * Complete a finding that has its fault, name and evidence. `earlier` is the same fault's finding
- * in the sample before, or NULL.
+ * in the sample before, or NULL. With NO_PLACE, the evidence says where it is.
  */
-void finding__complete(struct finding *finding, const struct sample *sample,
+void finding__complete(struct finding *finding, const struct sample *sample, int place,
 		       const struct finding *earlier);
 
 /* Say which findings are driven by others, then put causes first and the rest by severity. */

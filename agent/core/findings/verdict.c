@@ -9,6 +9,20 @@ void verdict__copy(struct verdict *to, const struct verdict *from)
 	       offsetof(struct verdict, findings) + from->finding_count * sizeof(struct finding));
 }
 
+bool finding__same(const struct finding *a, const struct finding *b)
+{
+	return !strcmp(a->name, b->name) &&
+	       (!fault_info(a->fault)->per_place || !strcmp(a->where, b->where));
+}
+
+bool verdict__is_first(const struct verdict *verdict, size_t index)
+{
+	for (size_t i = 0; i < index; i++)
+		if (!strcmp(verdict->findings[i].name, verdict->findings[index].name))
+			return false;
+	return true;
+}
+
 const char *severity_name(enum severity severity)
 {
 	static const char *const names[] = { "low", "medium", "high" };

@@ -7,7 +7,7 @@
 #define VERDICT_NAME_MAX 64
 #define EVIDENCE_MAX 3
 #define ATTRIBUTED_MAX 8
-#define FINDINGS_MAX FAULT_COUNT
+#define FINDINGS_MAX (FAULT_COUNT + 8)
 
 enum severity {
 	SEVERITY_LOW,
@@ -37,6 +37,7 @@ struct finding {
 };
 
 struct verdict {
+	bool fresh;			     /* the classifier had seen no earlier sample */
 	float probabilities[FAULT_COUNT];    /* NaN for a fault that was not assessed */
 	char not_assessed[FAULT_COUNT][160]; /* the reason, for those */
 	float stall_probability; /* the TAN's; NaN if none of its metrics was measured */
@@ -45,6 +46,12 @@ struct verdict {
 	size_t finding_count;
 	struct finding findings[FINDINGS_MAX]; /* causes first, then by severity */
 };
+
+/* Whether two findings are of one fault and, if each place has it on its own, of one place. */
+bool finding__same(const struct finding *a, const struct finding *b);
+
+/* Whether no earlier finding of the verdict is of the same fault. */
+bool verdict__is_first(const struct verdict *verdict, size_t index);
 
 /* Copies only the findings in use. */
 void verdict__copy(struct verdict *to, const struct verdict *from);

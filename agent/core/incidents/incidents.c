@@ -1,195 +1,328 @@
 #include "agent/core/incidents/incidents.h"
 
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
-#include "util/array.h"
+#include "agent/core/incidents/incident.h"
 
+#define OPEN_MAX 32
+/* An incident waits this long for its fault to come back, or twice the longest lull so far. */
+#define QUIET_SECONDS 10
+#define LONGEST_LULL_SECONDS 60
 /* We cannot say that a fault lasted through a longer gap. */
 #define LONGEST_GAP_SECONDS 60
 
-struct incident_fault {
-	struct finding worst;
-	double start, end;
-	size_t samples;
+/* What a finding of the current record is an effect of, and the incident that it went to. */
+struct link {
+	int cause;  /* the index of a finding, or -1 */
+	bool shown; /* else it only might be, and its culprits are not known yet */
+	struct incident *home;
 };
 
-#define INCIDENT_FAULTS_MAX ((size_t)2 * FINDINGS_MAX)
-
-struct incident {
-	long id;
-	double start, last;
-	size_t samples;
-	enum severity severity;
-	json_t *stall, *objectives;
-	float stall_probability;
-	struct incident_fault *faults;
-	size_t fault_count, fault_capacity;
-};
-
-/* Severity, then having a culprit, then certainty: the tail of a fault is its least telling part.
- */
-static double telling(const struct finding *finding)
+static bool is_part_of(const struct finding *part, const struct finding *whole)
 {
-	return 4.0 * finding->severity + (finding->culprit_count ? 2 : 0) + finding->probability;
+	return !strcmp(fault_info(part->fault)->part_of ?: "", whole->name);
 }
 
-static void add_finding(struct incident *incident, const struct finding *finding, double time)
+/* Tasks move between CPUs, so one of those is the host. */
+static bool is_host(const char *where)
 {
-	struct incident_fault *fault;
-	size_t i = 0;
+	return !strcmp(where, "host") || !strncmp(where, "cpu ", strlen("cpu "));
+}
 
-	while (i < incident->fault_count &&
-	       strcmp(incident->faults[i].worst.name, finding->name) != 0)
-		i++;
-	if (i == INCIDENT_FAULTS_MAX ||
-	    array_reserve(&incident->faults, &incident->fault_capacity, i + 1))
-		return;
-	fault = &incident->faults[i];
-	if (i == incident->fault_count) {
-		*fault = (struct incident_fault){ .worst = *finding, .start = time };
-		incident->fault_count++;
-	} else if (telling(finding) > telling(&fault->worst)) {
-		fault->worst = *finding;
+/* The worst place of a fault wanders, as between the layers of a disk. Its culprits show that. */
+static bool is_at_place(const struct course *course, const struct finding *finding)
+{
+	const char *where = course->worst.where;
+
+	if (!strcmp(where, finding->where) || is_host(where) || is_host(finding->where))
+		return true;
+	return !fault_info(finding->fault)->per_place &&
+	       (!finding->culprit_count || !course->culprits.count ||
+		course__has_culprit(course, finding->culprits));
+}
+
+/* The open incident that has had this fault at this place, or NULL. */
+static struct incident *find_incident(const struct incidents *incidents,
+				      const struct finding *finding)
+{
+	struct incident *near = NULL;
+
+	for (struct incident *incident = incidents->open; incident; incident = incident->next) {
+		const struct course *course = incident__course(incident, finding->name);
+
+		if (!course || course->last_sample == incidents->samples ||
+		    !is_at_place(course, finding))
+			continue;
+		if (!strcmp(course->worst.where, finding->where))
+			return incident;
+		near = near ?: incident;
 	}
-	fault->end = time;
-	fault->samples++;
-	if (finding->severity > incident->severity)
-		incident->severity = finding->severity;
+	return near;
 }
 
-static void add_stall(struct incident *incident, const struct verdict *verdict)
+static struct link link_of(const struct incidents *incidents, const struct verdict *verdict,
+			   size_t index)
 {
-	if (incident->stall && !(verdict->stall_probability > incident->stall_probability))
-		return;
-	json_decref(incident->stall);
-	incident->stall_probability = fmaxf(verdict->stall_probability, 0);
-	incident->stall = json_pack(
-		"{soso}", "probability", json_measure(verdict->stall_probability), "attributed",
-		evidence_to_json(verdict->attributed, verdict->attributed_count));
-}
+	const struct finding *effect = &verdict->findings[index];
+	const struct incident *own = find_incident(incidents, effect);
+	bool settled = own && incident__course(own, effect->name)->belongs &&
+		       incidents->time - own->start > QUIET_SECONDS;
+	struct link link = { .cause = -1 };
 
-/* Causes before their effects, then the severest, then the longest. */
-static int by_importance(const void *left, const void *right)
-{
-	const struct incident_fault *a = *(const struct incident_fault *const *)left;
-	const struct incident_fault *b = *(const struct incident_fault *const *)right;
+	for (size_t i = 0; i < verdict->finding_count; i++) {
+		const struct finding *cause = &verdict->findings[i];
 
-	if ((a->worst.caused_by < 0) != (b->worst.caused_by < 0))
-		return a->worst.caused_by < 0 ? -1 : 1;
-	if (a->worst.severity != b->worst.severity)
-		return a->worst.severity > b->worst.severity ? -1 : 1;
-	if (a->samples != b->samples)
-		return a->samples > b->samples ? -1 : 1;
-	return a < b ? -1 : 1;
-}
-
-static json_t *incident__to_json(const struct incident *incident, bool open)
-{
-	const struct incident_fault *order[INCIDENT_FAULTS_MAX];
-	json_t *names = json_array(), *findings = json_array();
-
-	for (size_t i = 0; i < incident->fault_count; i++)
-		order[i] = &incident->faults[i];
-	qsort(order, incident->fault_count, sizeof(*order), by_importance);
-	for (size_t i = 0; i < incident->fault_count; i++) {
-		json_t *finding = finding__to_json(&order[i]->worst);
-
-		json_object_update_new(finding,
-				       json_pack("{sososI}", "start", json_time(order[i]->start),
-						 "end", json_time(order[i]->end), "samples",
-						 (json_int_t)order[i]->samples));
-		json_array_append_new(findings, finding);
-		json_array_append_new(names, json_text(order[i]->worst.name));
+		if ((cause->fault >= 0 && cause->fault == effect->caused_by) ||
+		    is_part_of(effect, cause))
+			return (struct link){ .cause = i, .shown = true };
+		if (link.cause < 0 && !effect->culprit_count && !settled &&
+		    fault_can_cause(cause->fault, effect->fault))
+			link.cause = i;
 	}
-	return json_pack("{sI so so so sI so ss so sO? sn sn so}", "id", (json_int_t)incident->id,
-			 "start", json_time(incident->start), "end",
-			 json_time(open ? NAN : incident->last), "last", json_time(incident->last),
-			 "samples", (json_int_t)incident->samples, "faults", names, "severity",
-			 severity_name(incident->severity), "findings", findings, "stall",
-			 incident->stall, "label", "note", "slo", json_copy(incident->objectives));
+	return link;
 }
 
-static void notify(struct incidents *incidents, enum incident_event event)
+static size_t root_of(const struct link *links, size_t index)
 {
-	json_t *incident = incident__to_json(incidents->open, event != INCIDENT_CLOSE);
+	for (int steps = 0; steps < FINDINGS_MAX && links[index].cause >= 0; steps++)
+		index = links[index].cause;
+	return index;
+}
 
+static bool stalls(const struct incident *incident)
+{
+	return !incident->course_count ||
+	       !fault_info(incident->courses->worst.fault)->stalls_nothing;
+}
+
+/* An incident that was opened by what turns out to be an effect of this finding. */
+static struct incident *find_forerunner(const struct incidents *incidents,
+					const struct verdict *verdict, const struct link *links,
+					size_t root)
+{
+	struct incident *incident;
+
+	for (size_t i = 0; i < verdict->finding_count; i++) {
+		incident = i != root && root_of(links, i) == root
+				   ? find_incident(incidents, &verdict->findings[i])
+				   : NULL;
+		if (incident &&
+		    incident__course(incident, verdict->findings[i].name) == incident->courses)
+			return incident;
+	}
+	if (fault_info(verdict->findings[root].fault)->stalls_nothing)
+		return NULL;
+	for (incident = incidents->open; incident; incident = incident->next)
+		if (incidents->time - incident->start <= QUIET_SECONDS &&
+		    (!incident->course_count || (incident->courses->worst.fault == FAULT_unknown &&
+						 !incident->courses->victims.count)))
+			return incident;
+	return NULL;
+}
+
+/* A stall that trails a fault, and names nobody, is that fault's. */
+static struct incident *find_fading(const struct incidents *incidents,
+				    const struct finding *finding)
+{
+	struct incident *incident = incidents->open;
+
+	if (finding->fault != FAULT_unknown || finding->victim_count)
+		return NULL;
+	while (incident && !(incident->course_count && stalls(incident)))
+		incident = incident->next;
+	return incident;
+}
+
+static uint64_t hash_of(const struct finding *cause)
+{
+	const char *where = fault_info(cause->fault)->per_place ? cause->where : "";
+
+	return crc32(crc32(0, (const Bytef *)cause->name, strlen(cause->name)),
+		     (const Bytef *)where, strlen(where));
+}
+
+static void expect_lull(struct incident *incident, double seconds)
+{
+	if (seconds <= LONGEST_LULL_SECONDS)
+		incident->patience = fmax(incident->patience, 2 * seconds);
+}
+
+static struct incident *begin_incident(struct incidents *incidents)
+{
+	struct incident *incident =
+		incidents->open_count < OPEN_MAX ? incident__new(incidents->time) : NULL;
+
+	if (incident) {
+		incident->next = incidents->open;
+		incidents->open = incident;
+		incidents->open_count++;
+	}
+	return incident;
+}
+
+static void add_root(struct incidents *incidents, const struct record *record, struct link *links,
+		     size_t index)
+{
+	const struct finding *finding = &record->verdict.findings[index];
+	struct incident *incident = find_incident(incidents, finding);
+	struct course *course = incident ? incident__course(incident, finding->name) : NULL;
+	bool leads = false;
+
+	/* Its culprits have shown that it has a cause of its own. */
+	if (course && !course->belongs && finding->culprit_count) {
+		incident__drop_course(incident, course);
+		incident = NULL;
+	} else if (course && course->belongs && incident->last_sample + 1 < incidents->samples) {
+		expect_lull(incident, incidents->time - incident->last);
+	}
+	incident = incident ?: find_fading(incidents, finding);
+	if (!incident) {
+		leads = true;
+		incident = find_forerunner(incidents, &record->verdict, links, index)
+				   ?: begin_incident(incidents);
+	}
+	links[index].home = incident;
+	if (!incident)
+		return;
+	incident__add_finding(incident, finding, leads, leads, &record->sample, incidents->samples);
+	incident->patience = fmax(incident->patience, QUIET_SECONDS);
+	for (size_t i = 0; leads && i < ENDED_MAX; i++)
+		if (incidents->ended[i].cause == hash_of(finding))
+			expect_lull(incident, incidents->time - incidents->ended[i].time);
+}
+
+/* Returns the incident of the first finding that makes work stall, or NULL. */
+static struct incident *add_findings(struct incidents *incidents, const struct record *record)
+{
+	const struct verdict *verdict = &record->verdict;
+	struct link links[FINDINGS_MAX];
+	struct incident *stalling = NULL;
+
+	for (size_t i = 0; i < verdict->finding_count; i++)
+		links[i] = link_of(incidents, verdict, i);
+	for (size_t i = 0; i < verdict->finding_count; i++)
+		if (links[i].cause < 0)
+			add_root(incidents, record, links, i);
+	for (size_t i = 0; i < verdict->finding_count; i++) {
+		struct incident *home = links[root_of(links, i)].home;
+
+		if (home && links[i].cause >= 0)
+			incident__add_finding(home, &verdict->findings[i], links[i].shown, false,
+					      &record->sample, incidents->samples);
+		if (home && !stalling && stalls(home))
+			stalling = home;
+	}
+	return stalling;
+}
+
+static void add_violation(struct incidents *incidents, json_t *violation, struct incident *stalling,
+			  const struct sample *sample)
+{
+	struct incident *incident = incidents->open;
+
+	while (incident && incident__find_objective(incident, violation) ==
+				   json_array_size(incident->objectives))
+		incident = incident->next;
+	incident = incident ?: stalling ?: begin_incident(incidents);
 	if (incident)
-		incidents->notify(incidents->context, event, incident);
-	json_decref(incident);
+		incident__add_violation(incident, violation, sample, incidents->samples);
 }
 
-static void add_violation(struct incident *incident, json_t *violation)
+static void notify(struct incidents *incidents, struct incident *incident,
+		   enum incident_event event)
 {
-	json_t *list = incident->objectives, *name = json_object_get(violation, "name");
-	size_t i = 0;
+	json_t *json = incident__to_json(incident, event != INCIDENT_CLOSE);
 
-	while (i < json_array_size(list) &&
-	       !json_equal(json_object_get(json_array_get(list, i), "name"), name))
-		i++;
-	json_array_remove(list, i);
-	json_array_insert(list, i, violation);
-	incident->severity =
-		fmax(incident->severity, severity_find(json_text_at(violation, "severity")));
+	incident->has_news = false;
+	if (json)
+		incidents->notify(incidents->context, event, json);
+	json_decref(json);
+}
+
+static void close_incident(struct incidents *incidents, struct incident **link)
+{
+	struct incident *incident = *link;
+
+	*link = incident->next;
+	incidents->open_count--;
+	if (incident->course_count) {
+		size_t slot = incidents->ended_count++ % ENDED_MAX;
+
+		incidents->ended[slot].cause = hash_of(&incident->courses->worst);
+		incidents->ended[slot].time = incident->last;
+	}
+	if (incident->id)
+		notify(incidents, incident, INCIDENT_CLOSE);
+	incident__free(incident);
+}
+
+/* Oldest first. A `fresh` verdict is another model's or another recording's, so no lull. */
+static void review(struct incidents *incidents, struct incident **link,
+		   const struct verdict *verdict, const struct incident *stalling)
+{
+	struct incident *incident = *link;
+	bool held;
+
+	if (!incident)
+		return;
+	review(incidents, &incident->next, verdict, stalling);
+	held = incident->last_sample == incidents->samples;
+	if (held)
+		incident__add_stall(incident, verdict,
+				    incident == stalling || !incident->course_count);
+	if (held && !incident->id) {
+		incident->id = incidents->last_id =
+			fmax(incidents->last_id, incidents->taken_ids) + 1;
+		notify(incidents, incident, INCIDENT_OPEN);
+	} else if (held && incident->has_news) {
+		notify(incidents, incident, INCIDENT_UPDATE);
+	} else if (held ? incidents->time - incident->alive_at > incident->patience
+			: verdict->fresh ||
+				   incidents->time - incident->alive_at >= incident->patience) {
+		close_incident(incidents, link);
+	}
 }
 
 void incidents__add(struct incidents *incidents, const struct record *record, json_t *violations)
 {
-	const struct verdict *verdict = &record->verdict;
-	bool faulty = verdict->finding_count || json_array_size(violations);
-	double time = record->sample.time, last = incidents->open ? incidents->open->last : time;
-	struct incident *incident;
+	double step = record->sample.time - incidents->time;
+	struct incident *stalling;
 
-	if (!faulty || (record->sample.gap && (time < last || time > last + LONGEST_GAP_SECONDS)))
+	if (step < -sample_length(&record->sample) ||
+	    (record->sample.gap && (step < 0 || step > LONGEST_GAP_SECONDS)))
 		incidents__close_all(incidents);
-	if (faulty && !incidents->open)
-		incidents->open = calloc(1, sizeof(*incident));
-	incident = incidents->open;
-	if (!incident)
-		return;
-	if (!incident->samples++) {
-		incident->id = incidents->last_id =
-			fmax(incidents->last_id, incidents->taken_ids) + 1;
-		incident->start = time;
-		incident->objectives = json_array();
-	}
-	incident->last = fmax(time, incident->start);
+	incidents->time = record->sample.time;
+	incidents->samples++;
+	stalling = add_findings(incidents, record);
 	for (size_t i = 0; i < json_array_size(violations); i++)
-		add_violation(incident, json_array_get(violations, i));
-	for (size_t i = 0; i < verdict->finding_count; i++)
-		add_finding(incident, &verdict->findings[i], time);
-	add_stall(incident, verdict);
-	if (incident->samples == 1)
-		notify(incidents, INCIDENT_OPEN);
+		add_violation(incidents, json_array_get(violations, i), stalling, &record->sample);
+	review(incidents, &incidents->open, &record->verdict, stalling);
+	if (record->verdict.fresh)
+		memset(incidents->ended, 0, sizeof(incidents->ended));
 }
 
 void incidents__close_all(struct incidents *incidents)
 {
-	struct incident *incident = incidents->open;
-
-	if (!incident)
-		return;
-	notify(incidents, INCIDENT_CLOSE);
-	free(incident->faults);
-	json_decref(incident->stall);
-	json_decref(incident->objectives);
-	free(incident);
-	incidents->open = NULL;
+	while (incidents->open)
+		close_incident(incidents, &incidents->open);
+	memset(incidents->ended, 0, sizeof(incidents->ended));
 }
 
 json_t *incidents__to_json(const struct incidents *incidents)
 {
-	return json_pack("[o*]", incidents->open ? incident__to_json(incidents->open, true) : NULL);
+	json_t *list = json_array();
+
+	for (const struct incident *incident = incidents->open; incident; incident = incident->next)
+		json_array_insert_new(list, 0, incident__to_json(incident, true));
+	return list;
 }
 
-long incident_id(const json_t *incident)
+json_t *incidents__ids(const struct incidents *incidents)
 {
-	return json_integer_value(json_object_get(incident, "id"));
-}
+	json_t *list = json_array();
 
-bool incident_overlaps(const json_t *incident, struct span span)
-{
-	return !(json_number_at(incident, "last") < span.since) &&
-	       !(json_number_at(incident, "start") > span.until);
+	for (const struct incident *incident = incidents->open; incident; incident = incident->next)
+		json_array_insert_new(list, 0, json_integer(incident->id));
+	return list;
 }

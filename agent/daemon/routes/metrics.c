@@ -38,7 +38,7 @@ static void write_faults(const struct verdict *verdict, struct exposition *out)
 	const struct finding *end = verdict->findings + verdict->finding_count, *finding;
 
 	for (finding = verdict->findings; finding < end; finding++)
-		if (finding->fault >= 0)
+		if (finding->fault >= 0 && !findings[finding->fault])
 			findings[finding->fault] = finding;
 	for (size_t aspect = 0; aspect < ARRAY_SIZE(fault_families); aspect++) {
 		exposition__family(out, fault_families[aspect].name, "gauge",
@@ -77,7 +77,7 @@ static void write_health(struct agent *agent, struct exposition *out)
 		const char *name, *type, *help;
 		double value;
 	} singles[] = {
-		{ "stalldx_incident_open", "gauge", "1 during an incident.",
+		{ "stalldx_incident_open", "gauge", "1 while any incident is open.",
 		  !!archive__writer(agent->archive)->incidents.open },
 		{ "stalldx_incidents_total", "counter", "Incidents opened.", agent->incidents },
 		{ "stalldx_samples_total", "counter", "Samples taken.", agent->samples },

@@ -64,7 +64,7 @@ static json_t *describe_cost(const struct agent *agent)
 
 json_t *agent__status(struct agent *agent, const json_t *parameters)
 {
-	const struct incidents *incidents = &archive__writer(agent->archive)->incidents;
+	json_t *open = incidents__ids(&archive__writer(agent->archive)->incidents);
 	json_t *status = agent->latest ? verdict__to_json(&agent->latest->verdict)
 				       : json_pack("{ss s[] s[] sn}", "state", "starting", "faults",
 						   "not_assessed", "stall");
@@ -72,13 +72,14 @@ json_t *agent__status(struct agent *agent, const json_t *parameters)
 	(void)parameters;
 	json_object_update_new(
 		status,
-		json_pack("{so so ss si so so so so so so}", "time",
+		json_pack("{so sO? so ss si so so so so so so}", "time",
 			  json_time(agent->latest ? agent->latest->sample.time : NAN), "incident",
-			  incidents->open ? count(incidents->last_id) : json_null(), "version",
-			  STALLDX_VERSION, "pid", getpid(), "host", json_text(agent->host),
-			  "started", json_time(agent->started), "interval_s",
-			  json_measure(agent->settings.interval), "samples", count(agent->samples),
-			  "missed_samples", count(agent->missed), "gaps", count(agent->gaps)));
+			  json_array_get(open, json_array_size(open) - 1), "incidents", open,
+			  "version", STALLDX_VERSION, "pid", getpid(), "host",
+			  json_text(agent->host), "started", json_time(agent->started),
+			  "interval_s", json_measure(agent->settings.interval), "samples",
+			  count(agent->samples), "missed_samples", count(agent->missed), "gaps",
+			  count(agent->gaps)));
 	json_object_set_new(status, "collectors", describe_collectors(agent));
 	json_object_set_new(status, "history", describe_history(agent));
 	json_object_set_new(status, "config", describe_config(agent));

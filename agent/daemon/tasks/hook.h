@@ -1,4 +1,4 @@
-/* The operator's command, run for each incident that opens or closes, one at a time. */
+/* The operator's command, run for each event of an incident, one at a time. */
 #pragma once
 
 #include "agent/runtime/worker.h"

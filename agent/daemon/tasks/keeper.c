@@ -158,7 +158,8 @@ static int prune_if_due(struct keeper *keeper)
 	    state->file_bytes <= state->limits.bytes)
 		return 0;
 	do
-		more = store__prune_step(keeper->store, state->limits);
+		more = store__prune_step(keeper->store, state->limits)
+			       ?: store__roll_up_step(keeper->store);
 	while (more > 0 && clock_seconds(CLOCK_MONOTONIC) - now < PRUNING_SPELL_SECONDS);
 	keeper->pruned_at = now;
 	keeper->bytes_since_pruning = 0;

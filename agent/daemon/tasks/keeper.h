@@ -11,7 +11,7 @@
 struct store_state {
 	struct retention limits;
 	uint64_t file_bytes;
-	bool pruning; /* there may be more to remove */
+	bool pruning; /* there may be more to remove, or to roll up */
 	char set_aside[PATH_MAX];
 	struct loss loss; /* of the store that was set aside */
 };

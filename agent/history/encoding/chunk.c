@@ -83,8 +83,7 @@ bool chunk_builder__is_due(const struct chunk_builder *builder, double interval)
 	return !chunk_builder__room(builder, interval);
 }
 
-/* The size when inflated, then a zlib stream. */
-static void pack(struct bytes *packed, const struct bytes *raw)
+void blob_pack(struct bytes *packed, const struct bytes *raw)
 {
 	z_stream stream = { .next_in = raw->data, .avail_in = raw->size };
 
@@ -102,7 +101,7 @@ static void pack(struct bytes *packed, const struct bytes *raw)
 	deflateEnd(&stream);
 }
 
-static struct cursor unpack(struct bytes *raw, struct blob packed)
+struct cursor blob_unpack(struct bytes *raw, struct blob packed)
 {
 	struct cursor in = { packed.data, packed.size, false };
 	uLongf size = cursor__count_to(&in, CHUNK_LARGEST_BYTES);
@@ -123,8 +122,8 @@ int chunk_builder__frame(const struct chunk_builder *builder, struct bytes *fram
 	if (!builder->samples)
 		return 0;
 	layout_write(&layout);
-	pack(&values, &builder->values);
-	pack(&details, &builder->details);
+	blob_pack(&values, &builder->values);
+	blob_pack(&details, &builder->details);
 	frames_put(frames, &(struct chunk){ .first = builder->first,
 					    .last = builder->last,
 					    .samples = builder->samples,
@@ -215,7 +214,7 @@ static bool bind_our_layout(struct chunk_reader *reader, struct cursor values, s
 int chunk_reader__visit(struct chunk_reader *reader, const struct chunk *chunk, struct span span,
 			record_visitor visit, void *context, bool *damaged)
 {
-	struct cursor values = unpack(&reader->values, chunk->values), details = { 0 };
+	struct cursor values = blob_unpack(&reader->values, chunk->values), details = { 0 };
 	struct sample *sample = &reader->record.sample;
 	bool detailed = span.details && chunk->details.size;
 	struct row_base base = { 0 };
@@ -224,12 +223,13 @@ int chunk_reader__visit(struct chunk_reader *reader, const struct chunk *chunk, 
 	values.failed |= !bind_layout(reader, chunk->layout) &&
 			 !bind_our_layout(reader, values, chunk->samples);
 	if (detailed)
-		details = unpack(&reader->details, chunk->details);
+		details = blob_unpack(&reader->details, chunk->details);
 	while (!result && values.left && !values.failed) {
 		row_read_values(&values, &reader->layout, &base, &reader->record);
 		if (detailed && !details.failed)
 			row_read_details(&details, &reader->layout, sample);
-		trailing__extend(&reader->trailing, sample->features);
+		if (!span.coarse)
+			trailing__extend(&reader->trailing, sample->features);
 		if (!values.failed && sample->time >= span.since && sample->time <= span.until)
 			result = visit(context, &reader->record);
 	}

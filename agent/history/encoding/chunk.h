@@ -11,6 +11,10 @@ struct blob {
 	size_t size;
 };
 
+/* The size when inflated, then a zlib stream. The cursor reads `raw`. */
+void blob_pack(struct bytes *packed, const struct bytes *raw);
+struct cursor blob_unpack(struct bytes *raw, struct blob packed);
+
 /* It owns none of its blobs. */
 struct chunk {
 	int64_t id;	    /* its number in a store; 0 before it is stored */

@@ -11,6 +11,7 @@
 
 #define LAYOUT_NAMES_MAX 1024
 #define PROBABILITY_STEPS 1000
+#define RECORDED_EARLIER "recorded before this fault was known"
 
 /* What a row is written relative to. All zero comes before a chunk's first row. */
 struct row_base {

@@ -83,7 +83,7 @@ static void take_verdict(struct cursor *in, const struct layout *layout, struct 
 	for (int fault = 0; fault < FAULT_COUNT; fault++) {
 		verdict->probabilities[fault] = NAN;
 		text_copy(verdict->not_assessed[fault], sizeof(verdict->not_assessed[fault]),
-			  "recorded before this fault was known");
+			  RECORDED_EARLIER);
 	}
 	for (size_t i = 0; i < layout->fault_count; i++) {
 		float probability = take_probability(in);

@@ -101,6 +101,15 @@ int store__finish(struct store *store, sqlite3_stmt *statement, int64_t *result)
 	return err;
 }
 
+bool store__next_row(struct store *store, sqlite3_stmt *statement, int *err)
+{
+	int status = statement ? sqlite3_step(statement) : SQLITE_ERROR;
+
+	if (status != SQLITE_ROW && status != SQLITE_DONE)
+		*err = store__fail(store);
+	return status == SQLITE_ROW;
+}
+
 int store__set(struct store *store, const char *property, int64_t value)
 {
 	return store__run(store, "REPLACE INTO properties VALUES (?, ?)", "ti", property, value);

@@ -11,6 +11,7 @@ struct store {
 	sqlite3 *database;
 	char *path;
 	enum store_mode mode;
+	int format; /* readers take format 1 as it is */
 	bool unlocked;
 	bool failed; /* at any time */
 	struct {
@@ -39,6 +40,18 @@ int store__finish(struct store *store, sqlite3_stmt *statement, int64_t *result)
 
 #define store__run(store, ...) store__finish(store, store__bind(store, __VA_ARGS__), NULL)
 #define store__ask(store, result, ...) store__finish(store, store__bind(store, __VA_ARGS__), result)
+
+/* Whether a statement, which is NULL if binding failed, has another row. Reset it after use. */
+bool store__next_row(struct store *store, sqlite3_stmt *statement, int *err);
+
+/* Chunks from an id on, with or without details, and one of those rows. */
+sqlite3_stmt *store__select_chunks(struct store *store, int64_t from, bool details);
+struct chunk chunk_of_row(sqlite3_stmt *row);
+
+/* Finds an incident by its start and the id that its writer gave it, which another may have taken.
+ */
+#define SAME_INCIDENT \
+	" WHERE first = ? AND iif(json_valid(record), json_extract(record, '$.id'), 0) = ?"
 
 /* A property that was never set is 0. */
 int store__set(struct store *store, const char *property, int64_t value);

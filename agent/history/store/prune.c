@@ -91,6 +91,8 @@ static int remove_orphans(struct store *store)
 	static const char *const statements[] = {
 		"DELETE FROM details WHERE id IN (SELECT id FROM details"
 		" WHERE id < (SELECT min(id) FROM chunks) LIMIT ?)",
+		"DELETE FROM rollups WHERE id IN (SELECT id FROM rollups"
+		" WHERE id < (SELECT min(id) FROM chunks) LIMIT ?)",
 		"DELETE FROM steps WHERE id IN (SELECT id FROM steps"
 		" WHERE id <= (SELECT min(id) FROM chunks) LIMIT ?)",
 		"DELETE FROM incidents WHERE id IN (SELECT id FROM incidents,"

@@ -9,9 +9,9 @@ json_t *store_query__to_json(struct store_query query)
 {
 	const struct span *span = &query.span;
 
-	return json_pack("{so* so* sb sI}", "since", json_real(span->since), "until",
-			 json_real(span->until), "details", span->details, "after",
-			 (json_int_t)query.after);
+	return json_pack("{so* so* sb sb sI}", "since", json_real(span->since), "until",
+			 json_real(span->until), "details", span->details, "coarse", span->coarse,
+			 "after", (json_int_t)query.after);
 }
 
 struct store_query store_query_from_json(const json_t *parameters)
@@ -22,19 +22,10 @@ struct store_query store_query_from_json(const json_t *parameters)
 	return (struct store_query){
 		.span = { json_is_number(since) ? json_number_value(since) : -INFINITY,
 			  json_is_number(until) ? json_number_value(until) : INFINITY,
-			  json_is_true(json_object_get(parameters, "details")) },
+			  json_is_true(json_object_get(parameters, "details")),
+			  json_is_true(json_object_get(parameters, "coarse")) },
 		.after = json_integer_value(json_object_get(parameters, "after")),
 	};
-}
-
-/* Whether a statement, which is NULL if binding failed, has another row. Reset it after use. */
-static bool next_row(struct store *store, sqlite3_stmt *statement, int *err)
-{
-	int status = statement ? sqlite3_step(statement) : SQLITE_ERROR;
-
-	if (status != SQLITE_ROW && status != SQLITE_DONE)
-		*err = store__fail(store);
-	return status == SQLITE_ROW;
 }
 
 /* One transaction, so that what is being written shows either as stored or as unwritten. */
@@ -79,7 +70,17 @@ static void put_json(struct bytes *answer, const json_t *value)
 	free(text);
 }
 
-static struct chunk chunk_of(sqlite3_stmt *row)
+sqlite3_stmt *store__select_chunks(struct store *store, int64_t from, bool details)
+{
+	static const char sql[] =
+		"SELECT id, first, last, samples, (SELECT names FROM layouts WHERE id = layout),"
+		" data, (SELECT data FROM details WHERE ? AND details.id = chunks.id)"
+		" FROM chunks WHERE id >= ? ORDER BY id";
+
+	return store__bind(store, sql, "ii", (int64_t)details, from);
+}
+
+struct chunk chunk_of_row(sqlite3_stmt *row)
 {
 	return (struct chunk){ .id = sqlite3_column_int64(row, 0),
 			       .first = sqlite3_column_double(row, 1),
@@ -95,40 +96,59 @@ static bool overlaps(const struct chunk *chunk, struct span span)
 	return chunk->last >= span.since && chunk->first <= span.until;
 }
 
+/* Puts out the rollups that follow one another from a chunk on, and moves `next` past them. */
+static int read_rollups(struct store *store, struct span span, int64_t *next, struct bytes *answer)
+{
+	static const char sql[] =
+		"SELECT last_id, first, last, 0, NULL, data, NULL, id FROM rollups"
+		" WHERE id >= ? ORDER BY id";
+	sqlite3_stmt *rows = store__bind(store, sql, "i", *next);
+	int err = 0;
+
+	while (answer->size < STORE_PAGE_BYTES && store__next_row(store, rows, &err)) {
+		struct chunk rollup = chunk_of_row(rows);
+
+		if (sqlite3_column_int64(rows, 7) != *next || rollup.id < *next ||
+		    rollup.first < span.since || rollup.last > span.until)
+			break;
+		frames_put(answer, &rollup);
+		*next = rollup.id + 1;
+	}
+	sqlite3_reset(rows);
+	return err;
+}
+
 /*
  * Chunks come by id, which is the order of recording whatever the clock did. The index is asked
  * only for where the next stretch of them begins, since that takes a pass over it.
  */
 static int read_stored_chunks(struct store *store, struct store_query query, struct bytes *answer)
 {
-	static const char stretch[] =
-		"SELECT id, first, last, samples, (SELECT names FROM layouts WHERE id = layout),"
-		" data, (SELECT data FROM details WHERE ? AND details.id = chunks.id)"
-		" FROM chunks WHERE id >= ? ORDER BY id";
 	static const char next_stretch[] = "SELECT min(id) FROM chunks INDEXED BY chunks_by_time"
-					   " WHERE last >= ? AND first <= ? AND id >= ?";
+					   " WHERE last >= ? AND first <= ? AND id > ?";
+	bool coarse = query.span.coarse && store->format > 1;
 	int64_t next = query.after + 1;
 	int err = 0;
 
-	while (!err && next && answer->size < STORE_PAGE_BYTES) {
-		sqlite3_stmt *rows =
-			store__bind(store, stretch, "ii", (int64_t)query.span.details, next);
-		bool outside = false;
+	while (!err && next) {
+		sqlite3_stmt *row;
+		struct chunk chunk;
 
-		for (next = 0;
-		     !outside && answer->size < STORE_PAGE_BYTES && next_row(store, rows, &err);) {
-			struct chunk chunk = chunk_of(rows);
-
-			outside = !overlaps(&chunk, query.span);
-			if (outside)
-				next = chunk.id;
-			else
-				frames_put(answer, &chunk);
-		}
-		sqlite3_reset(rows);
-		if (outside)
+		err = coarse ? read_rollups(store, query.span, &next, answer) : 0;
+		if (err || answer->size >= STORE_PAGE_BYTES)
+			break;
+		row = store__select_chunks(store, next, query.span.details);
+		chunk = store__next_row(store, row, &err) ? chunk_of_row(row) : (struct chunk){ 0 };
+		if (!chunk.id || chunk.id > next) {
+			next = chunk.id;
+		} else if (overlaps(&chunk, query.span)) {
+			frames_put(answer, &chunk);
+			next++;
+		} else {
 			err = store__ask(store, &next, next_stretch, "ffi", query.span.since,
-					 query.span.until, next + 1);
+					 query.span.until, next);
+		}
+		sqlite3_reset(row);
 	}
 	return err;
 }
@@ -168,11 +188,11 @@ static void put_element(struct bytes *answer, const void *text, size_t size)
 static int complete_unwritten(struct store *store, json_t *incident)
 {
 	sqlite3_stmt *row =
-		store__bind(store, "SELECT id, label, note FROM incidents WHERE first = ?", "f",
-			    json_number_at(incident, "start"));
+		store__bind(store, "SELECT id, label, note FROM incidents" SAME_INCIDENT, "fi",
+			    json_number_at(incident, "start"), (int64_t)incident_id(incident));
 	int err = 0;
 
-	if (next_row(store, row, &err))
+	if (store__next_row(store, row, &err))
 		json_object_update_new(incident,
 				       json_pack("{sIsoso}", "id", sqlite3_column_int64(row, 0),
 						 "label", json_text(column_text(row, 1)), "note",
@@ -212,7 +232,7 @@ static int read_stored_incidents(struct store *store, struct store_query *query,
 		store__bind(store, sql, "ffi", query->span.since, query->span.until, query->after);
 	int err = 0;
 
-	while (answer->size < STORE_PAGE_BYTES && next_row(store, rows, &err)) {
+	while (answer->size < STORE_PAGE_BYTES && store__next_row(store, rows, &err)) {
 		int64_t id = sqlite3_column_int64(rows, 0);
 		struct blob text = column_blob(rows, 1);
 
@@ -256,7 +276,7 @@ int store__read_summary(struct store *store, struct store_query query, struct by
 	struct cursor frames = unwritten_frames(query);
 	int err = begin(store, answer);
 	sqlite3_stmt *row = store ? store__bind(store, sql, "") : NULL;
-	bool stored = store && next_row(store, row, &err);
+	bool stored = store && store__next_row(store, row, &err);
 	bool sampled = stored && sqlite3_column_type(row, 0) != SQLITE_NULL;
 	double first = sampled ? sqlite3_column_double(row, 0) : NAN;
 	double last = sampled ? sqlite3_column_double(row, 1) : NAN;
@@ -304,7 +324,7 @@ json_t *store__read_events(struct store *store, size_t most)
 	json_t *events = json_array();
 	int err = 0;
 
-	while (next_row(store, statement, &err))
+	while (store__next_row(store, statement, &err))
 		json_array_append_new(events, json_string_nocheck(column_text(statement, 0)));
 	if (err) {
 		json_decref(events);

@@ -14,7 +14,7 @@ enum table {
 	DETAILS,
 	INCIDENTS,
 	PROPERTIES,
-	STEPS, /* a sound store may lack this and the rest */
+	STEPS, /* format 1 lacks this and the rest; rollups are made again */
 	EVENTS,
 	ANNOUNCED,
 	TABLE_COUNT

@@ -20,6 +20,18 @@
 
 /* Pages are small because a commit rewrites several, and a chunk wastes part of its last one. */
 // clang-format off
+#define INCIDENTS_TABLE \
+	"CREATE TABLE incidents (id INTEGER PRIMARY KEY AUTOINCREMENT, first REAL, last REAL," \
+	" label TEXT, note TEXT, record TEXT);"
+
+#define SINCE_FORMAT_2 \
+	"CREATE INDEX incidents_by_start ON incidents (first);" \
+	"CREATE TABLE rollups (id INTEGER PRIMARY KEY, last_id INTEGER, first REAL, last REAL," \
+	" data BLOB);" \
+	"CREATE TABLE steps (id INTEGER PRIMARY KEY, seconds REAL);" \
+	"CREATE TABLE events (id INTEGER PRIMARY KEY, input TEXT);" \
+	"CREATE TABLE announced (id INTEGER PRIMARY KEY);"
+
 static const char schema[] =
 	"PRAGMA page_size = " QUOTED(STORE_PAGE_SIZE) "; PRAGMA auto_vacuum = INCREMENTAL; BEGIN;"
 	"CREATE TABLE properties (name TEXT PRIMARY KEY, value) WITHOUT ROWID;"
@@ -28,17 +40,19 @@ static const char schema[] =
 	" layout INTEGER, data BLOB);"
 	"CREATE INDEX chunks_by_time ON chunks (last, first);"
 	"CREATE TABLE details (id INTEGER PRIMARY KEY, data BLOB);"
-	"CREATE TABLE incidents (id INTEGER PRIMARY KEY AUTOINCREMENT, first REAL UNIQUE,"
-	" last REAL, label TEXT, note TEXT, record TEXT);"
+	INCIDENTS_TABLE SINCE_FORMAT_2
 	"PRAGMA application_id = " QUOTED(APPLICATION_ID) ";"
 	"PRAGMA user_version = " QUOTED(STORE_FORMAT) "; COMMIT";
-// clang-format on
 
-/* Only the writer uses these, and a store may lack them. */
-static const char writer_tables[] =
-	"CREATE TABLE IF NOT EXISTS steps (id INTEGER PRIMARY KEY, seconds REAL);"
-	"CREATE TABLE IF NOT EXISTS events (id INTEGER PRIMARY KEY, input TEXT);"
-	"CREATE TABLE IF NOT EXISTS announced (id INTEGER PRIMARY KEY)";
+/* In format 1 no two incidents could start together. One transaction, so a kill changes nothing. */
+static const char migration_from_1[] =
+	"BEGIN IMMEDIATE; ALTER TABLE incidents RENAME TO old;"
+	INCIDENTS_TABLE
+	"UPDATE sqlite_sequence SET name = 'incidents' WHERE name = 'old';"
+	"INSERT INTO incidents SELECT * FROM old; DROP TABLE old;"
+	SINCE_FORMAT_2
+	"PRAGMA user_version = 2; COMMIT";
+// clang-format on
 
 static const char recording_settings[] =
 	"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
@@ -71,6 +85,7 @@ static int check_format(struct store *store)
 	err = err ?: store__ask(store, &format, "PRAGMA user_version", "");
 	if (err)
 		return err;
+	store->format = format;
 	if (!tables)
 		return error_set(ENODATA, "%s holds no history yet", store->path);
 	if (application != APPLICATION_ID)
@@ -141,7 +156,9 @@ static int open_database(struct store *store)
 	if (store->mode == STORE_RECORD) {
 		err = connect_to(store, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, NULL);
 		err = err ?: execute(store, recording_settings);
-		err = err ?: execute(store, writer_tables);
+		if (!err && store->format == 1)
+			err = execute(store, migration_from_1);
+		store->format = STORE_FORMAT;
 		return err == -EACCES ? blame_directory(path, err) : err;
 	}
 	if (faccessat(AT_FDCWD, path, R_OK, AT_EACCESS))

@@ -4,7 +4,7 @@
 #include "agent/history/batch.h"
 #include "util/error.h"
 
-#define STORE_FORMAT 1
+#define STORE_FORMAT 2
 #define STORE_NAME "history.db"
 
 /* Besides the usual codes: the file is damaged, another program's, or of a newer format. */
@@ -84,6 +84,9 @@ int store__settle_limits(struct store *store, struct retention *limits, double n
 /* Remove a bounded amount of the oldest data. Returns 1 if there may be more to remove. */
 int store__prune_step(struct store *store, struct retention limits);
 
+/* Sum up the oldest few minutes that have no rollup yet. Returns 1 if there may be more. */
+int store__roll_up_step(struct store *store);
+
 int store__annotate(struct store *store, long id, const char *label, const char *note);
 
 /* Reading. */
@@ -103,7 +106,10 @@ struct store_query store_query_from_json(const json_t *parameters);
 /* Each replaces `answer`. With no store, it gives only what is unwritten. */
 typedef int (*store_reader)(struct store *store, struct store_query query, struct bytes *answer);
 
-/* A page of frames. Unwritten ones have id 0, and end the last page. */
+/*
+ * A page of frames. Unwritten ones have id 0, and end the last page. In a `coarse` span, a rollup
+ * stands for its chunks: it has no samples, and the id of the last of them.
+ */
 int store__read_chunks(struct store *store, struct store_query query, struct bytes *answer);
 
 /* A page of incidents as a JSON array. Only an unwritten one can be open. */

@@ -61,12 +61,11 @@ static int write_chunk(struct store *store, const struct chunk *chunk, double in
 				     "b", chunk->details);
 }
 
-/* Its start identifies it, so it replaces no other even if a second writer has taken its id. */
 static int put_incident(struct store *store, const json_t *record, const char *text)
 {
 	double first = json_number_at(record, "start"), last = json_number_at(record, "last");
-	int err = store__run(store, "UPDATE incidents SET last = ?, record = ? WHERE first = ?",
-			     "ftf", last, text, first);
+	int err = store__run(store, "UPDATE incidents SET last = ?, record = ?" SAME_INCIDENT,
+			     "ftfi", last, text, first, (int64_t)incident_id(record));
 
 	if (err || sqlite3_changes(store->database))
 		return err;

@@ -86,6 +86,7 @@ const struct fault_info cpu_load_fault = {
 	.inputs = { MORE(cpu_busy) },
 	.culprits = { ACCOUNT_cpu_use },
 	.victims = { ACCOUNT_cpu_wait },
+	.part_of = "runqueue",
 	.describe = describe_cpu_load,
 };
 
@@ -109,5 +110,6 @@ const struct fault_info cpu_throttle_fault = {
 	.inputs = { MORE(quota_throttled_worst) },
 	.culprits = { ACCOUNT_quota_use },
 	.victims = { ACCOUNT_quota_wait },
+	.per_place = true,
 	.describe = describe_cpu_throttle,
 };

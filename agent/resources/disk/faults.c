@@ -139,5 +139,6 @@ const struct fault_info io_throttle_fault = {
 	.inputs = { MORE(io_throttled_worst) },
 	.culprits = { ACCOUNT_io_limit_use, ACCOUNT_io_limit_wait },
 	.victims = { ACCOUNT_io_limit_wait },
+	.per_place = true,
 	.describe = describe_io_throttle,
 };

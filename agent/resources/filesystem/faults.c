@@ -65,6 +65,7 @@ const struct fault_info disk_full_fault = {
 	.inputs = { MORE(fs_space_used), MORE(fs_inodes_used) },
 	.culprits = { ACCOUNT_filesystem_use },
 	.stalls_nothing = true,
+	.per_place = true,
 	.locate = locate_disk_full,
 	.describe = describe_disk_full,
 };

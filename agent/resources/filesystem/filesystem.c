@@ -53,13 +53,10 @@ static int note_mount(struct sample *sample, const struct mount_usage *mount)
 	return place;
 }
 
-/* Only this collector knows the mounts, so it also speaks for the others' features. */
 static int drain_filesystem(struct collector *collector, struct sample *sample)
 {
 	struct filesystem *filesystem = collector->state;
 	int err = watcher__latest(filesystem->watcher, &filesystem->survey);
-	int fullest_place = NO_PLACE;
-	float fullest = WORTH_NAMING;
 
 	writers__absorb(&filesystem->writers, &filesystem->survey, sample);
 	collector->host->has_zfs = filesystem->survey.has_zfs;
@@ -75,13 +72,9 @@ static int drain_filesystem(struct collector *collector, struct sample *sample)
 		const struct mount_usage *mount = &filesystem->survey.mounts[i];
 		int place = note_mount(sample, mount);
 
-		if (mount_usage__fullness(mount) > fullest) {
-			fullest = mount_usage__fullness(mount);
-			fullest_place = place;
-		}
+		if (place != NO_PLACE && mount_usage__fullness(mount) > WORTH_NAMING)
+			writers__charge(&filesystem->writers, collector->ledger, sample, place);
 	}
-	if (fullest_place != NO_PLACE)
-		writers__charge(&filesystem->writers, collector->ledger, sample, fullest_place);
 	return 0;
 }
 

@@ -58,7 +58,8 @@ void interval_queue__add_sample(struct interval_queue *queue, const struct recor
 	current->samples++;
 	moments__add(&current->moments, sample->features);
 	for (size_t i = 0; i < record->verdict.finding_count; i++)
-		if (record->verdict.findings[i].fault >= 0)
+		if (record->verdict.findings[i].fault >= 0 &&
+		    verdict__is_first(&record->verdict, i))
 			current->faulty[record->verdict.findings[i].fault]++;
 	if (current->elapsed + sample->elapsed / 2 < queue->objective->interval)
 		return;

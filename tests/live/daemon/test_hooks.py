@@ -7,12 +7,13 @@ from tests.live.daemon.running import wait_for
 
 
 def gated_hook(agent):
-    """Each run waits for the returned file. Also gives a function that lists the events so far."""
+    """Each run waits for the returned file. Also gives a function that lists opens and closes."""
     script, calls, gate = (agent.directory / name for name in ("hook.sh", "calls", "gate"))
     script.write_text(f"until [ -e {gate} ]; do sleep 0.05; done; cat >> {calls}\n")
     calls.touch()
     agent.configure(hook={"command": f"/bin/sh {script}", "timeout": "120s"})
-    return gate, lambda: [json.loads(line) for line in calls.read_text().split("\n")[:-1]]
+    return gate, lambda: [event for event in map(json.loads, calls.read_text().split("\n")[:-1])
+                          if event["event"] != "update"]
 
 
 def summary(events):

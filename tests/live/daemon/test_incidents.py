@@ -19,12 +19,13 @@ with open(sys.argv[1], "a") as out:
 
 
 def record_hook_calls(agent, arguments=""):
-    """Returns a function that gives the calls so far."""
+    """Gives a function that lists the calls so far, but for updates: those depend on the load."""
     script, calls = agent.directory / "hook.py", agent.directory / "calls"
     script.write_text(RECORDER)
     calls.touch()
     agent.configure(hook={"command": f"{sys.executable} -IS {script} {calls} {arguments}"})
-    return lambda: [json.loads(line) for line in calls.read_text().split("\n")[:-1]]
+    return lambda: [call for call in map(json.loads, calls.read_text().split("\n")[:-1])
+                    if call["event"] != "update"]
 
 
 def test_an_incident_from_opening_to_its_label(stalldx, agent):
@@ -101,7 +102,7 @@ def test_a_hook_that_hangs_is_killed_with_its_children(agent):
     script.write_text(f"sleep 600 & echo $! > {child}; wait\n")
     agent.configure(hook={"command": f"/bin/sh {script}", "timeout": "1s"})
     agent.start().open_incident()
-    wait_for(lambda: agent.status()["hook"]["failures"] == 1)
+    wait_for(lambda: agent.status()["hook"]["failures"])
     command = Path("/proc", child.read_text().strip(), "cmdline")
     wait_for(lambda: not command.exists() or not command.read_bytes())
     wait_for(lambda: "killed at its time limit" in agent.log)

@@ -23,7 +23,9 @@ static void print_headline(const json_t *incident)
 	       PRINTABLE(json_text_at(incident, "severity")));
 	json_array_foreach(faults, i, name)
 		printf("%s%s", i ? "+" : "", PRINTABLE(json_string_value(name) ?: ""));
-	if (!json_array_size(faults))
+	if (json_array_size(faults))
+		printf("  %s", PRINTABLE(json_text_at(incident, "where")));
+	else
 		printf("no host fault");
 	json_array_foreach(json_object_get(incident, "slo"), i, name)
 		printf("  slo %s", PRINTABLE(json_text_at(name, "name")));
@@ -103,9 +105,9 @@ static int complete(json_t *incident, struct source *source)
 	const json_t *findings = json_object_get(incident, "findings");
 	double start = json_number_at(incident, "start");
 	struct lead_up lead_up = { json_array(), -INFINITY };
-	int err =
-		source__scan(source, (struct span){ start - LEAD_UP_SECONDS, start - 0.001, false },
-			     add_lead_up, &lead_up);
+	int err = source__scan(
+		source, (struct span){ start - LEAD_UP_SECONDS, start - 0.001, false, false },
+		add_lead_up, &lead_up);
 
 	json_object_set_new(incident, "evidence", gather(findings, "evidence"));
 	json_object_set_new(incident, "culprits", gather(findings, "culprits"));

@@ -2,9 +2,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "agent/history/summary/histogram_set.h"
 #include "tools/cli/inspect/listing.h"
 #include "tools/cli/inspect/recent.h"
-#include "tools/cli/view/histogram_set.h"
 #include "tools/cli/view/period.h"
 #include "util/array.h"
 #include "util/error.h"

@@ -54,7 +54,7 @@ static const struct cli_verb verbs[] = {
 
 const struct cli_object incident_object = {
 	.name = "incident",
-	.summary = "the stretches of time in which a fault held",
+	.summary = "each cause at each place, with its effects, from start to end",
 	.description =
 		"ID is a number from the list, or 'last'. Labels go into 'history export' and\n"
 		"'model train'. An incident with a label or a note is kept when its samples "

@@ -53,12 +53,12 @@ static int print_outcome(const char *path, const struct digest *digest)
 	if (!cli_options.json || !strcmp(path, "-"))
 		return 0;
 	faults = json_array();
-	for (size_t i = 0; i < digest->held_count; i++)
-		json_array_append_new(faults, course__to_json(digest->held[i]));
+	for (size_t i = 0; i < digest->card_count; i++)
+		json_array_append_new(faults, json_incref(digest->cards[i].fault));
 	return cli_print_json(json_pack("{so so so sI so}", "file", json_text(path), "since",
 					json_time(digest->strip->since), "until",
 					json_time(digest->strip->until), "samples",
-					(json_int_t)digest->samples, "faults", faults));
+					(json_int_t)digest->summary->samples, "faults", faults));
 }
 
 static int report(const struct cli_args *args)

@@ -84,7 +84,8 @@ static void print_cost(const json_t *cost)
 
 static int show(const struct cli_args *args)
 {
-	json_t *status = client_request(cli_options.socket, ROUTE_STATUS, NULL);
+	json_t *status = client_request(cli_options.socket, ROUTE_STATUS, NULL), *id;
+	size_t i;
 
 	(void)args;
 	if (!status)
@@ -96,8 +97,8 @@ static int show(const struct cli_args *args)
 	else
 		render_verdict(stdout, status);
 	putchar('\n');
-	if (json_number_at(status, "incident") > 0)
-		printf("incident   %.0f is open\n", json_number_at(status, "incident"));
+	json_array_foreach(json_object_get(status, "incidents"), i, id)
+		printf("incident   %.0f is open\n", json_number_value(id));
 	print_sampling(status);
 	print_collectors(json_object_get(status, "collectors"));
 	print_history(json_object_get(status, "history"));

@@ -193,9 +193,9 @@ void report_objectives(FILE *out, const struct digest *digest)
 	}
 }
 
-/* With a `course`, the caption compares before and during. */
+/* With a `card`, the caption compares before and during. */
 static void draw_feature(FILE *out, const struct digest *digest, enum feature feature,
-			 const struct course *course)
+			 const struct card *card)
 {
 	const struct feature_info *info = &feature_infos[feature];
 	const struct strip *strip = digest->strip;
@@ -204,15 +204,16 @@ static void draw_feature(FILE *out, const struct digest *digest, enum feature fe
 
 	fprintf(out, "<figure><figcaption title=\"%s: %s\"><b>%s</b><small>",
 		feature_names[feature], HTML(info->meaning), HTML(info->label));
-	if (course && !isnan(digest__before(digest, course, feature)))
+	if (card && !isnan(digest__before(digest, card, feature)))
 		fprintf(out, "before %s, ",
-			WITH_UNIT(digest__before(digest, course, feature), info->unit));
-	if (course)
-		fprintf(out, "during %s, ", WITH_UNIT(course__mean(course, feature), info->unit));
+			WITH_UNIT(digest__before(digest, card, feature), info->unit));
+	if (card)
+		fprintf(out, "during %s, ",
+			WITH_UNIT(digest__during(digest, card, feature), info->unit));
 	fprintf(out, "peak %s</small></figcaption>\n",
 		WITH_UNIT(strip__peak(strip, feature), info->unit));
 	plot__open(&plot, info->meaning);
-	shade_faults(&plot, strip, course ? course->track : ANY_TRACK);
+	shade_faults(&plot, strip, card ? card->track : ANY_TRACK);
 	plot__value_axis(&plot, info->unit);
 	FILL(values, strip, slice__mean(slice, feature));
 	plot__steps(&plot, values, REPORT_SLICES, STEPS_AREA, "area plain");
@@ -249,27 +250,29 @@ static void chart_row__offer_panel(struct chart_row *row, const struct strip *st
 }
 
 static void chart_row__draw(const struct chart_row *row, FILE *out, const char *heading,
-			    const struct digest *digest, const struct course *course)
+			    const struct digest *digest, const struct card *card)
 {
 	fprintf(out, "<h3>%s</h3>\n<div class=charts>\n%s", HTML(heading),
 		row->count ? "" : "<small>Not measured.</small>");
 	for (size_t i = 0; i < row->count; i++)
-		draw_feature(out, digest, row->features[i], course);
+		draw_feature(out, digest, row->features[i], card);
 	fputs("</div>\n", out);
 }
 
 /* The model's evidence, then its other inputs, then the fault's resource. */
-static struct chart_row evidence_row(const struct strip *strip, const struct course *course)
+static struct chart_row evidence_row(const struct strip *strip, const struct card *card)
 {
 	struct chart_row row = { 0 };
 	struct panel panels[RESOURCE_COUNT];
 	const struct fault_info *info;
+	const json_t *evidence;
+	size_t index;
 
-	for (size_t i = 0; i < course->worst.evidence_count; i++)
-		chart_row__offer(&row, strip, feature_find(course->worst.evidence[i].feature));
-	if (course->track >= FAULT_COUNT)
+	json_array_foreach(json_object_get(card->fault, "evidence"), index, evidence)
+		chart_row__offer(&row, strip, feature_find(json_text_at(evidence, "feature")));
+	if (card->track >= FAULT_COUNT)
 		return row;
-	info = fault_infos[course->track];
+	info = fault_infos[card->track];
 	for (size_t i = 0; i < FAULT_INPUTS_MAX && info->inputs[i].direction; i++)
 		chart_row__offer(&row, strip, info->inputs[i].feature);
 	for (size_t i = 0; i < resources_panels(panels); i++)
@@ -280,16 +283,22 @@ static struct chart_row evidence_row(const struct strip *strip, const struct cou
 
 void report_evidence(FILE *out, const struct digest *digest)
 {
-	if (digest->held_count)
+	bool drawn[TRACKS_MAX] = { 0 };
+
+	if (digest->card_count)
 		page_section(out, "Evidence",
 			     "Shaded while the fault held. The line is the highest sample at each "
 			     "point, "
 			     "and the area under it the mean.");
-	for (size_t i = 0; i < digest->held_count; i++) {
-		const struct course *course = digest->held[i];
-		struct chart_row row = evidence_row(digest->strip, course);
+	for (size_t i = 0; i < digest->card_count; i++) {
+		const struct card *card = &digest->cards[i];
+		struct chart_row row;
 
-		chart_row__draw(&row, out, course->worst.name, digest, course);
+		if (card->track < 0 || drawn[card->track])
+			continue;
+		drawn[card->track] = true;
+		row = evidence_row(digest->strip, card);
+		chart_row__draw(&row, out, json_text_at(card->fault, "name"), digest, card);
 	}
 }
 

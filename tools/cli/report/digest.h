@@ -1,60 +1,41 @@
-/* All that a report says, gathered in one pass and in memory that does not grow with the period. */
+/* All that a report says: a summary of the samples, and the faults of the incidents. */
 #pragma once
 
 #include "agent/history/source.h"
-#include "tools/cli/view/histogram_set.h"
-#include "tools/cli/view/strip.h"
+#include "agent/history/summary/summary.h"
 
 #define REPORT_SLICES 426
-#define ROSTER_MAX 64
+#define CARDS_MAX 24
+#define INCIDENTS_SHOWN 200
 
-/* Parties over a whole fault. Their shares are weighted by the seconds that they were seen. */
-struct roster {
-	double seconds;
-	size_t count;
-	struct party parties[ROSTER_MAX];
-};
-
-/* One track over the period. `seconds` is 0 for a fault that never held. */
-struct course {
-	size_t track, episodes;
-	double seconds, start, end;
-	double harm; /* seconds weighted by severity */
-	struct finding worst;
-	struct roster culprits, victims;
-	double sums[MEASURED_FEATURE_COUNT];
-	size_t counts[MEASURED_FEATURE_COUNT];
-	float highest_probability;
-	size_t unassessed_samples;
-	char not_assessed[sizeof(((struct verdict *)NULL)->not_assessed[0])];
-	size_t last_sample;
+/* A fault as its gravest incident had it. Others with the same place and first culprit add up. */
+struct card {
+	json_t *fault; /* a FAULT with "incident", "start", "end", "seconds" and "episodes" */
+	int track;     /* or -1 */
+	double harm, gravest; /* seconds weighted by severity: of all, and of that incident */
 };
 
 struct digest {
 	char host[256];
-	long incident;	   /* 0 unless the report is of one */
-	struct span focus; /* what is summed up; the charts of an incident show more */
-	bool started;
-	size_t samples;
-	double seconds, faulty_seconds;
-	struct strip *strip;
-	struct course courses[TRACKS_MAX];
-	const struct course *held[TRACKS_MAX]; /* causes first, then by harm */
-	size_t held_count;
-	float peaks[MEASURED_FEATURE_COUNT];
-	struct histogram_set calm, troubled;
-	json_t *incidents;
-	json_t *attributions; /* {"slo_NAME": {metric: its latest evidence, with "violations"}} */
+	long incident; /* 0 unless the report is of one; its charts show more than its own time */
+	struct summary *summary;
+	struct strip *strip; /* the summary's */
+	size_t card_count;
+	struct card cards[CARDS_MAX + 1]; /* causes first, then by harm */
+	size_t incident_count;
+	json_t *incidents; /* the latest, without their findings unless it is of one */
 };
 
 /* Of one incident if `incident` is given, and else of `span`. */
-struct digest *digest__read(struct source *source, struct span span, const json_t *incident);
+struct digest *digest__read(struct source *source, struct span span, json_t *incident);
 void digest__free(struct digest *digest);
 
 /* A feature's median before the fault first held, and its mean while it did; or NaN. */
-float digest__before(const struct digest *digest, const struct course *course,
-		     enum feature feature);
-float course__mean(const struct course *course, enum feature feature);
+float digest__before(const struct digest *digest, const struct card *card, enum feature feature);
+float digest__during(const struct digest *digest, const struct card *card, enum feature feature);
 
-/* The fault at its worst, with the culprits and victims of its whole course. */
-json_t *course__to_json(const struct course *course);
+/* Within the time that the report is of: a fault's highest probability or NaN, whether it held, and
+ * a feature's highest value. */
+float digest__probability(const struct digest *digest, enum fault_id fault);
+bool digest__held(const struct digest *digest, enum fault_id fault);
+float digest__peak(const struct digest *digest, enum feature feature);

@@ -2,6 +2,7 @@
 #include "tools/cli/report/page.h"
 #include "tools/cli/report/plot.h"
 #include "tools/cli/report/report.h"
+#include "tools/cli/view/period.h"
 
 #define HISTOGRAMS_SHOWN 9
 #define EDGE_LABELS 4
@@ -111,8 +112,9 @@ static struct histogram_sum same_in(const struct histogram_set *set,
 
 void report_latencies(FILE *out, const struct digest *digest)
 {
-	const struct histogram_set *ranked =
-		digest->troubled.count ? &digest->troubled : &digest->calm;
+	const struct histogram_set *ranked = digest->summary->troubled.count
+						     ? &digest->summary->troubled
+						     : &digest->summary->calm;
 	const struct histogram_sum *named = next_heaviest(ranked, NULL);
 
 	if (!named)
@@ -124,8 +126,8 @@ void report_latencies(FILE *out, const struct digest *digest)
 	      "<div class=charts>\n",
 	      out);
 	for (size_t shown = 0; named && shown < HISTOGRAMS_SHOWN; shown++) {
-		struct comparison comparison = { same_in(&digest->calm, named),
-						 same_in(&digest->troubled, named),
+		struct comparison comparison = { same_in(&digest->summary->calm, named),
+						 same_in(&digest->summary->troubled, named),
 						 HISTOGRAM_BUCKETS, 0 };
 
 		draw_comparison(out, named, &comparison);

@@ -12,7 +12,7 @@
 static bool any_assessed(const struct digest *digest)
 {
 	for (int fault = 0; fault < FAULT_COUNT; fault++)
-		if (!isnan(digest->courses[fault].highest_probability))
+		if (!isnan(digest__probability(digest, fault)))
 			return true;
 	return false;
 }
@@ -28,22 +28,21 @@ static const char *missed_objective(const struct strip *strip)
 
 static void write_headline(FILE *out, const struct digest *digest)
 {
-	const struct course *first = digest->held[0];
+	const json_t *first = digest->cards->fault;
 	const char *missed = missed_objective(digest->strip);
-	size_t others = digest->held_count - 1;
+	size_t others = digest->card_count - 1;
 
-	if (!digest->held_count) {
+	if (!digest->card_count) {
 		fputs("<h1>", out);
 		if (missed)
 			fprintf(out, "%s missed its objective. ", HTML(missed));
 		fprintf(out, "No host fault %s in %s</h1>\n",
 			any_assessed(digest) ? "held" : "could be assessed",
-			PERIOD(digest->seconds));
+			PERIOD(digest->summary->seconds));
 		return;
 	}
-	fprintf(out, "<h1>%s%s%s for %s", HTML(first->worst.name),
-		*first->worst.where ? " on " : "", HTML(first->worst.where),
-		PERIOD(first->seconds));
+	fprintf(out, "<h1>%s on %s for %s", HTML(json_text_at(first, "name")),
+		HTML(json_text_at(first, "where")), PERIOD(json_number_at(first, "seconds")));
 	if (others)
 		fprintf(out, ", and %zu other fault%s", others, others > 1 ? "s" : "");
 	fputs("</h1>\n", out);
@@ -72,31 +71,32 @@ static void write_party(FILE *out, const char *term, const json_t *party, bool w
 			*cgroup ? "cgroup " : "", HTML(cgroup));
 }
 
-static void write_fault_card(FILE *out, const struct digest *digest, const struct course *course)
+static void write_fault_card(FILE *out, const struct digest *digest, const json_t *fault)
 {
-	const struct finding *worst = &course->worst;
+	const char *severity = severity_name(severity_find(json_text_at(fault, "severity")));
 	bool several_days =
 		strcmp(CLOCK("%F", digest->strip->since), CLOCK("%F", digest->strip->until));
 	const char *format = several_days ? "%b %d %T" : "%T";
-	json_t *fault = course__to_json(course);
 
 	fprintf(out,
 		"<section class=\"card %s\"><h3><span class=badge>%s</span> %s "
-		"<small>%s%sp %.2f &middot; %s to %s",
-		severity_name(worst->severity), severity_name(worst->severity), HTML(worst->name),
-		HTML(worst->where), *worst->where ? " &middot; " : "", worst->probability,
-		CLOCK(format, course->start), CLOCK(format, course->end));
-	if (course->episodes > 1)
-		fprintf(out, " &middot; %zu times, %s in all", course->episodes,
-			PERIOD(course->seconds));
-	fprintf(out, "</small></h3>\n<p>%s</p><dl>\n", HTML(worst->summary));
-	if (worst->caused_by >= 0)
-		fprintf(out, "<dt>cause<dd>%s\n", fault_infos[worst->caused_by]->name);
+		"<small>%s &middot; p %.2f &middot; %s to %s",
+		severity, severity, HTML(json_text_at(fault, "name")),
+		HTML(json_text_at(fault, "where")), json_number_at(fault, "probability"),
+		CLOCK(format, json_number_at(fault, "start")),
+		CLOCK(format, json_number_at(fault, "end")));
+	if (json_number_at(fault, "episodes") > 1)
+		fprintf(out, " &middot; %.0f times, %s in all", json_number_at(fault, "episodes"),
+			PERIOD(json_number_at(fault, "seconds")));
+	if (!digest->incident)
+		fprintf(out, " &middot; incident %.0f", json_number_at(fault, "incident"));
+	fprintf(out, "</small></h3>\n<p>%s</p><dl>\n", HTML(json_text_at(fault, "summary")));
+	if (*json_text_at(fault, "caused_by"))
+		fprintf(out, "<dt>cause<dd>%s\n", HTML(json_text_at(fault, "caused_by")));
 	write_evidence(out, "evidence", json_object_get(fault, "evidence"));
 	write_party(out, "culprit", json_array_get(json_object_get(fault, "culprits"), 0), false);
 	write_party(out, "victim", render_main_victim(fault), true);
-	fprintf(out, "<dt>next<dd>%s</dl></section>\n", HTML(worst->advice));
-	json_decref(fault);
+	fprintf(out, "<dt>next<dd>%s</dl></section>\n", HTML(json_text_at(fault, "advice")));
 }
 
 static void write_objective_card(FILE *out, const json_t *incident, const json_t *objective)
@@ -145,10 +145,11 @@ void report_summary(FILE *out, const struct digest *digest)
 		fprintf(out, " &middot; incident %ld</header>\n", digest->incident);
 	else
 		fprintf(out, " &middot; %zu samples, %s of the time in a fault</header>\n",
-			digest->samples,
-			WITH_UNIT(digest->faulty_seconds / digest->seconds, "share"));
+			digest->summary->samples,
+			WITH_UNIT(digest->summary->faulty_seconds / digest->summary->seconds,
+				  "share"));
 	write_headline(out, digest);
-	for (size_t i = 0; i < digest->held_count; i++)
-		write_fault_card(out, digest, digest->held[i]);
+	for (size_t i = 0; i < digest->card_count; i++)
+		write_fault_card(out, digest, digest->cards[i].fault);
 	write_objective_cards(out, digest->incidents);
 }

@@ -6,7 +6,6 @@
 #include "tools/cli/view/period.h"
 
 #define SHARE_BAR_PIXELS 80
-#define INCIDENTS_SHOWN 200
 
 static void write_party_rows(FILE *out, const json_t *fault, bool waits)
 {
@@ -16,11 +15,12 @@ static void write_party_rows(FILE *out, const json_t *fault, bool waits)
 		const json_t *party = json_array_get(parties, i);
 
 		fprintf(out,
-			"<tr><td>%s<td>%s<td><b>%s</b><td>%s<td>"
+			"<tr><td class=n>%.0f<td>%s<td>%s<td><b>%s</b><td>%s<td>"
 			"<span class=\"bar %s\" style=\"width:%.0fpx\"></span>%s\n",
-			HTML(json_text_at(fault, "name")), waits ? "victim" : "culprit",
-			HTML(PARTY_NAME(party)), HTML(json_text_at(party, "cgroup")),
-			waits ? "calm" : json_text_at(fault, "severity"),
+			json_number_at(fault, "incident"), HTML(json_text_at(fault, "name")),
+			waits ? "victim" : "culprit", HTML(PARTY_NAME(party)),
+			HTML(json_text_at(party, "cgroup")),
+			waits ? "calm" : HTML(json_text_at(fault, "severity")),
 			SHARE_BAR_PIXELS * fmin(json_number_at(party, "share"), 1),
 			PARTY_AMOUNT(party, waits));
 	}
@@ -30,25 +30,22 @@ void report_parties(FILE *out, const struct digest *digest)
 {
 	size_t parties = 0;
 
-	if (!digest->held_count)
+	if (!digest->card_count)
 		return;
-	for (size_t i = 0; i < digest->held_count; i++)
-		parties +=
-			digest->held[i]->worst.culprit_count + digest->held[i]->worst.victim_count;
+	for (size_t i = 0; i < digest->card_count; i++)
+		parties += json_array_size(json_object_get(digest->cards[i].fault, "culprits")) +
+			   json_array_size(json_object_get(digest->cards[i].fault, "victims"));
 	page_section(out, "Culprits and victims",
 		     parties ? "Who used the resource and who waited for it, over the whole of "
-			       "each fault."
+			       "each incident."
 			     : "This source names no process. A table recording never does; a .db "
 			       "does.");
 	if (!parties)
 		return;
-	page_table(out, "Fault|Role|Process|Cgroup|Part");
-	for (size_t i = 0; i < digest->held_count; i++) {
-		json_t *fault = course__to_json(digest->held[i]);
-
-		write_party_rows(out, fault, false);
-		write_party_rows(out, fault, true);
-		json_decref(fault);
+	page_table(out, "#Incident|Fault|Role|Process|Cgroup|Part");
+	for (size_t i = 0; i < digest->card_count; i++) {
+		write_party_rows(out, digest->cards[i].fault, false);
+		write_party_rows(out, digest->cards[i].fault, true);
 	}
 	page_table_end(out);
 }
@@ -61,7 +58,7 @@ void report_attributions(FILE *out, const struct digest *digest, const char *obj
 	json_t *metrics;
 
 	snprintf(remark, sizeof(remark), OBJECTIVE_PREFIX "%s", objective);
-	metrics = json_object_get(digest->attributions, remark);
+	metrics = json_object_get(digest->summary->attributions, remark);
 	if (!json_object_size(metrics))
 		return;
 	page_table(out, "Attributed metric|Resource|#Violations|#Value in the last of them");
@@ -77,33 +74,31 @@ void report_attributions(FILE *out, const struct digest *digest, const char *obj
 static void write_ruled_out_row(FILE *out, const struct digest *digest, enum fault_id fault)
 {
 	const struct fault_info *info = fault_infos[fault];
-	const struct course *course = &digest->courses[fault];
 	enum feature sign = info->inputs[0].feature;
 
 	fprintf(out, "<tr><td>%s<td>%s", info->name, HTML(info->meaning));
-	if (*course->not_assessed)
+	if (*digest->summary->not_assessed[fault])
 		fprintf(out, "<br><small>Not assessed for part of the time: %s</small>",
-			HTML(course->not_assessed));
-	fprintf(out, "<td class=n>%.2f<td>", course->highest_probability);
-	if (info->inputs[0].direction > 0 && !isnan(digest->peaks[sign]))
+			HTML(digest->summary->not_assessed[fault]));
+	fprintf(out, "<td class=n>%.2f<td>", digest__probability(digest, fault));
+	if (info->inputs[0].direction > 0 && !isnan(digest__peak(digest, sign)))
 		fprintf(out, "%s %s", HTML(feature_infos[sign].label),
-			WITH_UNIT(digest->peaks[sign], feature_infos[sign].unit));
+			WITH_UNIT(digest__peak(digest, sign), feature_infos[sign].unit));
 	fputc('\n', out);
 }
 
 /* Under a blind spot a fault has a probability only in the odd sample in which it nearly holds. */
-static bool mostly_assessed(const struct digest *digest, const struct course *course)
+static bool mostly_assessed(const struct digest *digest, enum fault_id fault)
 {
-	return 2 * course->unassessed_samples < digest->samples;
+	return 2 * digest->summary->assessed[fault] > digest->summary->samples;
 }
 
 static size_t count_absent(const struct digest *digest, bool assessed)
 {
 	size_t count = 0;
 
-	for (const struct course *course = digest->courses; course < digest->courses + FAULT_COUNT;
-	     course++)
-		count += !course->episodes && assessed == mostly_assessed(digest, course);
+	for (int fault = 0; fault < FAULT_COUNT; fault++)
+		count += !digest__held(digest, fault) && assessed == mostly_assessed(digest, fault);
 	return count;
 }
 
@@ -112,11 +107,9 @@ static void write_not_assessed(FILE *out, const struct digest *digest)
 	page_section(out, "Not assessed", "These were not measured, so they are not ruled out.");
 	page_table(out, "Fault|Why");
 	for (int fault = 0; fault < FAULT_COUNT; fault++) {
-		const struct course *course = &digest->courses[fault];
-
-		if (!course->episodes && !mostly_assessed(digest, course))
+		if (!digest__held(digest, fault) && !mostly_assessed(digest, fault))
 			fprintf(out, "<tr><td>%s<td>%s\n", fault_infos[fault]->name,
-				HTML(course->not_assessed));
+				HTML(digest->summary->not_assessed[fault]));
 	}
 	page_table_end(out);
 }
@@ -130,8 +123,7 @@ void report_ruled_out(FILE *out, const struct digest *digest)
 			"sample, so one high probability is not enough.");
 		page_table(out, "Fault|Holds when|#Highest p|Highest reading");
 		for (int fault = 0; fault < FAULT_COUNT; fault++)
-			if (!digest->courses[fault].episodes &&
-			    mostly_assessed(digest, &digest->courses[fault]))
+			if (!digest__held(digest, fault) && mostly_assessed(digest, fault))
 				write_ruled_out_row(out, digest, fault);
 		page_table_end(out);
 	}
@@ -152,6 +144,7 @@ static void write_incident_row(FILE *out, const json_t *incident)
 	json_array_foreach(json_object_get(incident, "faults"), i, item)
 		if (json_is_string(item))
 			fprintf(out, "%s%s", i ? ", " : "", HTML(json_string_value(item)));
+	fprintf(out, " <small>%s</small>", HTML(json_text_at(incident, "where")));
 	json_array_foreach(json_object_get(incident, "slo"), i, item)
 		fprintf(out, " <small>%s missed its objective</small>",
 			HTML(json_text_at(item, "name")));
@@ -162,14 +155,14 @@ static void write_incident_row(FILE *out, const json_t *incident)
 void report_incidents(FILE *out, const struct digest *digest)
 {
 	size_t count = json_array_size(digest->incidents);
-	size_t skipped = count > INCIDENTS_SHOWN ? count - INCIDENTS_SHOWN : 0;
+	size_t skipped = digest->incident_count - count;
 
 	if (!count)
 		return;
 	page_section(out, "Incidents",
 		     "Add <code>incident ID</code> to the command for a report of one.");
 	page_table(out, "#ID|Start|Length|Severity|Faults|Label and note");
-	for (size_t i = skipped; i < count; i++)
+	for (size_t i = 0; i < count; i++)
 		write_incident_row(out, json_array_get(digest->incidents, i));
 	page_table_end(out);
 	if (skipped)

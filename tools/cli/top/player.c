@@ -116,7 +116,7 @@ static int find(struct player *player, double time, int direction)
 
 	while (room >= -SAME_TIME) {
 		struct span span = { time - (direction < 0 ? reach : 0),
-				     time + (direction > 0 ? reach : 0), false };
+				     time + (direction > 0 ? reach : 0), false, false };
 		int err =
 			source__scan(player->source, period_with_slack(span), take_sample, &search);
 
@@ -309,6 +309,6 @@ int player__frame(struct player *player, size_t slice_count)
 	if (player->framed_until + SAME_TIME >= fmin(strip->until, player->last))
 		return 0;
 	return source__scan(player->source,
-			    (struct span){ player->framed_until + SAME_TIME, end, false },
+			    (struct span){ player->framed_until + SAME_TIME, end, false, false },
 			    add_to_strip, player);
 }

@@ -3,8 +3,8 @@
 
 #include "agent/core/monitor.h"
 #include "agent/history/source.h"
+#include "agent/history/summary/strip.h"
 #include "tools/cli/cli.h"
-#include "tools/cli/view/strip.h"
 
 struct player {
 	struct source *source;

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "tools/cli/render.h"
 #include "agent/core/names/parties.h"
+#include "tools/cli/render.h"
 #include "tools/cli/top/screen.h"
 
 #define TERM_WIDTH 10

@@ -8,7 +8,6 @@
 #include "util/error.h"
 
 #define ROUNDING_SECONDS 0.001
-#define LONGEST_SAMPLE 86400
 
 int period_clamp(struct source *source, struct span *span)
 {
@@ -30,7 +29,7 @@ int period_clamp(struct source *source, struct span *span)
 struct span period_with_slack(struct span span)
 {
 	return (struct span){ span.since - ROUNDING_SECONDS, span.until + ROUNDING_SECONDS,
-			      span.details };
+			      span.details, false };
 }
 
 char *period_words(char *out, size_t size, double seconds)
@@ -65,9 +64,13 @@ char *period_clock(char *out, size_t size, const char *format, double time)
 	return out;
 }
 
-double sample_length(const struct sample *sample)
+double latency_edge(int bucket)
 {
-	bool plausible = sample->elapsed >= ROUNDING_SECONDS && sample->elapsed <= LONGEST_SAMPLE;
+	return bucket == HISTOGRAM_BUCKETS - 1 ? INFINITY : ldexp(0.001, bucket);
+}
 
-	return plausible ? sample->elapsed : INTERVAL_DEFAULT;
+char *latency_words(char *out, size_t size, double milliseconds)
+{
+	return milliseconds < 0.9995 ? unit_format(out, size, milliseconds * 1000, "us")
+				     : unit_format(out, size, milliseconds, "ms");
 }

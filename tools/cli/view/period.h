@@ -17,5 +17,9 @@ char *period_words(char *out, size_t size, double seconds);
 char *period_clock(char *out, size_t size, const char *format, double time);
 #define CLOCK(format, time) period_clock((char[48]){ 0 }, 48, format, time)
 
-/* How long a sample took; one with no plausible length gets the default interval. */
-double sample_length(const struct sample *sample);
+/* A bucket's inclusive upper edge in milliseconds; the last one's is infinite. */
+double latency_edge(int bucket);
+
+/* Milliseconds as "8 us", "16 ms" or "2.1 s". Returns `out`. */
+char *latency_words(char *out, size_t size, double milliseconds);
+#define LATENCY(milliseconds) latency_words((char[32]){ 0 }, 32, milliseconds)

@@ -92,6 +92,26 @@ Test(verdict, one_queueing_disk_among_64_is_found)
 	cr_assert_str_eq(verdict.findings[0].where, "device 37");
 }
 
+Test(verdict, each_full_mount_has_a_finding_with_its_own_writer)
+{
+	static const char *const names[] = { "/roomy", "/old", "/log" };
+	static const float used[] = { 0.5F, 0.97F, 0.999F };
+
+	for (int i = 0; i < 3; i++)
+		sample__note_worst(&sample,
+				   sample__add_place(&sample, PLACE_MOUNT, i + 1, names[i]),
+				   FEATURE_fs_space_used, used[i]);
+	charge("logger", ACCOUNT_filesystem_use, 3, 100);
+	assess();
+	cr_assert_eq(verdict.finding_count, 2);
+	cr_assert_str_eq(verdict.findings[0].where, "mount /log");
+	cr_assert_str_eq(verdict.findings[0].culprits[0].comm, "logger");
+	cr_assert_str_eq(verdict.findings[1].where, "mount /old");
+	cr_assert_eq(verdict.findings[1].severity, SEVERITY_MEDIUM);
+	cr_assert_float_eq(verdict.findings[1].evidence[0].value, 0.97, 1e-6);
+	cr_assert_eq(verdict.findings[1].culprit_count, 0);
+}
+
 Test(verdict, a_cause_comes_before_the_worse_fault_that_it_drives)
 {
 	queue_reads(sample__add_place(&sample, PLACE_DEVICE, 5, "sda"));

@@ -36,7 +36,7 @@ static bool read_chunk(const struct chunk *chunk, record_visitor visit, void *co
 	struct chunk_reader *reader = chunk_reader__new();
 	bool damaged;
 
-	chunk_reader__visit(reader, chunk, (struct span){ -INFINITY, INFINITY, true }, visit,
+	chunk_reader__visit(reader, chunk, (struct span){ -INFINITY, INFINITY, true, false }, visit,
 			    context, &damaged);
 	chunk_reader__free(reader);
 	return !damaged;
@@ -111,6 +111,27 @@ Test(chunk, binds_features_and_faults_by_name)
 	cr_assert(read_chunk(&chunk, expect_renamed, &count));
 	cr_assert_eq(count, 4);
 	bytes__release(&layout);
+}
+
+Test(chunk, skips_a_field_of_a_party_that_it_lacks_and_leaves_a_new_one_unknown)
+{
+	static const char names[] = "\3"
+				    "retired\0\2"
+				    "comm\0\2"
+				    "nice\0\0",
+			  row[] = "gone\0"
+				  "java\0"
+				  "\7";
+	struct cursor in = { (const uint8_t *)names, sizeof(names) - 1, false };
+	struct field_layout layout;
+	struct party party;
+
+	field_layout__read(&layout, &in);
+	in = (struct cursor){ (const uint8_t *)row, sizeof(row) - 1, false };
+	party_read(&in, &layout, &party);
+	cr_assert(!in.failed && !in.left);
+	cr_assert_str_eq(party.comm, "java");
+	cr_assert(isnan(party.nice) && party.children.count < 0 && !*party.service);
 }
 
 static int ignore(void *context, const struct record *record)

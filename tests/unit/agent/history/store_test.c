@@ -9,6 +9,7 @@
 #include "agent/history/export.h"
 #include "agent/history/recording.h"
 #include "agent/history/store/database.h"
+#include "agent/history/summary/summary.h"
 #include "model/table/table.h"
 #include "tests/unit/agent/history/example.h"
 #include "util/atomic_file.h"
@@ -56,7 +57,7 @@ static int count(void *context, const struct record *record)
 static struct census take_census(double since, double until)
 {
 	struct source *source = source__open_file(example_path());
-	struct span span = { EXAMPLE_START + since, EXAMPLE_START + until, true };
+	struct span span = { EXAMPLE_START + since, EXAMPLE_START + until, true, false };
 	struct census census = { 0 };
 
 	cr_assert(source && !source__scan(source, span, count, &census) &&
@@ -108,6 +109,45 @@ Test(store, keeps_the_order_of_recording_when_the_clock_steps_back)
 	census = take_census(-INFINITY, INFINITY);
 	cr_assert(census.samples == 40 && census.first == 500 && census.last == 19);
 	cr_assert_eq(take_census(10, 509).samples, 20);
+}
+
+/* Long slices take rollups, and short ones the samples. */
+static struct summary *summarise(size_t slice_count)
+{
+	struct span span = { .since = EXAMPLE_START + 50, .until = EXAMPLE_START + 3950 };
+	struct summary *summary = summary__new(span.since - 1, span.until, slice_count);
+	struct source *source = source__open_file(example_path());
+
+	cr_assert(!source__summarise(source, span, summary) && !source__warning(source));
+	source__close(source);
+	return summary;
+}
+
+Test(store, sums_up_a_period_from_rollups_as_from_its_samples)
+{
+	struct summary *exact, *rolled;
+	struct store *store;
+
+	write_store(0, 4000, NULL);
+	exact = summarise(100);
+	store = store__open(example_path(), STORE_AMEND);
+	cr_assert_eq(
+		store__run(store, "UPDATE chunks SET data = x'' WHERE id BETWEEN 100 AND 400", ""),
+		0);
+	store__close(store);
+	rolled = summarise(4);
+	cr_assert(exact->samples == 3901 && rolled->samples == 3901 &&
+		  rolled->faulty_seconds == 40);
+	cr_assert_eq(strip__peak(rolled->strip, FEATURE_paged_in),
+		     strip__peak(exact->strip, FEATURE_paged_in));
+	cr_assert_eq(strip__level(rolled->strip, FAULT_runqueue), LEVEL_OF(SEVERITY_HIGH));
+	cr_assert_arr_eq(rolled->assessed, exact->assessed, sizeof(exact->assessed));
+	cr_assert_str_eq(rolled->not_assessed[FAULT_net_in], "no tracepoint");
+	cr_assert_eq(rolled->during[FAULT_runqueue].sums[FEATURE_runq_waiters_worst], 160);
+	cr_assert_arr_eq(rolled->calm.items, exact->calm.items, sizeof(*exact->calm.items));
+	cr_assert_arr_eq(rolled->troubled.items, exact->troubled.items, sizeof(*exact->calm.items));
+	summary__free(exact);
+	summary__free(rolled);
 }
 
 Test(store, gives_up_old_details_before_any_sample)
@@ -343,6 +383,41 @@ Test(store, becomes_a_table_in_which_the_operator_has_the_last_word)
 	cr_assert_str_eq(column__text(table__find(table, "label"), 21), "runqueue");
 	cr_assert_null(column__text(table__find(table, "operator"), 21));
 	cr_assert_eq(table__find(table, "cpu_switches")->numbers[21], 1100);
+	table__free(table);
+	source__close(source);
+}
+
+Test(store, gives_a_label_only_to_the_faults_of_its_own_incident)
+{
+	struct recording *recording = recording__open(example_path());
+	struct source *source;
+	struct table *table;
+
+	for (int second = 0; second < 60; second++) {
+		struct record *record = example_record(second, second >= 20 && second < 30);
+
+		record->verdict.findings[record->verdict.finding_count++] =
+			(struct finding){ .fault = FAULT_disk_full,
+					  .name = "disk_full",
+					  .caused_by = -1,
+					  .where = "mount /" };
+		cr_assert_eq(recording__append(recording, record), 0);
+	}
+	cr_assert_eq(recording__finish(recording), 0);
+	recording__free(recording);
+	source = source__open_file(example_path());
+	cr_assert_eq(source__annotate(source, 1, "normal", NULL), 0);
+	table = source__table(source, ALL_TIME);
+	cr_assert_str_eq(column__text(table__find(table, "label"), 10), "normal");
+	cr_assert_str_eq(column__text(table__find(table, "label"), 25), "runqueue");
+	table__free(table);
+
+	cr_assert(!source__annotate(source, 1, "", NULL) &&
+		  !source__annotate(source, 2, "build", NULL));
+	table = source__table(source, ALL_TIME);
+	cr_assert_str_eq(column__text(table__find(table, "label"), 25), "build+disk_full");
+	cr_assert_str_eq(column__text(table__find(table, "episode"), 25), "incident-2");
+	cr_assert_null(column__text(table__find(table, "operator"), 35));
 	table__free(table);
 	source__close(source);
 }

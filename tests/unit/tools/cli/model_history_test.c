@@ -35,6 +35,8 @@ static void remove_folder(void)
 
 TestSuite(model_history, .init = enter_folder, .fini = remove_folder);
 
+static bool disk_is_full;
+
 /* Add samples in which one feature is raised. `verdict` and `label` may be NULL. */
 static void add_samples(int raised, const char *verdict, const char *label)
 {
@@ -46,6 +48,10 @@ static void add_samples(int raised, const char *verdict, const char *label)
 	record.verdict.findings[0] = (struct finding){ .fault = -1, .caused_by = -1 };
 	snprintf(record.verdict.findings[0].name, VERDICT_NAME_MAX, "%s", verdict ? verdict : "");
 	record__clear_extras(&record);
+	if (disk_is_full)
+		record.verdict.findings[record.verdict.finding_count++] = (struct finding){
+			.fault = FAULT_disk_full, .name = "disk_full", .caused_by = -1
+		};
 	record.sample.elapsed = 1;
 	for (int feature = 0; feature < FEATURE_COUNT; feature++)
 		record.sample.features[feature] = feature == raised;
@@ -95,6 +101,17 @@ Test(model_history, learns_only_from_the_operators_labels)
 	record_incident(1, "backup");
 	cr_assert_eq(train("kind", "gbdt"), 0, "%s", error_message());
 	cr_assert_eq(rows_behind_the_model(), 3 * STRETCH);
+}
+
+Test(model_history, learns_beside_a_full_disk_that_nobody_has_labelled)
+{
+	char *words[] = { "stalldx", "incident", "label", "2", "backup", "data", "h.db", NULL };
+
+	disk_is_full = true;
+	record_incident(1, NULL);
+	cr_assert_eq(cli_main(ARRAY_SIZE(words) - 1, words), 0, "%s", error_message());
+	cr_assert_eq(train("kind", "gbdt"), 0, "%s", error_message());
+	cr_assert_eq(rows_behind_the_model(), 2 * STRETCH);
 }
 
 Test(model_history, replaces_a_model_only_with_one_that_is_no_worse)

@@ -39,20 +39,70 @@ struct table *model_input_read(const struct cli_args *args, bool *from_history)
 	return table;
 }
 
+/* Step to the next part of a label such as a+b, and copy it to `name`. */
+static bool next_part(const char **label, char name[VERDICT_NAME_MAX])
+{
+	size_t length = *label ? strcspn(*label, "+") : 0;
+
+	if (!length)
+		return false;
+	snprintf(name, VERDICT_NAME_MAX, "%.*s", (int)length, *label);
+	*label += length + !!(*label)[length];
+	return true;
+}
+
+static bool has_part(const char *label, const char *wanted)
+{
+	char name[VERDICT_NAME_MAX];
+
+	while (next_part(&label, name))
+		if (!strcmp(name, wanted))
+			return true;
+	return false;
+}
+
+/*
+ * Whether the row's other faults can be left out of its label: the model learns nothing of them,
+ * and they do not make a row that stalls pass for a normal one.
+ */
+static bool only_bystanders(const char *label, const char *given, const bool taught[FAULT_COUNT])
+{
+	char name[VERDICT_NAME_MAX];
+
+	while (next_part(&label, name)) {
+		int fault = fault_find(name);
+
+		if (has_part(given, name) || !strcmp(name, "normal"))
+			continue;
+		if (fault < 0 || taught[fault] ||
+		    (!strcmp(given ?: "normal", "normal") && !fault_infos[fault]->stalls_nothing))
+			return false;
+	}
+	return true;
+}
+
 /* A model that is retrained on its own guesses drifts. */
 static int forget_guesses(struct table *table)
 {
-	const struct column *label = table__find(table, "label");
+	const struct column *found = table__find(table, "label");
+	struct column *label = found ? &table->columns[found - table->columns] : NULL;
 	const struct column *given = table__find(table, "operator");
+	bool taught[FAULT_COUNT] = { 0 };
+	char name[VERDICT_NAME_MAX];
 	size_t confirmed = 0;
 
-	for (size_t row = 0; label && given && row < table->rows; row++) {
-		const char *text = column__text(label, row);
+	for (size_t row = 0; label && given && row < table->rows; row++)
+		for (const char *text = column__text(given, row); next_part(&text, name);
+		     confirmed++)
+			if (fault_find(name) >= 0)
+				taught[fault_find(name)] = true;
+	for (size_t row = 0; confirmed && row < table->rows; row++) {
+		const char *text = column__text(label, row), *own = column__text(given, row);
 
-		if (column__text(given, row))
-			confirmed++;
-		else if (text && strcmp(text, "normal") != 0)
+		if (!text || !only_bystanders(text, own, taught))
 			label->codes[row] = TEXT_MISSING;
+		else if (column__set_text(label, row, own ?: "normal"))
+			return -ENOMEM;
 	}
 	if (!confirmed)
 		return error_set(

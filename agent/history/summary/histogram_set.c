@@ -1,4 +1,4 @@
-#include "tools/cli/view/histogram_set.h"
+#include "agent/history/summary/histogram_set.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -7,6 +7,8 @@
 #include "util/array.h"
 #include "util/error.h"
 #include "util/text.h"
+
+#define HISTOGRAMS_MAX 2048
 
 struct histogram_sum *histogram_set__find(const struct histogram_set *set, const char *name,
 					  const char *place)
@@ -20,28 +22,40 @@ struct histogram_sum *histogram_set__find(const struct histogram_set *set, const
 	return NULL;
 }
 
-int histogram_set__add(struct histogram_set *set, const struct sample *sample)
+int histogram_set__add_one(struct histogram_set *set, const struct histogram *added,
+			   const char *place)
 {
-	for (size_t i = 0; i < sample->histogram_count; i++) {
-		const struct histogram *added = &sample->histograms[i];
-		const char *place =
-			added->place == NO_PLACE ? "" : sample->places[added->place].name;
-		struct histogram_sum *sum = histogram_set__find(set, added->name, place);
+	struct histogram_sum *sum = histogram_set__find(set, added->name, place);
 
-		if (!sum) {
-			if (array_reserve(&set->items, &set->capacity, set->count + 1))
-				return error_no_memory();
-			sum = &set->items[set->count++];
-			text_copy(sum->name, sizeof(sum->name), added->name);
-			text_copy(sum->place, sizeof(sum->place), place);
-		}
-		sum->sum_ns += added->sum_ns;
-		for (int bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
-			sum->buckets[bucket] += added->buckets[bucket];
-			sum->count += added->buckets[bucket];
-		}
+	if (!sum && set->count == HISTOGRAMS_MAX)
+		return 0;
+	if (!sum) {
+		if (array_reserve(&set->items, &set->capacity, set->count + 1))
+			return error_no_memory();
+		sum = &set->items[set->count++];
+		text_copy(sum->name, sizeof(sum->name), added->name);
+		text_copy(sum->place, sizeof(sum->place), place);
+	}
+	sum->sum_ns += added->sum_ns;
+	for (int bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
+		sum->buckets[bucket] += added->buckets[bucket];
+		sum->count += added->buckets[bucket];
 	}
 	return 0;
+}
+
+int histogram_set__add(struct histogram_set *set, const struct sample *sample)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < sample->histogram_count; i++) {
+		const struct histogram *added = &sample->histograms[i];
+
+		err = histogram_set__add_one(
+			set, added,
+			added->place == NO_PLACE ? "" : sample->places[added->place].name);
+	}
+	return err;
 }
 
 void histogram_set__release(struct histogram_set *set)
@@ -72,15 +86,4 @@ void histogram_sum__extend_range(const struct histogram_sum *sum, int *first, in
 		if (sum->buckets[bucket] && bucket > *last)
 			*last = bucket;
 	}
-}
-
-double latency_edge(int bucket)
-{
-	return bucket == HISTOGRAM_BUCKETS - 1 ? INFINITY : ldexp(0.001, bucket);
-}
-
-char *latency_words(char *out, size_t size, double milliseconds)
-{
-	return milliseconds < 0.9995 ? unit_format(out, size, milliseconds * 1000, "us")
-				     : unit_format(out, size, milliseconds, "ms");
 }

@@ -12,7 +12,7 @@
 /* 0 while a fault does not hold, and else one more than its severity. */
 #define LEVEL_OF(severity) ((severity) + 1)
 
-/* What a service-level interval is put down to. */
+/* What a service-level interval is put down to. Rollups store these numbers: add at the end. */
 enum blame {
 	BLAME_COMPLIANT,
 	BLAME_CPU,
@@ -60,6 +60,15 @@ struct strip *strip__new(double since, double until, size_t slice_count);
 
 /* A sample goes into every slice that its interval covers. */
 void strip__add(struct strip *strip, const struct record *record);
+
+/* Add a slice that was folded elsewhere, with this strip's tracks and objectives. */
+void strip__merge(struct strip *strip, const struct slice *slice, double start, double end);
+
+/* One in which nothing has been seen. */
+void slice__clear(struct slice *slice);
+
+/* The objective of that name, which is added if it is new; -1 if there is no room. */
+int strip__objective(struct strip *strip, const char *name);
 
 /* The track of that name, which is added if it is new; -1 if there is no room. */
 int strip__track(struct strip *strip, const char *name);

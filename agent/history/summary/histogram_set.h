@@ -17,6 +17,8 @@ struct histogram_set {
 };
 
 int histogram_set__add(struct histogram_set *set, const struct sample *sample);
+int histogram_set__add_one(struct histogram_set *set, const struct histogram *added,
+			   const char *place);
 void histogram_set__release(struct histogram_set *set);
 struct histogram_sum *histogram_set__find(const struct histogram_set *set, const char *name,
 					  const char *place);
@@ -26,10 +28,3 @@ void histogram_set__sort(struct histogram_set *set);
 
 /* Widen [first, last] to take in every bucket with a count. Start from HISTOGRAM_BUCKETS and 0. */
 void histogram_sum__extend_range(const struct histogram_sum *sum, int *first, int *last);
-
-/* A bucket's inclusive upper edge in milliseconds; the last one's is infinite. */
-double latency_edge(int bucket);
-
-/* Milliseconds as "8 us", "16 ms" or "2.1 s". Returns `out`. */
-char *latency_words(char *out, size_t size, double milliseconds);
-#define LATENCY(milliseconds) latency_words((char[32]){ 0 }, 32, milliseconds)

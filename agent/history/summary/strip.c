@@ -1,10 +1,9 @@
-#include "tools/cli/view/strip.h"
+#include "agent/history/summary/strip.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/cli/view/period.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -26,6 +25,17 @@ struct reach {
 	struct slice *first, *end;
 };
 
+void slice__clear(struct slice *slice)
+{
+	*slice = (struct slice){ .stall_probability = NAN };
+	for (int feature = 0; feature < MEASURED_FEATURE_COUNT; feature++)
+		slice->peaks[feature] = NAN;
+	for (int track = 0; track < TRACKS_MAX; track++)
+		slice->probabilities[track] = NAN;
+	for (int objective = 0; objective < STRIP_OBJECTIVES; objective++)
+		slice->responses[objective] = (struct response){ .ms = NAN, .threshold_ms = NAN };
+}
+
 struct strip *strip__new(double since, double until, size_t slice_count)
 {
 	struct strip *strip = calloc(1, sizeof(*strip) + slice_count * sizeof(struct slice));
@@ -39,16 +49,8 @@ struct strip *strip__new(double since, double until, size_t slice_count)
 	strip->slice_count = slice_count;
 	for (int fault = 0; fault < FAULT_COUNT; fault++)
 		strip__track(strip, fault_infos[fault]->name);
-	for (struct slice *slice = strip->slices; slice < strip->slices + slice_count; slice++) {
-		slice->stall_probability = NAN;
-		for (int feature = 0; feature < MEASURED_FEATURE_COUNT; feature++)
-			slice->peaks[feature] = NAN;
-		for (int track = 0; track < TRACKS_MAX; track++)
-			slice->probabilities[track] = NAN;
-		for (int objective = 0; objective < STRIP_OBJECTIVES; objective++)
-			slice->responses[objective] =
-				(struct response){ .ms = NAN, .threshold_ms = NAN };
-	}
+	for (size_t i = 0; i < slice_count; i++)
+		slice__clear(&strip->slices[i]);
 	return strip;
 }
 
@@ -142,24 +144,31 @@ static enum blame blame_of(const struct record *record, const char *objective)
 	return blame;
 }
 
+int strip__objective(struct strip *strip, const char *name)
+{
+	for (size_t i = 0; i < strip->objective_count; i++)
+		if (!strcmp(strip->objectives[i].name, name))
+			return i;
+	if (strip->objective_count == STRIP_OBJECTIVES)
+		return -1;
+	text_copy(strip->objectives[strip->objective_count].name, EXTRA_NAME_MAX, name);
+	return strip->objective_count++;
+}
+
 /* The objective whose interval an extra is, which is added if it is new; or NULL. */
 static struct strip_objective *objective_of(struct strip *strip, const char *extra)
 {
 	int length = (int)strlen(extra) - (int)strlen(OBJECTIVE_PREFIX INTERVAL_SUFFIX);
 	const char *start = extra + strlen(OBJECTIVE_PREFIX);
-	struct strip_objective named = { 0 };
+	char name[EXTRA_NAME_MAX];
+	int index;
 
 	if (length <= 0 || strncmp(extra, OBJECTIVE_PREFIX, strlen(OBJECTIVE_PREFIX)) != 0 ||
 	    strcmp(start + length, INTERVAL_SUFFIX) != 0)
 		return NULL;
-	text_copy(named.name, length + 1, start);
-	for (size_t i = 0; i < strip->objective_count; i++)
-		if (!strcmp(strip->objectives[i].name, named.name))
-			return &strip->objectives[i];
-	if (strip->objective_count == STRIP_OBJECTIVES)
-		return NULL;
-	strip->objectives[strip->objective_count] = named;
-	return &strip->objectives[strip->objective_count++];
+	text_copy(name, length + 1, start);
+	index = strip__objective(strip, name);
+	return index < 0 ? NULL : &strip->objectives[index];
 }
 
 static int gravity(struct response response)
@@ -208,6 +217,33 @@ void strip__add(struct strip *strip, const struct record *record)
 		if (objective)
 			add_response(strip, objective, record, extra->value);
 	}
+}
+
+static void slice__merge(struct slice *slice, const struct slice *other)
+{
+	slice->samples += other->samples;
+	slice->stall_probability = fmaxf(slice->stall_probability, other->stall_probability);
+	for (int feature = 0; feature < MEASURED_FEATURE_COUNT; feature++) {
+		slice->peaks[feature] = fmaxf(slice->peaks[feature], other->peaks[feature]);
+		slice->sums[feature] += other->sums[feature];
+		slice->counts[feature] += other->counts[feature];
+	}
+	for (int track = 0; track < TRACKS_MAX; track++) {
+		slice->probabilities[track] =
+			fmaxf(slice->probabilities[track], other->probabilities[track]);
+		slice->levels[track] = fmax(slice->levels[track], other->levels[track]);
+	}
+	for (int i = 0; i < STRIP_OBJECTIVES; i++)
+		if (is_worse(other->responses[i], slice->responses[i]))
+			slice->responses[i] = other->responses[i];
+}
+
+void strip__merge(struct strip *strip, const struct slice *slice, double start, double end)
+{
+	struct reach reach = reach_of(strip, start, end);
+
+	for (struct slice *each = reach.first; each < reach.end; each++)
+		slice__merge(each, slice);
 }
 
 float strip__peak(const struct strip *strip, enum feature feature)
