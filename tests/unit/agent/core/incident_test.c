@@ -102,7 +102,7 @@ Test(incident, a_place_that_wanders_is_told_from_another_by_its_culprit)
 	static const char *const places[] = { "cpu 0", "cpu 1", "host", "cpu 1" };
 
 	for (int i = 0; i < 4; i++) {
-		holds("runqueue", places[i], places[i]);
+		holds("runqueue", places[i], i == 1 ? "other" : "storm");
 		pass(1);
 	}
 	holds("disk_read", "device sda", "backup");
