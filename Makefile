@@ -18,12 +18,12 @@ say = $(if $(V),@:,@printf '  %-8s %s\n' '$(1)' '$(2)')
 RESOURCES := cpu memory disk filesystem network
 
 # libpsx must come before libcap, whose way of changing every thread it replaces.
-MODULES := libpsx libcap libbpf zlib jansson sqlite3 libevent_core libevent_extra inih ncursesw
+MODULES := libpsx libcap libbpf libdw zlib jansson sqlite3 libevent_core libevent_extra inih ncursesw
 # These have no pkg-config file.
-LIBS := -lm -pthread -lcsv -lhttp_parser
+LIBS := -lm -pthread -lcsv -lhttp_parser -liberty
 BUILD_PACKAGES := gcc libc6-dev pkg-config clang llvm libbpf-dev libelf-dev zlib1g-dev \
 	libjansson-dev libcap-dev libsqlite3-dev libevent-dev libinih-dev libcsv-dev libncurses-dev \
-	libhttp-parser-dev
+	libhttp-parser-dev libdw-dev libiberty-dev libbz2-dev liblzma-dev
 
 # A target that installs packages builds in a second make, which then sees what came.
 install_packages = $(Q)tools/setup/install-packages.sh

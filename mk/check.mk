@@ -1,16 +1,26 @@
 # Tests, fuzzers and linters.
 .PHONY: test unit-test
 TEST_PACKAGES := libcriterion-dev python3 python3-pytest python3-pyelftools python3-yaml \
-	util-linux mount e2fsprogs fio bindfs stress-ng iproute2 nftables iperf3 ethtool \
+	g++ util-linux mount e2fsprogs fio bindfs stress-ng iproute2 nftables iperf3 ethtool \
 	prometheus tmux chromium dpkg-dev systemd groff-base busybox-static debian-archive-keyring
 LINT_PACKAGES := clang-format clang-tidy shellcheck flake8 mypy libxgboost-dev
+STACK_PROGRAMS := $(addprefix $(BUILD)/,ask-stacks stacks-subject stacks-subject-c++)
 # What the tests need beside build/stalldx. One of them reads every compiled BPF program.
 TEST_PROGRAMS := $(addprefix $(BUILD)/,stalldx-static lab-load train-stock) $(EMBED_MODEL) \
-	$(MANUAL)/stalldx.bash $(call objects,$(call find,tools tests/fixtures,*.bpf.c))
+	$(STACK_PROGRAMS) $(MANUAL)/stalldx.bash $(call objects,$(call find,tools tests/fixtures,*.bpf.c))
 
 $(BUILD)/unit-tests: LIBS += -lcriterion
 $(BUILD)/unit-tests: $(call objects,$(call find,tests/unit,*.c)) $(LIBRARY_OBJECTS) $(COMMAND_OBJECTS)
 	$(link)
+
+$(BUILD)/ask-stacks: $(BUILD)/tests/fixtures/stacks/ask.o $(LIBRARY_OBJECTS)
+	$(link)
+
+$(BUILD)/stacks-subject: tests/fixtures/stacks/subject.c
+	$(Q)$(CC) -O1 -fomit-frame-pointer -Wl,--build-id $< -o $@
+
+$(BUILD)/stacks-subject-c++: tests/fixtures/stacks/subject.cc
+	$(Q)$(CXX) -O1 $< -o $@
 
 test:
 	$(install_packages) $(BUILD_PACKAGES) $(TEST_PACKAGES)
@@ -51,7 +61,7 @@ GUEST_TESTS += -k 'not test_switches_and_interrupts and not test_interfaces_come
 
 guest-deps:
 	$(install_packages) $(BUILD_PACKAGES) $(GUEST_PACKAGES)
-	$(Q)$(MAKE) lab
+	$(Q)$(MAKE) lab $(STACK_PROGRAMS)
 
 # PSI is off, as some distributions have it, so that nothing comes to depend on it.
 test-kernels: guest-deps

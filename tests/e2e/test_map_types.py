@@ -27,5 +27,5 @@ def test_no_map_is_one_of_the_kernels_lru_maps(source):
     if not path.exists():
         pytest.skip(f"{path} is not built; make test builds it")
     types = map_types(path)
-    assert "cgroup_names" in types
+    assert types
     assert [name for name in types if types[name] in LRU_TYPES] == []

@@ -21,7 +21,8 @@ def run_in_lab(machine: Machine, script: str, keep: dict[str, Path] | None = Non
     """`keep` says where files from the guest's /results go. A `package` needs systemd."""
     with Sandbox(LONGEST_SECONDS + 60) as sandbox:
         root, results = Root(sandbox.directory / "root"), sandbox.directory / "results"
-        root.add_product(Path(program("busybox")), STALLDX, LOAD_PROGRAM)
+        root.add_product(Path(program("busybox")), STALLDX, LOAD_PROGRAM,
+                         *STALLDX.parent.glob("*stacks*"))
         root.add_lab(machine.kernel)
         if package:
             add_systemd(root, package)
