@@ -10,6 +10,7 @@
 #include "bpf/block/owner.bpf.h"
 
 #define SUBMISSION_BITS 11
+#define BIO_OWNER_BITS 9
 #define SECTOR_BYTES 512
 /* A stamp older than this was never set. */
 #define IMPLAUSIBLE_NS (3600 * NSEC_PER_SEC)
@@ -24,6 +25,11 @@ struct submission {
 	u32 weight;
 	u16 piece;
 	u16 limited;
+};
+
+/* Few bios have a weight, so their owners are kept apart. */
+struct bio_owner {
+	u64 bio;
 	struct owner owner;
 };
 
@@ -35,6 +41,7 @@ struct transfer {
 };
 
 SLOT_TABLE(submissions, struct submission, SUBMISSION_BITS);
+SLOT_TABLE(bio_owners, struct bio_owner, BIO_OWNER_BITS);
 
 /* The slots, each with its CPUs side by side. */
 struct {
@@ -135,13 +142,14 @@ static __always_inline int note_submission(struct bio *bio)
 	u32 slot = device_slot(disk->queue), pid = TASK_FIELD(task, pid);
 	struct device_counters *counters = touch_device(slot, disk);
 	struct submission *submission;
+	struct bio_owner *owned;
 	bool limited, piece;
 	u64 address;
 	u32 weight;
 
 	if (!counters)
 		return 0;
-	address = address_of(bio, &counters->scratch[0]);
+	address = address_through(bio, &counters->scratch[0]);
 	submission = slot_for(submissions, address);
 	if (!submission)
 		return 0;
@@ -166,8 +174,11 @@ static __always_inline int note_submission(struct bio *bio)
 	submission->stamp = 0;
 	if (identities[slot].unstamped || (submission->weight && !disk->queue->mq_ops))
 		submission->stamp = bpf_ktime_get_ns();
-	if (submission->weight)
-		owner_of_bio(&submission->owner, bio, task);
+	owned = weight ? slot_for(bio_owners, address) : NULL;
+	if (owned) {
+		owned->bio = address;
+		owner_of_bio(&owned->owner, bio, task);
+	}
 	return 0;
 }
 
@@ -206,7 +217,7 @@ submission_of(struct request *request, struct device_counters *counters, bool *p
 		*piece = true;
 		return submission;
 	}
-	submission = find_submission(address_of(request->bio, &counters->scratch[1]));
+	submission = find_submission(address_through(request->bio, &counters->scratch[1]));
 	*piece = submission && submission->piece;
 	return submission;
 }
@@ -253,14 +264,12 @@ static __always_inline void count_times(struct device_counters *counters, struct
 static __always_inline void charge_time(const struct submission *submission, u32 slot, bool write,
 					u64 nanoseconds, bool awaited)
 {
+	const struct bio_owner *owned = slot_for(bio_owners, submission->bio);
 	u64 amount = nanoseconds * submission->weight;
 
-	if (write)
-		ledger_charge(&submission->owner, ACCOUNT_disk_write_use, DISK_PLACE(slot), amount,
-			      awaited ? amount : 0);
-	else
-		ledger_charge(&submission->owner, ACCOUNT_disk_read_use, DISK_PLACE(slot), amount,
-			      awaited ? amount : 0);
+	if (owned && owned->bio == submission->bio)
+		ledger_charge(&owned->owner, write ? ACCOUNT_disk_write_use : ACCOUNT_disk_read_use,
+			      DISK_PLACE(slot), amount, awaited ? amount : 0);
 }
 
 static __always_inline void count_request(struct device_counters *counters, struct request *request,
@@ -343,7 +352,7 @@ int BPF_PROG(block_bio_done, struct request_queue *queue, struct bio *bio)
 		return 0;
 	if (!active[slot])
 		active[slot] = true;
-	address = address_of(bio, &counters->scratch[2]);
+	address = address_through(bio, &counters->scratch[2]);
 	finish_timing(&counters->sums, slot, address, bio->bi_opf);
 	submission = ledger_armed() ? find_submission(address) : NULL;
 	if (submission && submission->weight && submission->stamp)

@@ -75,7 +75,7 @@ int net_find_owners(struct bpf_iter__task_file *ctx)
 	port = bpf_map_lookup_elem(&net_ports, &key);
 	if (!port)
 		return 0;
-	port_set_owner(port, task);
+	port_set_owner(key, address_of(task));
 	if (port->held_amount)
 		port_charge(key, port->held_account, port->held_place, port->held_amount, 0);
 	port->held_amount = 0;

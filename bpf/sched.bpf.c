@@ -103,7 +103,6 @@ static __always_inline void charge_quota(struct task_struct *task, struct task_g
 	u64 place = cgroup_key(BPF_CORE_READ(group, css.cgroup)), periods, throttled_ns;
 	struct quota_seen now = { .used_at = aging_now() };
 	struct quota_seen *seen = aging_lookup(&quota_groups, place, now.used_at);
-	struct owner owner;
 
 	now.throttled_ns = BPF_CORE_READ(group, cfs_bandwidth.throttled_time);
 	now.throttled_periods = BPF_CORE_READ(group, cfs_bandwidth.nr_throttled);
@@ -116,11 +115,10 @@ static __always_inline void charge_quota(struct task_struct *task, struct task_g
 	*seen = now;
 	if (!periods && !throttled_ns)
 		return;
-	owner_of_task(&owner, task, CONTROLLER(cpu));
-	ledger_charge(&owner, ACCOUNT_quota_wait, place, throttled_ns, 0);
-	ledger_charge(&owner, ACCOUNT_quota_use, place,
-		      periods * BPF_CORE_READ(group, cfs_bandwidth.quota),
-		      periods * BPF_CORE_READ(group, cfs_bandwidth.period));
+	ledger_charge_task(task, CONTROLLER(cpu), ACCOUNT_quota_wait, place, throttled_ns, 0);
+	ledger_charge_task(task, CONTROLLER(cpu), ACCOUNT_quota_use, place,
+			   periods * BPF_CORE_READ(group, cfs_bandwidth.quota),
+			   periods * BPF_CORE_READ(group, cfs_bandwidth.period));
 }
 
 static __always_inline void note_throttle(struct task_struct *task, u64 now)

@@ -119,23 +119,19 @@ struct task_struct___worker {
 } CO_RE;
 
 /* How a cgroup leads to its tasks. */
-struct list_head___tasks {
-	struct list_head___tasks *next;
-} CO_RE;
-
 struct cgroup___tasks {
-	struct list_head___tasks cset_links;
+	struct list_head cset_links;
 } CO_RE;
 
 struct cgrp_cset_link {
 	struct css_set___tasks *cset;
-	struct list_head___tasks cset_link;
+	struct list_head cset_link;
 } CO_RE;
 
 struct css_set___tasks {
-	struct list_head___tasks tasks;
+	struct list_head tasks;
 } CO_RE;
 
 struct task_struct___tasks {
-	struct list_head___tasks cg_list;
+	struct list_head cg_list;
 } CO_RE;

@@ -2,10 +2,14 @@
 
 #include "vmlinux/cgroup.h"
 
+#define PF_FORKNOEXEC 0x00000040
 #define PF_MEMALLOC 0x00000800
 #define PF_KTHREAD 0x00200000
 #define TASK_UNINTERRUPTIBLE 0x002
 #define TASK_KILLABLE 0x102
+#define DEFAULT_PRIO 120
+#define PIDTYPE_PGID 2
+#define PIDTYPE_SID 3
 
 struct cfs_bandwidth {
 	s64 period;
@@ -52,8 +56,48 @@ struct task_io_accounting {
 	u64 write_bytes;
 } CO_RE;
 
+struct file {
+	void *f_inode;
+} CO_RE;
+
+struct fdtable {
+	struct file **fd;
+	unsigned long *close_on_exec;
+} CO_RE;
+
+struct files_struct {
+	struct fdtable *fdt;
+} CO_RE;
+
+typedef struct {
+	u32 val;
+} CO_RE kuid_t;
+
+struct cred {
+	kuid_t euid;
+} CO_RE;
+
+struct hlist_node {
+	struct hlist_node *next;
+} CO_RE;
+
+struct hlist_head {
+	struct hlist_node *first;
+} CO_RE;
+
+struct pid {
+	struct hlist_head tasks[4];
+} CO_RE;
+
+struct signal_struct {
+	struct pid *pids[4];
+} CO_RE;
+
 struct mm_struct {
 	unsigned long hiwater_rss;
+	unsigned long arg_start;
+	unsigned long arg_end;
+	struct file *exe_file;
 } CO_RE;
 
 struct task_struct {
@@ -64,7 +108,15 @@ struct task_struct {
 	unsigned int in_iowait : 1;
 	int pid;
 	int tgid;
+	int static_prio;
 	struct task_struct *group_leader;
+	struct task_struct *real_parent;
+	struct list_head children;
+	struct list_head sibling;
+	struct hlist_node pid_links[4];
+	const struct cred *real_cred;
+	struct files_struct *files;
+	struct signal_struct *signal;
 	unsigned long maj_flt;
 	u64 start_time;
 	char comm[16];

@@ -36,6 +36,11 @@ typedef struct {
 
 typedef atomic64_t atomic_long_t;
 
+struct list_head {
+	struct list_head *next;
+	struct list_head *prev;
+} CO_RE;
+
 enum bpf_map_type {
 	BPF_MAP_TYPE_HASH = 1,
 	BPF_MAP_TYPE_ARRAY = 2,

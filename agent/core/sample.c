@@ -169,8 +169,9 @@ static const struct {
 		AMOUNT,
 		TIME
 	} kind;
+	enum account queue;
 } accounts[ACCOUNT_COUNT] = {
-#define ACCOUNT(name, kind) [ACCOUNT_##name] = { #name, kind },
+#define ACCOUNT(name, ...) [ACCOUNT_##name] = { #name, .kind = __VA_ARGS__ },
 #include "resources.def"
 };
 
@@ -182,6 +183,11 @@ const char *account_name(enum account account)
 bool account_is_time(enum account account)
 {
 	return accounts[account].kind == TIME;
+}
+
+enum account account_queue(enum account account)
+{
+	return accounts[account].queue;
 }
 
 double histogram_quantile(const uint64_t buckets[HISTOGRAM_BUCKETS], double quantile)

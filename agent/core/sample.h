@@ -59,7 +59,7 @@ struct tally {
 struct charge {
 	struct ledger_key key;
 	struct ledger_entry entry;
-	int cgroup; /* a place that names key.cgroup, or NO_PLACE */
+	int cgroup; /* a place that names entry.cgroup, or NO_PLACE */
 };
 
 /* All zero is an empty sample. Its lists keep their memory from one interval to the next. */
@@ -130,6 +130,9 @@ const char *account_name(enum account account);
 
 /* Whether its amounts are nanoseconds of waiting. */
 bool account_is_time(enum account account);
+
+/* The account whose waits count as demand beside this one's use, or ACCOUNT_NONE. */
+enum account account_queue(enum account account);
 
 /* In milliseconds, interpolated within its bucket; NaN if the histogram is empty. */
 double histogram_quantile(const uint64_t buckets[HISTOGRAM_BUCKETS], double quantile);

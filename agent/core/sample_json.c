@@ -36,11 +36,12 @@ json_t *sample__detail_to_json(const struct sample *sample)
 		const struct charge *charge = &sample->charges[i];
 
 		json_array_append_new(charges,
-				      json_pack("{ss? sI so si so sI}", "account",
+				      json_pack("{ss? sI so so si so sI}", "account",
 						account_name(charge->key.account), "place",
 						(json_int_t)charge->key.place, "comm",
-						json_text(charge->key.comm), "pid",
-						(int)charge->entry.pid, "cgroup",
+						json_text(charge->key.comm), "workload",
+						json_text(charge->entry.workload.comm), "pid",
+						(int)charge->entry.workload.pid, "cgroup",
 						place_name(sample, charge->cgroup), "amount",
 						(json_int_t)charge->entry.amount));
 	}

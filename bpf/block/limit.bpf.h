@@ -151,9 +151,6 @@ static __always_inline bool limit_account(struct bio *bio, struct request_queue 
 	return time_between(group->last_held_at, now) < RECENTLY_HELD_NS;
 }
 
-#define LIST_FIRST(object, field) ((u64)BPF_CORE_READ(object, field.next))
-#define LIST_END(object, field) ((u64)(object) + bpf_core_field_offset((object)->field))
-
 /* The result of a search, kept here since global functions return only an int. */
 struct {
 	__u64 task;

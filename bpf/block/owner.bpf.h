@@ -97,7 +97,8 @@ int BPF_PROG(block_dirtier, struct inode___fs *inode)
 	address = kernel_word((u64)&inode);
 	dirtier = slot_for(dirtiers, address);
 	if (!dirtier || TASK_FIELD(task, flags) & PF_KTHREAD ||
-	    (dirtier->inode == address && dirtier->owner.pid == (u64)TASK_FIELD(task, tgid)))
+	    (dirtier->inode == address && dirtier->owner.pid == (u64)TASK_FIELD(task, tgid) &&
+	     !owner_is_outdated(&dirtier->owner)))
 		return 0;
 	dirtier->inode = address;
 	owner_of_task(&dirtier->owner, task, CONTROLLER(io));

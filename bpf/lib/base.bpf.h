@@ -27,6 +27,12 @@ static __always_inline u64 kernel_word(u64 address)
 	return word;
 }
 
+/* Global functions take only numbers, and a cast does not make one of a typed pointer. */
+static __always_inline u64 address_of(const void *pointer)
+{
+	return kernel_word((u64)&pointer);
+}
+
 /*
  * A tracepoint's pointer argument that may be NULL or an error, to be read with BPF_CORE_READ().
  * The verifiers of 6.5 to 6.11 take every argument for valid: they delete a test for NULL and let

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bpf/lib/aging.h"
+#include "bpf/lib/workload.h"
 
-#define COMM_LENGTH 16
 #define LEDGER_ENTRIES 2048
 #define CGROUP_NAME_ENTRIES 512
 #define CGROUP_NAME_LENGTH 120
@@ -11,15 +11,16 @@
 
 enum account {
 	ACCOUNT_NONE,
-#define ACCOUNT(name, kind) ACCOUNT_##name,
+#define ACCOUNT(name, ...) ACCOUNT_##name,
 #include "resources.def"
 	ACCOUNT_COUNT
 };
 
-/* Processes of one name in one cgroup share an entry, so the short-lived ones add up. */
+/* A workload has an entry for each name in it; in a crowded ledger, one with no name or cgroup. */
 struct ledger_key {
-	__u64 cgroup; /* the hierarchy in the top byte, then the cgroup's id; 0 if unknown */
-	__u64 place;  /* the key of a place in the sample; 0 if the charge has none */
+	__u64 workload; /* 0 if no process is known */
+	__u64 cgroup;	/* the hierarchy in the top byte, then the cgroup's id; 0 if unknown */
+	__u64 place;	/* the key of a place in the sample; 0 if the charge has none */
 	char comm[COMM_LENGTH];
 	__u64 account;
 };
@@ -27,16 +28,19 @@ struct ledger_key {
 struct ledger_entry {
 	__u64 amount;
 	__u64 context; /* a second sum, whose meaning belongs to the account */
-	__u64 lead;    /* by how much `pid` leads in a majority vote weighted by amount */
 	__u64 process_bits;
-	__u64 pid;
+	__u64 cgroup; /* of the first charge */
+	struct workload workload;
 };
 
 struct ledger_control {
-	__u64 armed; /* set by the agent while a fault is likely */
-	__u64 inserted;
+	__u64 armed;	    /* set by the agent while a fault is likely */
+	__u64 names_scarce; /* set by the agent while it has to forget names of cgroups */
+	__u64 capacity;
+	__s64 entries; /* tracers add to it, and the agent subtracts */
 	__u64 names_added;
-	__u64 overflow[ACCOUNT_COUNT];
+	__u64 overflow[ACCOUNT_COUNT]; /* since the last drain */
+	struct ledger_entry blank;     /* spares the tracers' stacks */
 };
 
 struct cgroup_name {

@@ -17,10 +17,10 @@
 				      (sizeof(*(table).max_entries) / sizeof(int)))
 
 /*
- * The verifier allows no arithmetic on a typed pointer, but forgets the type of one that passes
+ * A quicker address_of(): the verifier forgets the type of a pointer that passes
  * through a map. `scratch` is a word in a map that nothing else can be using.
  */
-static __always_inline u64 address_of(const void *pointer, volatile u64 *scratch)
+static __always_inline u64 address_through(const void *pointer, volatile u64 *scratch)
 {
 	*scratch = (u64)pointer;
 	return *scratch;

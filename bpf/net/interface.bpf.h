@@ -53,12 +53,6 @@ static __always_inline u64 hashed(u64 key, u64 size)
 	return bounded(key * GOLDEN_RATIO >> 40, size);
 }
 
-/* Global functions take only numbers, and a cast does not make one of a typed pointer. */
-static __always_inline u64 address_of(const void *pointer)
-{
-	return kernel_word((u64)&pointer);
-}
-
 #define INTERFACE(slot) (&interfaces[bounded(slot, INTERFACE_SLOTS)])
 #define TROUBLE(slot) (&troubles[bounded(slot, INTERFACE_SLOTS)])
 #define ACTIVITY(slot) (activity[bounded(slot, INTERFACE_SLOTS)])

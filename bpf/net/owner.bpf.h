@@ -65,17 +65,24 @@ static __always_inline u64 socket_port_key(struct sock *sk)
 			BPF_CORE_READ(sk, __sk_common.skc_num));
 }
 
+/* Too large for the stack of a tracer. */
+static const struct port blank_port;
+
 static __always_inline struct port *port_entry(u64 key)
 {
 	aging_time now = aging_now();
-	struct port *port = aging_lookup(&net_ports, key, now), empty;
+	struct port *port = aging_lookup(&net_ports, key, now);
 
 	if (port)
 		return port;
-	__builtin_memset(&empty, 0, sizeof(empty));
-	empty.used_at = now;
-	aging_insert(&net_ports, key, &empty, &ports_added);
-	return bpf_map_lookup_elem(&net_ports, &key);
+	aging_insert(&net_ports, key, &blank_port, &ports_added);
+	return aging_lookup(&net_ports, key, now);
+}
+
+static __always_inline bool port_needs_walk(const struct port *port, u64 now)
+{
+	return !port->asked_at || port->asked_at + OWNER_FRESH_NS < now ||
+	       (port->asked_at < port->owner.outdated_at && port->owner.outdated_at < now);
 }
 
 /* Key 0 stands for traffic that has no socket on this host. */
@@ -84,7 +91,7 @@ __noinline int port_charge(u64 key, u64 account, u64 place, u64 amount, u64 now)
 	struct owner owner = { .comm = "(unattributed)" };
 	struct port *port = key ? port_entry(key) : NULL;
 
-	if (port && (!port->asked_at || port->asked_at + OWNER_FRESH_NS < now)) {
+	if (port && port_needs_walk(port, now)) {
 		if (!port->asked_at)
 			port->asked_in_walk = walks_started;
 		port->asked_at = now;
@@ -109,13 +116,17 @@ __noinline int port_charge(u64 key, u64 account, u64 place, u64 amount, u64 now)
 }
 
 /* No controller accounts for the network, so on cgroup v1 take one that places the task. */
-static __always_inline void port_set_owner(struct port *port, struct task_struct *task)
+__noinline int port_set_owner(u64 key, u64 task_address)
 {
+	struct task_struct *task = (void *)task_address;
+	struct port *port = bpf_map_lookup_elem(&net_ports, &key);
 	struct cgroup *by_cpu = task_cgroup(task, CONTROLLER(cpu));
 	struct owner owner;
 
 	owner_of_task(&owner, task,
 		      BPF_CORE_READ(by_cpu, level) ? CONTROLLER(cpu) : CONTROLLER(memory));
 	owner_detach(&owner);
-	port->owner = owner;
+	if (port)
+		port->owner = owner;
+	return 0;
 }

@@ -1,26 +1,21 @@
-"""Real faults, injected by the lab. The machine may be doing other things, hence the retries."""
+"""Real faults, injected by the lab."""
 import os
 
 import pytest
 
+from tests.live.watching import ours
 from tools.lab.catalogue import select
 from tools.lab.performance import injected
 from tools.lab.rig.sandbox import Unavailable
 
-ATTEMPTS = 3
 
-
-def diagnose_until(stalldx, scenario, satisfied):
+def diagnose(stalldx, scenario):
     try:
         with injected(select(scenario)[0]) as stage:
-            for _ in range(ATTEMPTS):
-                diagnosis = stalldx.json("diagnose", "duration", "1250ms", "interval", "250ms")
-                faults = {fault["name"]: fault for fault in diagnosis["faults"]}
-                if satisfied(faults, stage):
-                    return diagnosis, faults
+            diagnosis = stalldx.json("diagnose", "duration", "1250ms", "interval", "250ms")
     except Unavailable as reason:
         pytest.skip(str(reason))
-    pytest.fail(f"{scenario}: {diagnosis}")
+    return diagnosis, {fault["name"]: fault for fault in diagnosis["faults"]}, stage.expected
 
 
 @pytest.mark.parametrize("scenario", [
@@ -33,14 +28,12 @@ def diagnose_until(stalldx, scenario, satisfied):
 ])
 def test_an_injected_fault_is_named_with_evidence_and_its_culprit(stalldx, scenario):
     name = scenario.partition("/")[0]
-
-    def named(faults, stage):
-        # A filesystem that was filled before we looked has no writer to see.
-        return name in faults and (name == "disk_full" or [stage.expected[name].culprit] == [
-            party["comm"] for party in faults[name]["culprits"][:1]])
-
-    diagnosis, faults = diagnose_until(stalldx, scenario, named)
-    assert diagnosis["state"] == "fault"
+    diagnosis, faults, expected = diagnose(stalldx, scenario)
+    assert diagnosis["state"] == "fault" and name in faults, diagnosis
+    # A filesystem that was filled before we looked has no writer to see.
+    if name != "disk_full":
+        culprits = [party["comm"] for party in ours(faults[name]["culprits"])]
+        assert culprits[:1] == [expected[name].culprit], faults[name]
     assert faults[name]["evidence"][0]["weight"] > 0
     assert all(faults[name][key] for key in ("where", "summary", "advice", "severity"))
 
@@ -49,9 +42,15 @@ def test_an_injected_fault_is_named_with_evidence_and_its_culprit(stalldx, scena
 def test_an_idle_host_and_one_busy_core_are_normal(stalldx, scenario):
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("one busy core is the whole of this machine")
-    # The machine's own disks may really be full.
-    diagnosis, _ = diagnose_until(stalldx, scenario, lambda faults, _: set(faults) <= {"disk_full"})
-    assert diagnosis["not_assessed"] == [] and diagnosis["stall"]["probability"] < 0.5
+    diagnosis, faults, _ = diagnose(stalldx, scenario)
+    # The machine's own disks may really be full, and its other work may really crowd it.
+    faults.pop("disk_full", None)
+    assert diagnosis["not_assessed"] == []
+    for fault in faults.values():
+        assert len(ours(fault["culprits"])) < len(fault["culprits"]), diagnosis
+    if faults:
+        pytest.skip(f"other work causes {', '.join(faults)}")
+    assert diagnosis["stall"]["probability"] < 0.5, diagnosis
 
 
 def test_check_is_critical_under_a_crowded_cpu(stalldx):

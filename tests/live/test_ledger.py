@@ -22,24 +22,27 @@ VISIT = """if True:
             time.sleep(0.00001)"""
 
 
-def test_owners_past_the_ledgers_size_still_add_up(stalldx):
+def test_a_workload_of_more_names_than_the_ledger_holds_still_adds_up(stalldx, stage):
     watch = stalldx.start("-j", "-d", "watch", "interval", "3s", "count", 2,
                           stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-    watch.stdout.readline()
-    subprocess.run([sys.executable, "-c", f"""if True:
-        import time
+    worker = stage.spawn(sys.executable, "-c", f"""if True:
+        import sys, time
+        sys.stdin.read()
         for number in range({NAMES}):
             with open("/proc/self/comm", "w") as comm:
                 comm.write(f"owner{{number}}")
             until = time.process_time() + 0.0003
             while time.process_time() < until:
                 pass
-            time.sleep(0.00001)"""], check=True)
+            time.sleep(0.00001)""", stdin=subprocess.PIPE)
+    watch.stdout.readline()
+    worker.communicate()
     charges = [charge for charge in json.loads(watch.communicate()[0])["detail"]["charges"]
                if charge["account"] == "cpu_use"]
-    named = [charge["amount"] for charge in charges if charge["comm"].startswith("owner")]
-    [overflow] = [charge["amount"] for charge in charges if charge["comm"] == "(overflow)"]
-    assert len(named) <= 2048 and sum(named) + overflow >= NAMES * 300_000
+    own = [charge for charge in charges if charge["pid"] == worker.pid]
+    lost = sum(charge["amount"] for charge in charges if charge["comm"] == "(overflow)")
+    assert len(own) <= 2048 and "" in [charge["comm"] for charge in own]
+    assert sum(charge["amount"] for charge in own) + lost >= NAMES * 300_000 > 10 * lost
 
 
 def test_cgroups_are_named_on_every_cpu_and_past_the_size_of_the_table(watch, stage):

@@ -1,5 +1,6 @@
 """Follows `stalldx watch` across a piece of work, to add up what it saw of it."""
 import json
+import os
 import subprocess
 import time
 from collections import Counter
@@ -14,6 +15,12 @@ def available(make, *arguments, **options):
         return make(*arguments, **options)
     except Unavailable as reason:
         pytest.skip(str(reason))
+
+
+def ours(parties, *parents):
+    """Without the machine's other work: this process, its children and those of `parents`."""
+    return [party for party in parties if party["pid"] == os.getpid() or
+            (party["parent"] or {}).get("pid") in (os.getpid(), *parents)]
 
 
 class Samples(list):

@@ -43,14 +43,14 @@ char *render_party_name(char *out, size_t size, const json_t *party)
 {
 	double processes = json_number_at(party, "processes"), pid = json_number_at(party, "pid");
 	const char *comm = json_text_at(party, "comm");
-	char which[48] = "";
+	char which[24] = "", many[48] = "";
 
-	if (processes > 1)
-		snprintf(which, sizeof(which), " (%.0f%s processes)", processes,
-			 processes >= 32 ? " or more" : "");
-	else if (pid > 0)
+	if (pid > 0)
 		snprintf(which, sizeof(which), " %.0f", pid);
-	snprintf(out, size, "%s%s", *comm ? PRINTABLE(comm) : "(no process)", which);
+	if (processes > 1)
+		snprintf(many, sizeof(many), " (%.0f%s processes)", processes,
+			 processes >= 32 ? " or more" : "");
+	snprintf(out, size, "%s%s%s", *comm ? PRINTABLE(comm) : "(no process)", which, many);
 	return out;
 }
 
@@ -79,15 +79,38 @@ size_t render_parties_shown(const json_t *parties)
 	return count;
 }
 
+/* As party__same(), for parties that came as JSON. */
+static bool same_party(const json_t *a, const json_t *b)
+{
+	const char *key = "pid";
+
+	if (!json_is_array(json_object_get(a, "children")) || isnan(json_number_at(a, "pid")))
+		key = "cgroup";
+	return json_equal(json_object_get(a, "comm"), json_object_get(b, "comm")) &&
+	       json_equal(json_object_get(a, key), json_object_get(b, key));
+}
+
 const json_t *render_main_victim(const json_t *fault)
 {
 	const json_t *culprit = json_array_get(json_object_get(fault, "culprits"), 0);
 	const json_t *victims = json_object_get(fault, "victims");
 	const json_t *first = json_array_get(victims, 0);
-	bool same = !strcmp(json_text_at(first, "comm"), json_text_at(culprit, "comm")) &&
-		    !strcmp(json_text_at(first, "cgroup"), json_text_at(culprit, "cgroup"));
 
-	return same && render_parties_shown(victims) > 1 ? json_array_get(victims, 1) : first;
+	return same_party(first, culprit) && render_parties_shown(victims) > 1
+		       ? json_array_get(victims, 1)
+		       : first;
+}
+
+static void render_children(FILE *out, const json_t *party)
+{
+	const json_t *children = json_object_get(party, "children"), *child;
+	size_t i;
+
+	json_array_foreach(children, i, child)
+		fprintf(out, "%s%s", i ? ", " : "                through ",
+			PRINTABLE(json_string_value(child) ?: ""));
+	if (json_array_size(children))
+		fputc('\n', out);
 }
 
 static void render_parties(FILE *out, const char *heading, const json_t *parties, bool waits)
@@ -98,6 +121,7 @@ static void render_parties(FILE *out, const char *heading, const json_t *parties
 
 		fprintf(out, "    %-9s %s%s%s  %s\n", heading, PARTY_NAME(party),
 			*service ? "  " : "", PRINTABLE(service), PARTY_AMOUNT(party, waits));
+		render_children(out, party);
 	}
 }
 

@@ -47,12 +47,16 @@ def joined(names: Iterable[str]) -> str:
 
 
 def culprits_named(sample: Sample, label: Label, phases: list[Phase], right: bool) -> str:
-    """The labelled faults whose first culprit, in the live verdict, was right or was wrong."""
+    """The labelled faults whose first culprit, in the live verdict, was right or was wrong.
+
+    A scenario names the program that does the work, which may be the main child of a script.
+    """
     expected = next((phase for phase in phases if phase.end >= sample["time"]), phases[-1]).expected
-    named = {fault["name"]: fault["culprits"][0]["comm"] if fault["culprits"] else None
+    named = {fault["name"]: [name for party in fault["culprits"][:1]
+                             for name in (party["comm"], *party["children"][:1])]
              for fault in sample["faults"]}
     return joined(fault for fault in label.faults & named.keys() if expected[fault].culprit and
-                  (named[fault] == expected[fault].culprit) == right)
+                  (expected[fault].culprit in named[fault]) == right)
 
 
 def to_row(run: str, sample: Sample, label: Label, phases: list[Phase]) -> Row:

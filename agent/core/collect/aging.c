@@ -29,7 +29,7 @@ static __u32 keep_older_half(uint64_t *keys, const aging_time *values, size_t st
 	return older;
 }
 
-void aging__make_room(struct aging *aging, const struct bpf_map *map, uint64_t added)
+bool aging__make_room(struct aging *aging, const struct bpf_map *map, uint64_t added)
 {
 	size_t stride = bpf_map__value_size(map) / sizeof(aging_time);
 	__u32 count = bpf_map__max_entries(map), position;
@@ -39,10 +39,10 @@ void aging__make_room(struct aging *aging, const struct bpf_map *map, uint64_t a
 
 	/* A tracer counts just after it inserts, so the count may lag what was deleted. */
 	if (added <= aging->deleted + count / 4 * 3)
-		return;
+		return false;
 	keys = calloc(count, (2 + stride) * sizeof(*keys));
 	if (!keys)
-		return;
+		return true;
 	sorted = (aging_time *)keys + count;
 	values = sorted + count;
 	err = bpf_map_lookup_batch(bpf_map__fd(map), NULL, &position, keys, values, &count, NULL);
@@ -52,4 +52,5 @@ void aging__make_room(struct aging *aging, const struct bpf_map *map, uint64_t a
 			aging->deleted += count;
 	}
 	free(keys);
+	return true;
 }

@@ -1,6 +1,7 @@
 /* Keeps room in the maps that bpf/lib/aging.h describes. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct bpf_map;
@@ -12,6 +13,6 @@ struct aging {
 
 /*
  * If the map is over three quarters full, delete its less recently used half; else this costs no
- * system call. `added` is the tracers' count of insertions.
+ * system call. `added` is the tracers' count of insertions. Returns whether it was that full.
  */
-void aging__make_room(struct aging *aging, const struct bpf_map *map, uint64_t added);
+bool aging__make_room(struct aging *aging, const struct bpf_map *map, uint64_t added);

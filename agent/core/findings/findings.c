@@ -78,7 +78,7 @@ void finding__complete(struct finding *finding, const struct sample *sample, int
 static bool among(const struct party *party, const struct party *parties, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		if (!strcmp(party->comm, parties[i].comm))
+		if (party__same(party, &parties[i]))
 			return true;
 	return false;
 }

@@ -11,6 +11,7 @@
 
 #define BATCH_ENTRIES 256
 #define CACHED_PATHS 128
+#define SCARCE_SAMPLES 4
 
 struct cached_path {
 	uint64_t cgroup;
@@ -24,7 +25,7 @@ struct ledger {
 	struct aging names_aging;
 	const struct bpf_map *control_map;
 	struct ledger_control *control;
-	struct ledger_control drained;
+	int scarce_for; /* samples */
 	struct ledger_key keys[BATCH_ENTRIES];
 	struct ledger_entry values[BATCH_ENTRIES];
 	struct cached_path paths[CACHED_PATHS];
@@ -32,20 +33,23 @@ struct ledger {
 
 struct ledger *ledger__open(struct bpf_object *object)
 {
+	const struct bpf_map *entries = bpf_object__find_map_by_name(object, "ledger");
 	struct ledger *ledger = calloc(1, sizeof(*ledger));
 
 	if (!ledger) {
 		error_no_memory();
 		return NULL;
 	}
-	ledger->entries = bpf_object__find_map_fd_by_name(object, "ledger");
+	ledger->entries = bpf_map__fd(entries);
 	ledger->cgroup_names = bpf_object__find_map_by_name(object, "cgroup_names");
 	ledger->control_map = bpf_object__find_map_by_name(object, "ledger_control");
 	ledger->control = collector_map(ledger->control_map);
-	if (ledger->control)
-		return ledger;
-	free(ledger);
-	return NULL;
+	if (!ledger->control) {
+		free(ledger);
+		return NULL;
+	}
+	ledger->control->capacity = bpf_map__max_entries(entries);
+	return ledger;
 }
 
 void ledger__close(struct ledger *ledger)
@@ -113,7 +117,8 @@ int ledger__cgroup_place(struct ledger *ledger, struct sample *sample, uint64_t 
 void ledger__charge(struct ledger *ledger, struct sample *sample, const struct ledger_key *key,
 		    const struct ledger_entry *entry)
 {
-	struct charge charge = { *key, *entry, ledger__cgroup_place(ledger, sample, key->cgroup) };
+	struct charge charge = { *key, *entry,
+				 ledger__cgroup_place(ledger, sample, entry->cgroup) };
 
 	sample__add_charge(sample, &charge);
 }
@@ -130,6 +135,7 @@ static void drain_entries(struct ledger *ledger, struct sample *sample)
 						      ledger->keys, ledger->values, &count, NULL);
 		if (err && err != -ENOENT)
 			return;
+		__atomic_fetch_sub(&ledger->control->entries, count, __ATOMIC_RELAXED);
 		for (__u32 i = 0; i < count; i++)
 			ledger__charge(ledger, sample, &ledger->keys[i], &ledger->values[i]);
 		from = &position;
@@ -138,12 +144,13 @@ static void drain_entries(struct ledger *ledger, struct sample *sample)
 
 void ledger__drain(struct ledger *ledger, struct sample *sample)
 {
-	struct ledger_control now = *ledger->control;
+	struct ledger_control *control = ledger->control;
 
-	if (now.inserted != ledger->drained.inserted)
+	if (control->entries)
 		drain_entries(ledger, sample);
 	for (int account = 0; account < ACCOUNT_COUNT; account++) {
-		__u64 lost = now.overflow[account] - ledger->drained.overflow[account];
+		__u64 *overflow = &control->overflow[account];
+		__u64 lost = *overflow ? __atomic_exchange_n(overflow, 0, __ATOMIC_RELAXED) : 0;
 
 		if (lost)
 			ledger__charge(ledger, sample,
@@ -151,10 +158,16 @@ void ledger__drain(struct ledger *ledger, struct sample *sample)
 							     .account = account },
 				       &(struct ledger_entry){ .amount = lost });
 	}
-	ledger->drained = now;
 }
 
 void ledger__forget_old_names(struct ledger *ledger)
 {
-	aging__make_room(&ledger->names_aging, ledger->cgroup_names, ledger->control->names_added);
+	struct ledger_control *control = ledger->control;
+
+	if (aging__make_room(&ledger->names_aging, ledger->cgroup_names, control->names_added))
+		ledger->scarce_for = SCARCE_SAMPLES;
+	else if (ledger->scarce_for)
+		ledger->scarce_for--;
+	if (control->names_scarce != (ledger->scarce_for > 0))
+		control->names_scarce = ledger->scarce_for > 0;
 }

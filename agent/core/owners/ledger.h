@@ -3,7 +3,7 @@
 
 #include "agent/core/sample.h"
 
-/* What a full ledger could not file under an owner is charged to this name. */
+/* What a full ledger could not file under an owner is charged to this name. It is no party. */
 #define LEDGER_OVERFLOW_COMM "(overflow)"
 
 struct bpf_object;

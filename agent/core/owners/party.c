@@ -5,9 +5,18 @@
 
 const struct party unknown_party = { .stalled = NAN, .uid = -1, .nice = NAN, .children.count = -1 };
 
+/* A party that was stored without children is from when parties went by name and cgroup. */
+static bool goes_by_pid(const struct party *party)
+{
+	return party->pid && party->children.count >= 0;
+}
+
+/* Under cgroup v1 a process has another cgroup for each resource, so the pid alone decides. */
 bool party__same(const struct party *a, const struct party *b)
 {
-	return !strcmp(a->comm, b->comm) && !strcmp(a->cgroup, b->cgroup);
+	if (strcmp(a->comm, b->comm) != 0)
+		return false;
+	return goes_by_pid(a) && goes_by_pid(b) ? a->pid == b->pid : !strcmp(a->cgroup, b->cgroup);
 }
 
 static json_t *text_or_null(const char *text)

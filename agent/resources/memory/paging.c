@@ -203,8 +203,8 @@ static void bridge_penalty(struct paging *paging, double elapsed, uint64_t *plac
 }
 
 /*
- * A workload is the processes of one name in one cgroup. Its stall is weighed against the CPU time
- * that it did get, so five hundred busy workers do not add up to one stuck one.
+ * A workload's stall is weighed against the CPU time that it did get, so five hundred busy workers
+ * do not add up to one stuck one. The overflow is a sum over strangers, and says nothing of any.
  */
 static void measure_stall(const struct collector *collector, struct sample *sample,
 			  enum account account, enum feature feature)
@@ -218,7 +218,7 @@ static void measure_stall(const struct collector *collector, struct sample *samp
 			charge->entry.amount /
 			fmax(sample->elapsed * 1e9, charge->entry.amount + charge->entry.context);
 
-		if (charge->key.account == account && share > worst) {
+		if (charge->key.account == account && charge->key.workload && share > worst) {
 			worst = share;
 			place = charge->key.place;
 		}

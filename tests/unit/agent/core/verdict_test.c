@@ -6,7 +6,6 @@
 #include "agent/core/classifier/classifier.h"
 #include "agent/core/classifier/consensus.h"
 #include "agent/core/classifier/debounce.h"
-#include "agent/core/owners/parties.h"
 #include "util/text.h"
 
 static struct sample sample;
@@ -22,11 +21,14 @@ static void start_quiet_sample(void)
 
 static void charge(const char *comm, enum account account, uint64_t place, uint64_t amount)
 {
-	struct charge added = { .key = { .cgroup = 1, .place = place, .account = account },
-				.entry = { .amount = amount, .pid = 7, .process_bits = 1 },
-				.cgroup = NO_PLACE };
+	struct charge added = {
+		.key = { .workload = *comm, .place = place, .account = account },
+		.entry = { .amount = amount, .process_bits = 1, .workload.pid = *comm },
+		.cgroup = NO_PLACE
+	};
 
 	text_copy(added.key.comm, sizeof(added.key.comm), comm);
+	text_copy(added.entry.workload.comm, sizeof(added.entry.workload.comm), comm);
 	sample__add_charge(&sample, &added);
 }
 
@@ -181,34 +183,6 @@ Test(verdict, it_takes_most_samples_to_rule_a_fault_out)
 	cr_assert(ruled_out_over("..x"));
 	cr_assert_not(ruled_out_over("xx."));
 	cr_assert_str_eq(verdict.not_assessed[FAULT_disk_full], "unreadable");
-}
-
-Test(verdict, one_name_adds_up_over_places)
-{
-	struct party parties[PARTIES_MAX];
-
-	charge("cc1", ACCOUNT_cpu_use, 1, 30);
-	charge("java", ACCOUNT_cpu_use, 1, 40);
-	charge("cc1", ACCOUNT_cpu_use, 2, 30);
-	cr_assert_eq(parties_rank(&sample, ACCOUNT_cpu_use, NO_PLACE, parties), 2);
-	cr_assert_str_eq(parties[0].comm, "cc1");
-	cr_assert_float_eq(parties[0].share, 0.6, 1e-6);
-}
-
-Test(verdict, a_restarted_unit_is_one_party)
-{
-	static const char *const paths[] = { "/web.service", "/other.service", "/web.service" };
-	struct party parties[PARTIES_MAX];
-
-	for (int i = 0; i < 3; i++) {
-		charge("java", ACCOUNT_cpu_use, 1, i == 1 ? 40 : 30);
-		sample.charges[i].key.cgroup = 100 + i;
-		sample.charges[i].cgroup =
-			sample__add_place(&sample, PLACE_CGROUP, 100 + i, paths[i]);
-	}
-	cr_assert_eq(parties_rank(&sample, ACCOUNT_cpu_use, NO_PLACE, parties), 2);
-	cr_assert_str_eq(parties[0].cgroup, "/web.service");
-	cr_assert_float_eq(parties[0].share, 0.6, 1e-6);
 }
 
 Test(verdict, the_stock_model_reads_only_scale_free_features)
