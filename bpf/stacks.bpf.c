@@ -133,6 +133,7 @@ int snapshot_threads(struct bpf_iter__task___stacks *ctx)
 	if (!task || !(wishes(task->pid) & WANT_THREAD))
 		return 0;
 	describe(task, &head);
+	head.family = BPF_CORE_READ((struct task_struct___stacks *)task, real_parent, tgid);
 	head.activity = activity_of(task);
 	bpf_seq_write(out, &head, sizeof(head));
 	__builtin_memset(words, 0, sizeof(words));

@@ -22,7 +22,7 @@ enum thread_activity {
 
 struct snapshot_head {
 	__u32 pid, tid;
-	__u32 family; /* the nearest ancestor with WANT_FAMILY, or 0 */
+	__u32 family; /* in a tick, the nearest ancestor with WANT_FAMILY or 0; else the parent */
 	__u16 activity;
 	__u16 has_memory; /* it is no kernel thread */
 	__u64 switches;

@@ -133,6 +133,7 @@ struct record *monitor__next(struct monitor *monitor)
 	}
 	started = clock_seconds(CLOCK_MONOTONIC);
 	stacks__receive(monitor->stacks);
+	record__set_stacks(record, stacks__arrivals(monitor->stacks));
 	sampler__take(monitor->sampler, &record->sample);
 	record->sample.gap |= record->sample.elapsed > monitor->interval + PAUSE_SECONDS;
 	classifier__assess(monitor->classifier, &record->sample, &record->verdict);

@@ -17,6 +17,7 @@ int record__copy(struct record *to, const struct record *from)
 	verdict__copy(&to->verdict, &from->verdict);
 	to->tick_us = from->tick_us;
 	to->missed = from->missed;
+	record__set_stacks(to, from->stacks);
 	return sample__copy(&to->sample, &from->sample);
 }
 
@@ -24,7 +25,15 @@ void record__release(struct record *record)
 {
 	sample__release(&record->sample);
 	record__clear_extras(record);
+	record__set_stacks(record, NULL);
 	free(record->extras);
+}
+
+void record__set_stacks(struct record *record, json_t *stacks)
+{
+	json_incref(stacks);
+	json_decref(record->stacks);
+	record->stacks = stacks;
 }
 
 void record__add_extra(struct record *record, const char *name, double value)

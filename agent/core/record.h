@@ -25,6 +25,7 @@ struct record {
 	struct extra *extras;
 	size_t extra_count, extra_capacity;
 	json_t *remarks; /* an object, or NULL */
+	json_t *stacks;	 /* as stacks__arrivals() gives them; kept only with an incident */
 	struct verdict verdict;
 };
 
@@ -45,6 +46,9 @@ double sample_length(const struct sample *sample);
 /* Without extras and remarks. */
 int record__copy(struct record *to, const struct record *from);
 void record__release(struct record *record);
+
+/* They are shared, not taken over. */
+void record__set_stacks(struct record *record, json_t *stacks);
 
 /* A missing value adds nothing. A remark is taken over. */
 void record__add_extra(struct record *record, const char *name, double value);

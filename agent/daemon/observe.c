@@ -58,11 +58,15 @@ static json_t *make_event(const struct agent *agent, json_t *incident, enum inci
 {
 	json_t *input = json_pack("{ssso}", "event", incident_event_name(kind), "host",
 				  json_text(agent->host));
-	char *line = json_object_update(input, incident)
-			     ? NULL
-			     : json_dumps(input, JSON_OUTPUT | JSON_COMPACT);
-	json_t *event = json_string_nocheck(line);
+	char *line = NULL;
+	json_t *event;
 
+	if (!json_object_update(input, incident)) {
+		/* Too long for an alert. Each finding has its main stack. */
+		json_object_del(input, "folded");
+		line = json_dumps(input, JSON_OUTPUT | JSON_COMPACT);
+	}
+	event = json_string_nocheck(line);
 	free(line);
 	json_decref(input);
 	return event;

@@ -205,6 +205,7 @@ int source__scan_incidents(struct source *source, struct span span,
 
 static int append_incident(void *list, json_t *incident)
 {
+	json_object_del(incident, "folded");
 	return json_array_append(list, incident) ? error_no_memory() : 0;
 }
 

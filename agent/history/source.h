@@ -41,6 +41,7 @@ int source__summarise(struct source *source, struct span span, struct summary *s
 /* The incidents that overlap the span, oldest first (docs/history.md). */
 int source__scan_incidents(struct source *source, struct span span,
 			   int (*visit)(void *context, json_t *incident), void *context);
+/* A list has them without their folded stacks. */
 json_t *source__incidents(struct source *source, struct span span);
 json_t *source__incident(struct source *source, long id);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/core/incidents/incidents.h"
 #include "agent/history/when.h"
 #include "util/duration.h"
 #include "util/error.h"
@@ -37,12 +38,12 @@ int cli_span(const struct cli_args *args, struct span *span)
 static json_t *last_incident(struct source *source)
 {
 	json_t *incidents = source__incidents(source, ALL_TIME);
-	json_t *last = json_incref(json_array_get(incidents, json_array_size(incidents) - 1));
+	long last = incident_id(json_array_get(incidents, json_array_size(incidents) - 1));
 
 	if (incidents && !last)
 		error_set(ENOENT, "there has been no incident");
 	json_decref(incidents);
-	return last;
+	return last ? source__incident(source, last) : NULL;
 }
 
 json_t *cli_incident(struct source *source, const char *id)

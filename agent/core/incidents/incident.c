@@ -3,7 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/core/stacks/folded.h"
+
 #define COURSES_MAX FINDINGS_MAX
+/* Of folded stacks. More is held than is stored, so that a new one has time to gain weight. */
+#define HELD_STACK_BYTES 65536
+#define STORED_STACK_BYTES 24576
 
 struct incident *incident__new(double start)
 {
@@ -21,6 +26,7 @@ void incident__free(struct incident *incident)
 	free(incident->courses);
 	json_decref(incident->stall);
 	json_decref(incident->objectives);
+	json_decref(incident->folded);
 	free(incident);
 }
 
@@ -120,6 +126,44 @@ void incident__add_stall(struct incident *incident, const struct verdict *verdic
 		evidence_to_json(verdict->attributed, explains ? verdict->attributed_count : 0));
 }
 
+static bool lists(const struct roster *roster, int pid, int relative)
+{
+	for (const struct party *party = roster->latest;
+	     party < roster->latest + roster->latest_count; party++)
+		if (party->pid == pid || (relative && party->pid == relative))
+			return true;
+	return false;
+}
+
+static bool involves(const struct incident *incident, int pid, int relative)
+{
+	for (size_t i = 0; i < incident->course_count; i++)
+		if (lists(&incident->courses[i].culprits, pid, relative) ||
+		    lists(&incident->courses[i].victims, pid, relative))
+			return true;
+	return false;
+}
+
+/* A sample's stacks may be another incident's, or of a process that someone has asked about. */
+void incident__add_stacks(struct incident *incident, const struct record *record)
+{
+	json_int_t milliseconds;
+	const char *line;
+	int pid, relative;
+	json_t *stack;
+	size_t i;
+
+	json_array_foreach(record->stacks, i, stack) {
+		if (json_unpack(stack, "[iisI]", &pid, &relative, &line, &milliseconds) ||
+		    !involves(incident, pid, relative))
+			continue;
+		incident->folded = incident->folded ?: json_object();
+		folded_add(incident->folded, line, milliseconds);
+	}
+	if (record->stacks && incident->folded)
+		folded_bound(incident->folded, HELD_STACK_BYTES);
+}
+
 /* The severest, then the longest. */
 static int by_importance(const void *left, const void *right)
 {
@@ -137,6 +181,7 @@ json_t *incident__to_json(const struct incident *incident, bool open)
 {
 	const struct finding *cause = incident->course_count ? &incident->courses->worst : NULL;
 	json_t *names = json_array(), *findings = json_array();
+	json_t *folded = json_deep_copy(incident->folded);
 	const struct course *order[COURSES_MAX];
 
 	for (size_t i = 0; i < incident->course_count; i++)
@@ -147,12 +192,14 @@ json_t *incident__to_json(const struct incident *incident, bool open)
 		json_array_append_new(findings, course__to_json(order[i], open));
 		json_array_append_new(names, json_text(order[i]->worst.name));
 	}
-	return json_pack("{sI so so so sI so so so ss so sO? sn sn so}", "id",
-			 (json_int_t)incident->id, "start", json_time(incident->start), "end",
-			 json_time(open ? NAN : incident->last), "last", json_time(incident->last),
-			 "samples", (json_int_t)incident->samples, "cause",
-			 json_text(cause ? cause->name : NULL), "where",
-			 json_text(cause ? cause->where : NULL), "faults", names, "severity",
-			 severity_name(incident->severity), "findings", findings, "stall",
-			 incident->stall, "label", "note", "slo", json_copy(incident->objectives));
+	if (folded)
+		folded_bound(folded, STORED_STACK_BYTES);
+	return json_pack(
+		"{sI so so so sI so so so ss so sO? sn sn so so*}", "id", (json_int_t)incident->id,
+		"start", json_time(incident->start), "end", json_time(open ? NAN : incident->last),
+		"last", json_time(incident->last), "samples", (json_int_t)incident->samples,
+		"cause", json_text(cause ? cause->name : NULL), "where",
+		json_text(cause ? cause->where : NULL), "faults", names, "severity",
+		severity_name(incident->severity), "findings", findings, "stall", incident->stall,
+		"label", "note", "slo", json_copy(incident->objectives), "folded", folded);
 }

@@ -15,6 +15,7 @@ struct incident {
 	json_t *stall; /* what the TAN said when it was surest */
 	float stall_probability;
 	json_t *objectives;
+	json_t *folded;		/* the stacks of its parties, or NULL */
 	struct course *courses; /* the cause is the first; an objective alone has none */
 	size_t course_count;
 };
@@ -31,6 +32,7 @@ void incident__add_finding(struct incident *incident, const struct finding *find
 void incident__add_violation(struct incident *incident, json_t *violation,
 			     const struct sample *sample, uint64_t number);
 void incident__add_stall(struct incident *incident, const struct verdict *verdict, bool explains);
+void incident__add_stacks(struct incident *incident, const struct record *record);
 void incident__drop_course(struct incident *incident, struct course *course);
 
 /* Where the objective of a violation is in `objectives`; their count if it is not. */

@@ -297,6 +297,8 @@ void incidents__add(struct incidents *incidents, const struct record *record, js
 	stalling = add_findings(incidents, record);
 	for (size_t i = 0; i < json_array_size(violations); i++)
 		add_violation(incidents, json_array_get(violations, i), stalling, &record->sample);
+	for (struct incident *incident = incidents->open; incident; incident = incident->next)
+		incident__add_stacks(incident, record);
 	review(incidents, &incidents->open, &record->verdict, stalling);
 	if (record->verdict.fresh)
 		memset(incidents->ended, 0, sizeof(incidents->ended));

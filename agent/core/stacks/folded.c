@@ -38,24 +38,36 @@ static int heaviest_first(const void *left, const void *right)
 	return (a->milliseconds < b->milliseconds) - (a->milliseconds > b->milliseconds);
 }
 
-void folded_trim(json_t *folded, size_t bytes)
+json_int_t folded_trim(json_t *folded, size_t bytes)
 {
 	struct entry *entries = calloc(json_object_size(folded) + 1, sizeof(*entries));
 	size_t count = 0, used = 0;
+	json_int_t dropped = 0;
 	const char *line;
 	json_t *value;
 
 	if (!entries)
-		return;
+		return 0;
 	json_object_foreach(folded, line, value)
 		entries[count++] = (struct entry){ line, json_integer_value(value) };
 	qsort(entries, count, sizeof(*entries), heaviest_first);
 	for (size_t i = 0; i < count; i++) {
 		used += strlen(entries[i].line);
-		if (used > bytes)
-			json_object_del(folded, entries[i].line);
+		if (used <= bytes)
+			continue;
+		dropped += entries[i].milliseconds;
+		json_object_del(folded, entries[i].line);
 	}
 	free(entries);
+	return dropped;
+}
+
+void folded_bound(json_t *folded, size_t bytes)
+{
+	json_int_t dropped = folded_trim(folded, bytes);
+
+	if (dropped)
+		folded_add(folded, "[rarer stacks]", dropped);
 }
 
 void folded_write(const json_t *folded, FILE *out)

@@ -51,7 +51,7 @@ struct answer {
 	uint64_t switches, futex;
 	double time;
 	uint32_t words[LOCK_WORDS];
-	uint32_t kernel_count;
+	uint32_t kernel_count, in_futex;
 	/* The process's name, then functions from the innermost, with a semicolon before each. */
 	char text[ANSWER_TEXT_MAX];
 };

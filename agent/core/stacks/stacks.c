@@ -34,6 +34,7 @@ struct subject {
 	json_t *profile;
 
 	char *line; /* the stack, folded */
+	uint32_t parent;
 	uint64_t switches;
 	double counted_until;
 	uint64_t futex, words_asked;
@@ -49,7 +50,7 @@ struct stacks {
 	uint64_t sample;
 	size_t threads_asked, processes_asked;
 	struct subject *subjects;
-	json_t *arrivals; /* of this sample: [pid, family, folded line, milliseconds] */
+	json_t *arrivals;
 };
 
 static const char *const missing_reasons[MISSING_COUNT] = {
@@ -185,7 +186,7 @@ const char *stacks__missing(const struct stacks *stacks, int pid)
 	return NULL;
 }
 
-static void note_arrival(struct stacks *stacks, const struct answer *answer, const char *line,
+static void note_arrival(struct stacks *stacks, uint32_t pid, uint32_t relative, const char *line,
 			 json_int_t milliseconds)
 {
 	if (!line || milliseconds <= 0)
@@ -193,14 +194,14 @@ static void note_arrival(struct stacks *stacks, const struct answer *answer, con
 	if (!stacks->arrivals)
 		stacks->arrivals = json_array();
 	json_array_append_new(stacks->arrivals,
-			      json_pack("[iisI]", answer->pid, answer->family, line, milliseconds));
+			      json_pack("[iisI]", pid, relative, line, milliseconds));
 }
 
-static void count_wait(struct stacks *stacks, struct subject *thread, const struct answer *answer)
+static void count_wait(struct stacks *stacks, struct subject *thread)
 {
 	double now = clock_seconds(CLOCK_MONOTONIC);
 
-	note_arrival(stacks, answer, thread->line,
+	note_arrival(stacks, thread->pid, thread->parent, thread->line,
 		     fmin(now - thread->counted_until, FRESH_SECONDS) * 1e3);
 	thread->counted_until = now;
 }
@@ -224,6 +225,7 @@ static void replace_stack(struct subject *thread, const struct answer *answer)
 	if (!stack)
 		return;
 	stack->time = answer->time;
+	stack->in_futex = answer->in_futex;
 	stack->running = answer->kind == ANSWER_RUNNING;
 	if (!stack->count || keeps_better(thread, stack)) {
 		free(stack);
@@ -243,7 +245,8 @@ static void take_for_thread(struct stacks *stacks, struct subject *thread,
 	switch (answer->kind) {
 	case ANSWER_WAITING:
 		replace_stack(thread, answer);
-		count_wait(stacks, thread, answer);
+		thread->parent = answer->family;
+		count_wait(stacks, thread);
 		break;
 	case ANSWER_RUNNING:
 		/* Samples of a run come in late, and may be older than the wait that followed. */
@@ -254,7 +257,7 @@ static void take_for_thread(struct stacks *stacks, struct subject *thread,
 	case ANSWER_UNCHANGED:
 		if (thread->stack)
 			thread->stack->time = answer->time;
-		count_wait(stacks, thread, answer);
+		count_wait(stacks, thread);
 		break;
 	case ANSWER_WORDS:
 		thread->has_words = answer->futex == thread->futex;
@@ -291,7 +294,7 @@ static void take(struct stacks *stacks, const struct answer *answer)
 	add_to_profile(process, answer);
 	add_to_profile(find(stacks, answer->family, 0), answer);
 	line = fold_text(answer->text);
-	note_arrival(stacks, answer, line, answer->milliseconds);
+	note_arrival(stacks, answer->pid, answer->family, line, answer->milliseconds);
 	free(line);
 }
 
@@ -380,8 +383,13 @@ void stacks__fold(const struct stacks *stacks, int pid, json_t *folded)
 
 	json_array_foreach(stacks->arrivals, i, arrival)
 		if (!json_unpack(arrival, "[iisI]", &own, &family, &line, &milliseconds) &&
-		    (!pid || pid == own || pid == family))
+		    (!pid || pid == own))
 			folded_add(folded, line, milliseconds);
+}
+
+json_t *stacks__arrivals(const struct stacks *stacks)
+{
+	return stacks->arrivals;
 }
 
 json_t *stack__to_json(const struct stack *stack)

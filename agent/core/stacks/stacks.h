@@ -25,11 +25,13 @@ struct stacks;
 
 /*
  * Function names, innermost first: the kernel's, then the program's. The scheduler's frames and
- * those of entering the kernel are left out. The names are outside text.
+ * those of entering the kernel are left out, and all the kernel's in a plain sleep, poll or futex
+ * wait of which the program's are known. The names are outside text.
  */
 struct stack {
-	double time;  /* monotonic */
-	bool running; /* else it was taken in a wait */
+	double time;   /* monotonic */
+	bool running;  /* else it was taken in a wait */
+	bool in_futex; /* it waits for a mutex, a condition variable or the like */
 	size_t count, kernel_count;
 	const char *functions[];
 };
@@ -77,10 +79,16 @@ const uint32_t *stacks__lock_words(struct stacks *stacks, int pid, int tid, uint
 const char *stacks__missing(const struct stacks *stacks, int pid);
 
 /*
- * Add the stacks that came in for this sample to `folded` (folded.h): those that were asked for
- * under `pid`, running or waiting, or all if it is 0. It asks for nothing.
+ * Add the stacks that came in for this sample to `folded` (folded.h): those of one
+ * process, running or waiting, or all if `pid` is 0. It asks for nothing.
  */
 void stacks__fold(const struct stacks *stacks, int pid, json_t *folded);
+
+/*
+ * The same stacks, or NULL: an array of [pid, relative, folded line, milliseconds], which is never
+ * changed. The relative is the pid that its family was asked for by, or a waiting thread's parent.
+ */
+json_t *stacks__arrivals(const struct stacks *stacks);
 
 /* An array of its names; an empty one for NULL. */
 json_t *stack__to_json(const struct stack *stack);

@@ -143,8 +143,8 @@ int store__write(struct store *store, const struct batch *batch)
 static int close_announced(struct store *store)
 {
 	static const char sql[] =
-		"INSERT INTO events SELECT NULL, json_set(record, '$.event', 'close', '$.end',"
-		"  json_extract(record, '$.last'),"
+		"INSERT INTO events SELECT NULL, json_set(json_remove(record, '$.folded'),"
+		"  '$.event', 'close', '$.end', json_extract(record, '$.last'),"
 		"  '$.host', (SELECT value FROM properties WHERE name = 'host'))"
 		" FROM announced JOIN incidents USING (id) WHERE json_valid(record) ORDER BY id";
 

@@ -21,13 +21,28 @@ def cpu_seconds(process: Process) -> float:
     return time.clock_gettime(~process.pid << 3 | 2)
 
 
+def family(pid: int) -> list[int]:
+    """A process and its descendants."""
+    found = [pid]
+    for children in Path(f"/proc/{pid}/task").glob("*/children"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            found += [each for child in children.read_text().split() for each in family(int(child))]
+    return found
+
+
 def resident_bytes(process: Process) -> int:
-    return int(fields(Path(f"/proc/{process.pid}/status"))["VmRSS"].split()[0]) * KIB
+    """Over it and its descendants. A page that two of them share counts twice."""
+    total = 0
+    for pid in family(process.pid):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            total += int(fields(Path(f"/proc/{pid}/status")).get("VmRSS", "0").split()[0]) * KIB
+    return total
 
 
 def map_bytes(process: Process) -> int:
     sizes = {}
-    for path in Path(f"/proc/{process.pid}/fdinfo").iterdir():
+    for path in [each for pid in family(process.pid)
+                 for each in Path(f"/proc/{pid}/fdinfo").glob("*")]:
         with contextlib.suppress(FileNotFoundError):
             found = fields(path)
             if "map_id" in found:

@@ -1,9 +1,11 @@
 #include <errno.h>
 
 #include "agent/core/incidents/incidents.h"
+#include "tools/cli/folded.h"
 #include "tools/cli/incident/incident.h"
 #include "tools/cli/render.h"
 #include "tools/cli/source.h"
+#include "util/error.h"
 #include "util/text.h"
 
 #define LEAD_UP_SECONDS 60
@@ -188,11 +190,13 @@ int incident_show(const struct cli_args *args)
 	json_t *incident;
 	int err;
 
+	if (!args->operand_count && cli_text(args, "folded"))
+		return error_set(EINVAL, "'folded' needs an incident's ID, or 'last'");
 	if (!args->operand_count)
 		return incident_list(args);
 	source = cli_open_source(args);
 	incident = source ? cli_incident(source, args->operands[0]) : NULL;
-	err = incident ? complete(incident, source) : -EIO;
+	err = incident ? complete(incident, source) ?: cli_write_folded(args, incident) : -EIO;
 	if (!err && cli_options.json)
 		err = cli_print_json(json_incref(incident));
 	else if (!err)

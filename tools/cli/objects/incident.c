@@ -1,8 +1,16 @@
+#include "tools/cli/folded.h"
 #include "tools/cli/incident/incident.h"
 #include "tools/cli/slo/similar.h"
 #include "tools/cli/source.h"
 
 static const struct cli_keyword list_keywords[] = {
+	SPAN_KEYWORDS,
+	SOURCE_KEYWORDS,
+	{ 0 },
+};
+
+static const struct cli_keyword show_keywords[] = {
+	FOLDED_KEYWORD,
 	SPAN_KEYWORDS,
 	SOURCE_KEYWORDS,
 	{ 0 },
@@ -27,7 +35,7 @@ static const struct cli_verb verbs[] = {
 	{ .name = "show",
 	  .operands = "[ID]",
 	  .help = "one incident's faults, evidence, culprits and the minute before it",
-	  .keywords = list_keywords,
+	  .keywords = show_keywords,
 	  .run = incident_show },
 	{ .name = "label",
 	  .operands = "ID NAME",

@@ -4,10 +4,12 @@
 #include <string.h>
 
 #include "agent/core/incidents/incidents.h"
+#include "agent/core/stacks/folded.h"
 #include "tools/cli/view/period.h"
 #include "util/error.h"
 #include "util/text.h"
 
+#define STACK_BYTES (128 << 10)
 /* An incident's charts start at least this long before it, and end half as long after. */
 #define LEAD_SECONDS 60
 
@@ -103,6 +105,9 @@ static int add_incident(void *context, json_t *incident)
 
 	json_array_foreach(json_object_get(incident, "findings"), i, fault)
 		add_card(digest, fault, incident_id(incident));
+	folded_merge(digest->folded, json_object_get(incident, "folded"));
+	folded_bound(digest->folded, STACK_BYTES);
+	json_object_del(incident, "folded");
 	if (!digest->incident)
 		json_object_del(incident, "findings");
 	if (++digest->incident_count > INCIDENTS_SHOWN)
@@ -161,6 +166,7 @@ struct digest *digest__read(struct source *source, struct span span, json_t *inc
 	}
 	text_copy(digest->host, sizeof(digest->host), source__host(source));
 	digest->incidents = json_array();
+	digest->folded = json_object();
 	if (incident ? !gather_incident(digest, source, incident)
 		     : !gather(digest, source, span, ALL_TIME))
 		return digest;
@@ -176,6 +182,7 @@ void digest__free(struct digest *digest)
 		json_decref(digest->cards[i].fault);
 	summary__free(digest->summary);
 	json_decref(digest->incidents);
+	json_decref(digest->folded);
 	free(digest);
 }
 

@@ -24,6 +24,7 @@ struct digest {
 	struct card cards[CARDS_MAX + 1]; /* causes first, then by harm */
 	size_t incident_count;
 	json_t *incidents; /* the latest, without their findings unless it is of one */
+	json_t *folded;	   /* the stacks of them all */
 };
 
 /* Of one incident if `incident` is given, and else of `span`. */

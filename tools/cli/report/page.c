@@ -41,6 +41,8 @@ static const char style[] =
 	".bed{fill:var(--panel)}.rule{stroke:var(--rule);fill:none}"
 	".line{stroke:var(--c);stroke-width:1.5;stroke-linejoin:round;fill:none}"
 	".limit{stroke:var(--ink);stroke-dasharray:5 4;fill:none}\n"
+	".flames text{fill:#1b2430;font-family:monospace;white-space:pre}.flame0{fill:#c3ccd8}"
+	".flame1{fill:#f6b26b}.flame2{fill:#f9cf7a}.flame3{fill:#f29e7e}.flame4{fill:#efdc8d}\n"
 	".key{margin-right:14px;white-space:nowrap}.key i{display:inline-block;width:10px;"
 	"height:10px;border-radius:2px;margin-right:5px;background:var(--c)}\n"
 	".scroll{overflow-x:auto}table{border-collapse:collapse;width:100%;font-size:14px;"

@@ -11,6 +11,7 @@ static void write_sections(FILE *out, const void *digest)
 	report_evidence(out, digest);
 	report_latencies(out, digest);
 	report_parties(out, digest);
+	report_flame_graph(out, digest);
 	report_ruled_out(out, digest);
 	report_resources(out, digest);
 	report_incidents(out, digest);

@@ -15,6 +15,7 @@ void report_attributions(FILE *out, const struct digest *digest, const char *obj
 void report_evidence(FILE *out, const struct digest *digest);
 void report_latencies(FILE *out, const struct digest *digest);
 void report_parties(FILE *out, const struct digest *digest);
+void report_flame_graph(FILE *out, const struct digest *digest);
 void report_ruled_out(FILE *out, const struct digest *digest);
 void report_resources(FILE *out, const struct digest *digest);
 void report_incidents(FILE *out, const struct digest *digest);

@@ -59,11 +59,15 @@ spec:
             runAsUser: 0
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
+            appArmorProfile:
+              type: Unconfined
             capabilities:
               drop: [ALL]
               # SYSLOG shows the addresses in /proc/kallsyms. SYS_RESOURCE lowers the OOM score,
               # and lifts the memlock limit, against which Linux 5.10 counts BPF maps.
-              add: [BPF, PERFMON, SYSLOG, SYS_RESOURCE, IPC_LOCK, SYS_NICE]
+              # SYS_PTRACE reads user stacks and lock words. On a node with AppArmor that also
+              # needs the profile above, since the default one keeps a container to itself.
+              add: [BPF, PERFMON, SYSLOG, SYS_RESOURCE, IPC_LOCK, SYS_NICE, SYS_PTRACE]
           resources:
             # No CPU limit: a throttled agent would miss the samples that matter. The memory
             # limit includes the BPF maps, which grow with the count of CPUs.

@@ -144,6 +144,8 @@ void frames_compose(struct answer *answer, const struct snapshot *snapshot, char
 	}
 	answer->text[0] = '\0';
 	answer->kernel_count = 0;
+	answer->in_futex = snapshot->head.activity != ACTIVITY_RUNNABLE &&
+			   system_call_of(snapshot) == SYS_futex;
 	append(answer->text, "", memcpy(comm, snapshot->head.comm, sizeof(comm) - 1));
 	for (size_t i = kernel.first; i < kernel.count; i++)
 		if (!matches(kernel_entry, kernel.names[i]))
