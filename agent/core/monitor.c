@@ -27,6 +27,7 @@ struct monitor {
 	double interval;
 	bool always_attribute;
 	int armed_for[RESOURCE_COUNT];
+	_Atomic(struct diagnosis *) diagnoses[DIAGNOSES_MAX];
 	struct record record;
 };
 
@@ -121,6 +122,17 @@ static void arm_likely_collectors(struct monitor *monitor, const struct verdict 
 	}
 }
 
+static void add_to_diagnoses(struct monitor *monitor)
+{
+	for (int i = 0; i < DIAGNOSES_MAX; i++) {
+		struct diagnosis *diagnosis = monitor->diagnoses[i];
+
+		if (diagnosis &&
+		    diagnosis__add(diagnosis, &monitor->record, monitor->stacks, monitor->lookups))
+			monitor->diagnoses[i] = NULL;
+	}
+}
+
 struct record *monitor__next(struct monitor *monitor)
 {
 	struct record *record = &monitor->record;
@@ -132,17 +144,19 @@ struct record *monitor__next(struct monitor *monitor)
 		return NULL;
 	}
 	started = clock_seconds(CLOCK_MONOTONIC);
+	record__clear_extras(record);
 	stacks__receive(monitor->stacks);
 	record__set_stacks(record, stacks__arrivals(monitor->stacks));
 	sampler__take(monitor->sampler, &record->sample);
 	record->sample.gap |= record->sample.elapsed > monitor->interval + PAUSE_SECONDS;
 	classifier__assess(monitor->classifier, &record->sample, &record->verdict);
 	arm_likely_collectors(monitor, &record->verdict);
-	stacks__send(monitor->stacks);
 	verdict__name_parties(&record->verdict, monitor->lookups,
 			      fmin(NAMING_SECONDS, NAMING_SHARE_OF_INTERVAL * monitor->interval));
 	record->missed = expirations - 1;
 	record->tick_us = (clock_seconds(CLOCK_MONOTONIC) - started) * 1e6;
+	add_to_diagnoses(monitor);
+	stacks__send(monitor->stacks);
 	/* After a late tick the next would follow at once, and measure next to nothing. */
 	if (record->missed)
 		monitor__set_interval(monitor, monitor->interval);
@@ -157,9 +171,20 @@ struct classifier *monitor__swap_classifier(struct monitor *monitor, struct clas
 	return old;
 }
 
-struct thread_selection *monitor__selection(struct monitor *monitor)
+struct diagnosis *monitor__diagnose(struct monitor *monitor, const json_t *target, uid_t asker,
+				    long samples)
 {
-	return sampler__selection(monitor->sampler);
+	struct diagnosis *diagnosis =
+		diagnosis__new(target, asker, samples, sampler__selection(monitor->sampler));
+
+	for (int i = 0; diagnosis && i < DIAGNOSES_MAX; i++)
+		if (atomic_compare_exchange_strong(&monitor->diagnoses[i],
+						   &(struct diagnosis *){ 0 }, diagnosis))
+			return diagnosis;
+	if (diagnosis)
+		error_set(EBUSY, "too many diagnoses are under way: try again");
+	diagnosis__free(diagnosis);
+	return NULL;
 }
 
 const struct classifier *monitor__classifier(const struct monitor *monitor)

@@ -3,8 +3,11 @@
 
 #include "agent/core/classifier/classifier.h"
 #include "agent/core/collect/sampler.h"
+#include "agent/core/diagnosis/diagnosis.h"
 #include "agent/core/record.h"
 #include "agent/core/stacks/stacks.h"
+
+#define DIAGNOSES_MAX 4
 
 struct monitor;
 
@@ -35,8 +38,12 @@ struct record *monitor__next(struct monitor *monitor);
 int monitor__set_interval(struct monitor *monitor, double seconds);
 struct classifier *monitor__swap_classifier(struct monitor *monitor, struct classifier *classifier);
 
-/* Where any thread may ask that samples list all threads of some processes. */
-struct thread_selection *monitor__selection(struct monitor *monitor);
+/*
+ * Start a diagnosis, as diagnosis__new() does, to which the next samples are added. Any thread may
+ * call this. Free it once it is done, or no more samples are taken, and before the monitor.
+ */
+struct diagnosis *monitor__diagnose(struct monitor *monitor, const json_t *target, uid_t asker,
+				    long samples);
 
 const struct classifier *monitor__classifier(const struct monitor *monitor);
 const struct sampler *monitor__sampler(const struct monitor *monitor);

@@ -79,7 +79,7 @@ struct thread_selector {
 	const char *cgroup; /* a path in any hierarchy: that cgroup and those below it */
 };
 
-/* The selectors in force: see monitor__selection(). Any thread may add and remove them. */
+/* The selectors in force: see monitor__diagnose(). Any thread may add and remove them. */
 struct thread_selection {
 	atomic_uint taken, ready;
 	struct {

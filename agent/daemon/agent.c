@@ -220,6 +220,7 @@ static void serve(struct agent *agent)
 	agent->reload_again = false;
 	worker__drain(agent->reloader, 1);
 	sampling__halt(agent->sampling);
+	agent__answer_diagnoses(agent, true);
 	incidents__close_all(&archive__writer(agent->archive)->incidents);
 	log_info("stopping");
 }

@@ -104,6 +104,7 @@ void agent__observe(void *context, struct record *record)
 	struct agent *agent = context;
 	const struct writer *writer = archive__writer(agent->archive);
 	json_t *violations = slo__observe(agent->slo, record);
+	bool diagnosing = agent__answer_diagnoses(agent, false);
 
 	log_changes(agent, &record->sample);
 	agent->latest = record;
@@ -117,7 +118,7 @@ void agent__observe(void *context, struct record *record)
 	json_decref(violations);
 	record__clear_extras(record);
 	sampling__defer(agent->sampling,
-			writer->incidents.open || agent->settings.objectives.count
+			diagnosing || writer->incidents.open || agent->settings.objectives.count
 				? 1
 				: chunk_builder__room(&writer->builder, agent->settings.interval));
 }

@@ -34,6 +34,10 @@ struct agent {
 	struct archive *archive;
 	struct hook hook;
 	struct slo *slo;
+	struct {
+		struct diagnosis *diagnosis;
+		struct evhttp_request *request;
+	} diagnoses[DIAGNOSES_MAX];
 
 	struct worker *reloader;
 	bool reload_again;
@@ -62,6 +66,8 @@ void agent__reload(struct agent *agent);
 /* routes/ */
 void agent__answer_local(void *context, struct evhttp_request *request, const char *path);
 void agent__answer_remote(void *context, struct evhttp_request *request, const char *path);
+void agent__diagnose(struct agent *agent, struct evhttp_request *request, const json_t *parameters);
+bool agent__answer_diagnoses(struct agent *agent, bool stopping); /* true if some still wait */
 void agent__write_metrics(struct agent *agent, struct exposition *out);
 
 /* `parameters` is an object. NULL sends the current error message to the client. */

@@ -42,7 +42,7 @@ static int commit(struct recording *recording)
 	return err;
 }
 
-int recording__append(struct recording *recording, const struct record *record)
+int recording__append(struct recording *recording, struct record *record)
 {
 	bool due = writer__add(&recording->writer, record, NULL, record->sample.elapsed);
 	int err = due ? commit(recording) : 0;

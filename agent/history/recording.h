@@ -17,7 +17,7 @@ struct recording {
 struct recording *recording__open(const char *path);
 
 /* Commits every few seconds, so a kill loses at most the last ten. */
-int recording__append(struct recording *recording, const struct record *record);
+int recording__append(struct recording *recording, struct record *record);
 
 /* Close the incidents, and write what is left. */
 int recording__finish(struct recording *recording);

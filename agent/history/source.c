@@ -339,7 +339,7 @@ static struct source *open_store(const char *path)
 	return finish_opening(source, source->store ? read_summary(source) : NULL);
 }
 
-static int append_row(void *recording, const struct record *record)
+static int append_row(void *recording, struct record *record)
 {
 	return isnan(record->sample.time) ? 0 : recording__append(recording, record);
 }

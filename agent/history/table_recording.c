@@ -178,7 +178,7 @@ static size_t find_extras(const struct table *table, const struct column *extras
 }
 
 int table_recording__replay(const struct table_recording *recording, struct classifier *classifier,
-			    record_visitor visit, void *context)
+			    int (*visit)(void *context, struct record *record), void *context)
 {
 	const struct column *extras[EXTRAS_MAX];
 	size_t extra_count = find_extras(recording->table, extras);

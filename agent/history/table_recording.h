@@ -30,4 +30,4 @@ bool table_recording__sample(const struct table_recording *recording, size_t row
 
 /* Judge each row, and visit it with its other numeric columns as extras. */
 int table_recording__replay(const struct table_recording *recording, struct classifier *classifier,
-			    record_visitor visit, void *context);
+			    int (*visit)(void *context, struct record *record), void *context);

@@ -19,6 +19,7 @@ void writer__release(struct writer *writer)
 {
 	writer->listen = NULL;
 	incidents__close_all(&writer->incidents);
+	meter__release(&writer->meter);
 	chunk_builder__release(&writer->builder);
 	batch__release(&writer->waiting);
 }
@@ -40,9 +41,9 @@ void writer__seal(struct writer *writer)
 	chunk_builder__clear(&writer->builder);
 }
 
-bool writer__add(struct writer *writer, const struct record *record, json_t *violations,
-		 double interval)
+bool writer__add(struct writer *writer, struct record *record, json_t *violations, double interval)
 {
+	meter__add(&writer->meter, record);
 	if (!chunk_builder__accepts(&writer->builder, &record->sample))
 		writer__seal(writer);
 	chunk_builder__add(&writer->builder, record);

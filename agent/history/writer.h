@@ -3,8 +3,10 @@
 
 #include "agent/core/incidents/incidents.h"
 #include "agent/history/batch.h"
+#include "agent/history/usage/meter.h"
 
 struct writer {
+	struct meter meter;
 	struct chunk_builder builder;
 	struct incidents incidents;
 	struct batch waiting;
@@ -20,9 +22,11 @@ struct writer {
 void writer__init(struct writer *writer);
 void writer__release(struct writer *writer);
 
-/* True if `waiting` should be written now. `violations` is for incidents__add(). */
-bool writer__add(struct writer *writer, const struct record *record, json_t *violations,
-		 double interval);
+/*
+ * True if `waiting` should be written now. The record may gain a remark. `violations` is for
+ * incidents__add().
+ */
+bool writer__add(struct writer *writer, struct record *record, json_t *violations, double interval);
 
 /* Move all that was added to `waiting`, with the open incidents as they stand. */
 void writer__seal(struct writer *writer);

@@ -5,20 +5,25 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
-#include <unistd.h>
 
-#include "agent/core/classifier/consensus.h"
+#include "agent/core/collect/kernel.h"
 #include "agent/core/stacks/scope.h"
+#include "agent/runtime/socket/client.h"
+#include "agent/runtime/socket/routes.h"
+#include "tools/cli/target.h"
 #include "util/error.h"
 
 #define DIAGNOSIS_SECONDS 5
+/* A wait is known only by glimpses, so a target is looked at more often. */
+#define TARGET_INTERVAL 0.25
 
-int live_run__parse(struct live_run *run, const struct cli_args *args, double duration)
+int live_run__parse(struct live_run *run, const struct cli_args *args, double duration,
+		    double usual_interval)
 {
 	double *interval = &run->monitor.interval;
 	int err;
 
-	*run = (struct live_run){ .monitor = { .interval = INTERVAL_DEFAULT,
+	*run = (struct live_run){ .monitor = { .interval = usual_interval,
 					       .model_path = cli_text(args, "model"),
 					       .stacks.scope =
 						       cli_text(args, "stacks") ?: scope_default(),
@@ -61,54 +66,75 @@ static int catch_stop_signals(void)
 	return fd < 0 ? error_from_errno("cannot catch signals") : fd;
 }
 
-int live_run__observe(const struct live_run *run, int (*start)(void *context),
+struct monitor *live_run__open(struct live_run *run)
+{
+	run->stop = catch_stop_signals();
+	return run->stop < 0 ? NULL : monitor__open(&run->monitor);
+}
+
+int live_run__observe(const struct live_run *run, struct monitor *monitor,
 		      int (*take)(void *context, struct record *record), void *context)
 {
-	int stop = catch_stop_signals(), err;
-	struct monitor *monitor;
+	int err = 0;
 
-	if (stop < 0)
-		return stop;
-	monitor = monitor__open(&run->monitor);
-	err = !monitor ? -errno : start ? start(context) : 0;
 	for (long taken = 0; !err && (!run->samples || taken < run->samples); taken++) {
-		struct pollfd waits[] = { { stop, POLLIN, 0 },
+		struct pollfd waits[] = { { run->stop, POLLIN, 0 },
 					  { monitor__fd(monitor), POLLIN, 0 } };
 		struct record *record;
 
 		if (poll(waits, 2, -1) > 0 && waits[0].revents)
 			break;
 		record = monitor__next(monitor);
-		err = record ? take(context, record) : -errno;
+		err = !record ? -errno : take ? take(context, record) : 0;
 	}
-	monitor__close(monitor);
-	close(stop);
 	return err == -EPIPE ? 0 : err;
 }
 
-static int vote(void *consensus, struct record *record)
+static json_t *diagnose_alone(struct live_run *run, const json_t *target)
 {
-	consensus__add(consensus, &record->verdict);
-	return 0;
+	struct diagnosis *diagnosis = NULL;
+	struct monitor *monitor;
+	json_t *answer = NULL;
+
+	run->monitor.always_attribute = true;
+	monitor = live_run__open(run);
+	if (monitor)
+		diagnosis = monitor__diagnose(monitor, target, 0, run->samples);
+	if (diagnosis && !live_run__observe(run, monitor, NULL, NULL))
+		answer = diagnosis__to_json(diagnosis);
+	diagnosis__free(diagnosis);
+	monitor__close(monitor);
+	return answer;
+}
+
+/* One that is named, or that has the rights which we lack. It samples by its own settings. */
+static bool should_ask_agent(const struct cli_args *args)
+{
+	return !cli_text(args, "interval") && !cli_text(args, "model") &&
+	       !cli_text(args, "stacks") && (cli_options.socket || kernel_check_rights());
 }
 
 json_t *live_diagnose(const struct cli_args *args)
 {
-	struct consensus *consensus = consensus__new();
-	json_t *diagnosis = NULL;
+	json_t *target, *answer = NULL;
 	struct live_run run;
+	bool alone;
 
-	if (consensus && !live_run__parse(&run, args, DIAGNOSIS_SECONDS)) {
-		run.monitor.always_attribute = true;
-		if (!live_run__observe(&run, NULL, vote, consensus)) {
-			const struct verdict *verdict = consensus__verdict(consensus);
-
-			if (verdict)
-				diagnosis = verdict__to_json(verdict);
-			else
-				error_set(EINTR, "interrupted before the first sample");
-		}
+	if (cli_target(args, &target) ||
+	    live_run__parse(&run, args, DIAGNOSIS_SECONDS,
+			    target ? TARGET_INTERVAL : INTERVAL_DEFAULT)) {
+		json_decref(target);
+		return NULL;
 	}
-	consensus__free(consensus);
-	return diagnosis;
+	alone = !target || !should_ask_agent(args);
+	if (!alone) {
+		json_object_set_new(target, "duration",
+				    json_real(run.samples * run.monitor.interval));
+		answer = client_request(cli_options.socket, ROUTE_DIAGNOSE, json_incref(target));
+		alone = !answer && errno == ECONNREFUSED;
+	}
+	if (alone)
+		answer = diagnose_alone(&run, target);
+	json_decref(target);
+	return answer;
 }

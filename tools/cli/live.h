@@ -25,18 +25,19 @@
 struct live_run {
 	struct monitor_options monitor;
 	long samples; /* 0 runs until a signal */
+	int stop;     /* readable once we are asked to */
 };
 
-/* Read `interval`, `model`, `stacks`, `duration` and `count`. A `duration` of 0 is no default
- * limit. */
-int live_run__parse(struct live_run *run, const struct cli_args *args, double duration);
+/* Read the keywords above, and `count`. The numbers are defaults; a `duration` of 0 is no limit. */
+int live_run__parse(struct live_run *run, const struct cli_args *args, double duration,
+		    double interval);
 
-/*
- * Hand each record to `take` until the run is over, `take` fails, or SIGINT, SIGTERM or
- * SIGHUP arrives, which is no error. `start`, if given, runs once the collectors have loaded.
- */
-int live_run__observe(const struct live_run *run, int (*start)(void *context),
+/* From here on SIGINT, SIGTERM and SIGHUP end the run, which is no error. */
+struct monitor *live_run__open(struct live_run *run);
+
+/* Hand each record to `take`, if given, until the run is over or `take` fails. */
+int live_run__observe(const struct live_run *run, struct monitor *monitor,
 		      int (*take)(void *context, struct record *record), void *context);
 
-/* Observe for the command's `duration`, and give the verdict of most samples as JSON. */
+/* Observe for the command's `duration`, and give the answer of `diagnose`. */
 json_t *live_diagnose(const struct cli_args *args);

@@ -53,10 +53,8 @@ static int set_aside(const char *path)
 	return 0;
 }
 
-static int open_file(void *context)
+static int open_file(struct recorder *recorder)
 {
-	struct recorder *recorder = context;
-
 	if (!recorder->path)
 		return 0;
 	if (!fnmatch("*.db", recorder->path, FNM_CASEFOLD))
@@ -97,10 +95,12 @@ long live_record(const struct cli_args *args, int (*show)(const struct record *r
 	struct recorder recorder = { cli_text(args, "file"), cli_text(args, "label"),
 				     .show = show };
 	struct live_run run;
-	int err = live_run__parse(&run, args, 0), closed;
+	int err = live_run__parse(&run, args, 0, INTERVAL_DEFAULT), closed;
+	struct monitor *monitor = err ? NULL : live_run__open(&run);
 
-	if (!err)
-		err = live_run__observe(&run, open_file, take, &recorder);
+	err = monitor ? open_file(&recorder) : -EIO;
+	err = err ?: live_run__observe(&run, monitor, take, &recorder);
+	monitor__close(monitor);
 	closed = recorder.store ? recording__finish(recorder.store)
 				: table_recorder__close(recorder.table);
 	recording__free(recorder.store);

@@ -12,6 +12,9 @@ void render_fault(FILE *out, const json_t *fault);
 /* A whole verdict: each fault or "normal", then what was not assessed. */
 void render_verdict(FILE *out, const json_t *verdict);
 
+/* Where the time of a diagnosis's target goes. */
+void render_time(FILE *out, const json_t *diagnosis);
+
 /* A verdict in one line, without the newline: "runqueue (high, cpu 1), disk_read (low, ...)". */
 void render_verdict_line(FILE *out, const json_t *verdict);
 

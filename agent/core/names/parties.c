@@ -81,12 +81,16 @@ static void name_service(struct party *party, struct lookups *lookups, double no
 	name_after(party, path, kind, lookups, now);
 }
 
+void party__name(struct party *party, struct lookups *lookups, double now)
+{
+	name_service(party, lookups, now);
+	name_user(party, lookups, now);
+}
+
 static void name_all(struct party *parties, size_t count, struct lookups *lookups, double now)
 {
-	for (size_t i = 0; i < count; i++) {
-		name_service(&parties[i], lookups, now);
-		name_user(&parties[i], lookups, now);
-	}
+	for (size_t i = 0; i < count; i++)
+		party__name(&parties[i], lookups, now);
 }
 
 void verdict__name_parties(struct verdict *verdict, struct lookups *lookups, double patience)

@@ -11,5 +11,8 @@
  */
 void verdict__name_parties(struct verdict *verdict, struct lookups *lookups, double patience);
 
+/* The same for one party, without waiting: ask again later. `now` is monotonic seconds. */
+void party__name(struct party *party, struct lookups *lookups, double now);
+
 /* What to show people of a PARTY: its service, else its cgroup, else "". */
 const char *party_service_or_cgroup(const json_t *party);

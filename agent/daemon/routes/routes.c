@@ -85,6 +85,8 @@ void agent__answer_local(void *context, struct evhttp_request *request, const ch
 		reply_json(request, route->answer(agent, parameters));
 	else if (route->read)
 		archive__read(agent->archive, request, route->read, parameters);
+	else if (!strcmp(path, ROUTE_DIAGNOSE))
+		agent__diagnose(agent, request, parameters);
 	else if (!strcmp(path, ROUTE_ANNOTATE))
 		archive__annotate(agent->archive, request, parameters);
 	else if (!answer_public(agent, request, path))

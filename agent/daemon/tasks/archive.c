@@ -268,7 +268,7 @@ void archive__flush(struct archive *archive)
 	start_write(archive);
 }
 
-void archive__add(struct archive *archive, const struct record *record, json_t *violations,
+void archive__add(struct archive *archive, struct record *record, json_t *violations,
 		  double interval)
 {
 	size_t waiting = archive->writer.waiting.frames.size;

@@ -34,7 +34,7 @@ struct archive_health archive__health(struct archive *archive);
 struct writer *archive__writer(struct archive *archive);
 
 /* As writer__add(), and starts writing when that is due. */
-void archive__add(struct archive *archive, const struct record *record, json_t *violations,
+void archive__add(struct archive *archive, struct record *record, json_t *violations,
 		  double interval);
 
 /* From the writer's listener: takes over an event for the hook, which is a string. */

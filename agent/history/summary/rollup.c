@@ -36,9 +36,18 @@ static void put_tracks(struct bytes *out, const struct summary *summary)
 	}
 }
 
+/* Takes the value over, which may be NULL. */
+static void put_json(struct bytes *out, json_t *value)
+{
+	char *text = json_dumps(value, JSON_OUTPUT | JSON_COMPACT);
+
+	bytes__put_text(out, text);
+	free(text);
+	json_decref(value);
+}
+
 static void put_objectives(struct bytes *out, const struct summary *summary)
 {
-	char *attributions = json_dumps(summary->attributions, JSON_OUTPUT | JSON_COMPACT);
 	const struct strip *strip = summary->strip;
 
 	bytes__put_count(out, strip->objective_count);
@@ -54,8 +63,7 @@ static void put_objectives(struct bytes *out, const struct summary *summary)
 		for (int blame = 0; blame < BLAME_COUNT; blame++)
 			bytes__put_count(out, strip->objectives[i].intervals[blame]);
 	}
-	bytes__put_text(out, attributions);
-	free(attributions);
+	put_json(out, json_incref(summary->attributions));
 }
 
 static void put_histograms(struct bytes *out, const struct histogram_set *set)
@@ -83,6 +91,7 @@ int rollup_write(struct bytes *packed, const struct summary *summary)
 	put_objectives(&raw, summary);
 	put_histograms(&raw, &summary->calm);
 	put_histograms(&raw, &summary->troubled);
+	put_json(&raw, series_set__to_json(&summary->services));
 	blob_pack(packed, &raw);
 	bytes__release(&raw);
 	return packed->failed ? error_no_memory() : 0;
@@ -224,6 +233,7 @@ bool rollup_read(const struct chunk *rollup, struct summary *summary)
 				 .summary = summary,
 				 .time = (rollup->first + rollup->last) / 2 };
 	double seconds, faulty_seconds;
+	json_t *usages;
 
 	reader.focused = !reader.in.failed && summary__focuses_on(summary, reader.time);
 	slice__clear(&reader.slice);
@@ -238,6 +248,9 @@ bool rollup_read(const struct chunk *rollup, struct summary *summary)
 	take_attributions(&reader);
 	take_histograms(&reader, false);
 	take_histograms(&reader, true);
+	usages = json_loads(cursor__text(&reader.in), 0, NULL);
+	reader.in.failed |= series_set__add(&summary->services, usages, rollup->last) != 0;
+	json_decref(usages);
 	bytes__release(&raw);
 	if (reader.in.failed)
 		return false;

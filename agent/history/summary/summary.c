@@ -14,6 +14,9 @@ struct summary *summary__new(double since, double until, size_t slice_count)
 		summary->strip = strip__new(since, until, slice_count);
 		summary->attributions = json_object();
 		summary->focus = ALL_TIME;
+		summary->services = (struct series_set){ .since = since,
+							 .until = until,
+							 .slice_count = slice_count };
 	}
 	if (summary && summary->strip)
 		return summary;
@@ -30,6 +33,7 @@ void summary__free(struct summary *summary)
 	json_decref(summary->attributions);
 	histogram_set__release(&summary->calm);
 	histogram_set__release(&summary->troubled);
+	series_set__release(&summary->services);
 	free(summary);
 }
 
@@ -119,5 +123,8 @@ int summary_add(void *context, const struct record *record)
 	for (size_t i = 0; i < record->verdict.finding_count; i++)
 		stalled |= !fault_info(record->verdict.findings[i].fault)->stalls_nothing;
 	histograms = summary__histograms(summary, sample->time, stalled);
-	return histograms ? histogram_set__add(histograms, sample) : 0;
+	if (histograms && histogram_set__add(histograms, sample))
+		return -ENOMEM;
+	return series_set__add(&summary->services, json_object_get(record->remarks, USAGE_REMARK),
+			       sample->time);
 }

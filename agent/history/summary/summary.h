@@ -3,6 +3,7 @@
 
 #include "agent/history/summary/histogram_set.h"
 #include "agent/history/summary/strip.h"
+#include "agent/history/usage/series.h"
 
 struct feature_sums {
 	double sums[MEASURED_FEATURE_COUNT];
@@ -12,6 +13,7 @@ struct feature_sums {
 struct summary {
 	struct strip *strip;
 	json_t *attributions; /* {"slo_NAME": {metric: its latest evidence, with "violations"}} */
+	struct series_set services;
 	struct histogram_set calm; /* while no fault made work stall */
 
 	/* The rest is only of the focus: all time, unless that is narrowed before adding. */

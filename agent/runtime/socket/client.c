@@ -103,11 +103,12 @@ static int explain_refusal(const struct bytes *body, const char *socket)
 int client_fetch(const char *socket, const char *route, json_t *parameters, struct bytes *body)
 {
 	char *text = parameters ? json_dumps(parameters, JSON_COMPACT) : NULL;
+	int seconds = TIMEOUT_SECONDS + json_number_value(json_object_get(parameters, "duration"));
 	int fd, status;
 
 	json_decref(parameters);
 	socket = socket ?: SOCKET_DEFAULT;
-	fd = socket_connect(socket, SOCK_STREAM, TIMEOUT_SECONDS);
+	fd = socket_connect(socket, SOCK_STREAM, seconds);
 	status = fd < 0 ? fd : send_request(fd, route, text ?: "") ?: receive(fd, body);
 	free(text);
 	if (fd >= 0)

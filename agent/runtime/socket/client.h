@@ -8,6 +8,7 @@
 
 /*
  * Ask a route; `socket` is NULL for the default. `parameters`, an object or NULL, is released.
+ * Its "duration", if it has one, is for how many seconds the agent is expected to work on it.
  * On failure errno is ECONNREFUSED if no agent runs, and the message then says what to do.
  */
 json_t *client_request(const char *socket, const char *route, json_t *parameters);

@@ -2,6 +2,7 @@
 
 #include "tools/cli/live.h"
 #include "tools/cli/render.h"
+#include "tools/cli/target.h"
 
 static int diagnose(const struct cli_args *args)
 {
@@ -11,13 +12,17 @@ static int diagnose(const struct cli_args *args)
 		return -EIO;
 	if (cli_options.json)
 		return cli_print_json(diagnosis);
+	if (json_object_get(diagnosis, "time"))
+		render_time(stdout, diagnosis);
 	render_verdict(stdout, diagnosis);
 	json_decref(diagnosis);
 	return 0;
 }
 
 static const struct cli_keyword keywords[] = {
-	DIAGNOSIS_DURATION_KEYWORD, INTERVAL_KEYWORD, MODEL_KEYWORD, STACKS_KEYWORD, { 0 },
+	TARGET_KEYWORDS,  DIAGNOSIS_DURATION_KEYWORD,
+	INTERVAL_KEYWORD, MODEL_KEYWORD,
+	STACKS_KEYWORD,	  { 0 },
 };
 
 static const struct cli_verb verbs[] = {
@@ -31,6 +36,11 @@ const struct cli_object diagnose_object = {
 	.description =
 		"Reports the faults that hold in most of the samples, causes first, with the\n"
 		"evidence, the culprits and a next step. It exits 0 whenever it could diagnose.\n"
-		"It needs root, or CAP_BPF and CAP_PERFMON, and no running agent.",
+		"It needs root, or CAP_BPF and CAP_PERFMON, and no running agent.\n\n"
+		"With a target it first says where the time of that work goes, who holds it up, "
+		"and\n"
+		"in which functions. Without those rights, or with --socket, it asks the agent, "
+		"which\n"
+		"answers root and the target's owner.",
 	.verbs = verbs,
 };

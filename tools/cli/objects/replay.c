@@ -19,10 +19,15 @@ static int show(void *context, const struct record *record)
 	return render_stream_line(record__to_json(record));
 }
 
+static int show_row(void *context, struct record *record)
+{
+	return show(context, record);
+}
+
 static int replay_table(struct replay *replay, const char *path)
 {
 	struct table_recording *table = table_recording__read(path);
-	int err = table ? table_recording__replay(table, replay->classifier, show, NULL) : -EIO;
+	int err = table ? table_recording__replay(table, replay->classifier, show_row, NULL) : -EIO;
 
 	table_recording__free(table);
 	return err;

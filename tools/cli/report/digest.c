@@ -136,6 +136,7 @@ static int gather(struct digest *digest, struct source *source, struct span span
 	digest->strip = digest->summary->strip;
 	digest->summary->focus = focus;
 	err = source__summarise(source, period_with_slack(span), digest->summary);
+	series_set__sort(&digest->summary->services);
 	if (!err && !digest->summary->samples)
 		return error_set(ENODATA, "no samples in that period");
 	if (!err && !digest->incident)

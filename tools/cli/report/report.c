@@ -14,6 +14,7 @@ static void write_sections(FILE *out, const void *digest)
 	report_flame_graph(out, digest);
 	report_ruled_out(out, digest);
 	report_resources(out, digest);
+	report_services(out, digest);
 	report_incidents(out, digest);
 }
 

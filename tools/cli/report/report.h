@@ -18,4 +18,5 @@ void report_parties(FILE *out, const struct digest *digest);
 void report_flame_graph(FILE *out, const struct digest *digest);
 void report_ruled_out(FILE *out, const struct digest *digest);
 void report_resources(FILE *out, const struct digest *digest);
+void report_services(FILE *out, const struct digest *digest);
 void report_incidents(FILE *out, const struct digest *digest);

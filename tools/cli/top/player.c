@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "agent/history/recording.h"
+#include "agent/history/usage/usage.h"
 #include "tools/cli/live.h"
 #include "tools/cli/source.h"
 #include "tools/cli/view/period.h"
@@ -13,6 +14,7 @@
 
 #define KEPT_SAMPLES 1800
 #define KEPT_BYTES (16 << 20)
+#define USAGE_SAMPLES 11
 #define SAME_TIME 0.002
 #define SEARCH_GROWTH 8
 /* An incident is entered this many samples in, by when its culprits are known. */
@@ -29,7 +31,7 @@ static struct source *start_collecting(struct player *player, const struct cli_a
 {
 	struct live_run run;
 
-	if (live_run__parse(&run, args, 0))
+	if (live_run__parse(&run, args, 0, INTERVAL_DEFAULT))
 		return NULL;
 	run.monitor.always_attribute = true;
 	player->monitor = monitor__open(&run.monitor);
@@ -72,6 +74,7 @@ void player__close(struct player *player)
 	cli_close_source(player->source);
 	monitor__close(player->monitor);
 	record__release(&player->shown);
+	json_decref(player->usages);
 	free(player->strip);
 	free(player);
 }
@@ -83,7 +86,7 @@ bool player__is_live(const struct player *player)
 
 int player__collect(struct player *player)
 {
-	const struct record *record = monitor__next(player->monitor);
+	struct record *record = monitor__next(player->monitor);
 
 	return record ? recording__append(player->recording, record) : -errno;
 }
@@ -311,4 +314,30 @@ int player__frame(struct player *player, size_t slice_count)
 	return source__scan(player->source,
 			    (struct span){ player->framed_until + SAME_TIME, end, false, false },
 			    add_to_strip, player);
+}
+
+/* Ends at the first that takes in the shown sample. */
+static int take_usages(void *context, const struct record *record)
+{
+	json_t *usages = json_object_get(record->remarks, USAGE_REMARK);
+	struct player *player = context;
+
+	if (!usages)
+		return 0;
+	json_decref(player->usages);
+	player->usages = json_incref(usages);
+	return record->sample.time >= player->shown.sample.time;
+}
+
+int player__find_usages(struct player *player)
+{
+	double time = player->shown.sample.time, reach = USAGE_SAMPLES * player->interval;
+	int result;
+
+	json_decref(player->usages);
+	player->usages = NULL;
+	result = source__scan(player->source,
+			      (struct span){ .since = time - reach, .until = time + reach },
+			      take_usages, player);
+	return result < 0 ? result : 0;
 }

@@ -17,6 +17,7 @@ struct player {
 	bool playing; /* following a live source, or running through a recording */
 	bool has_sample;
 	struct record shown; /* without its lists */
+	json_t *usages;	     /* of services, around that sample; or NULL */
 	struct strip *strip;
 	double framed_until; /* the time of the last sample in it */
 	char notice[256];    /* about the last action */
@@ -50,6 +51,8 @@ double player__slice_seconds(const struct player *player);
 
 /* Bring the strip up to date, with the shown sample in it. */
 int player__frame(struct player *player, size_t slice_count);
+
+int player__find_usages(struct player *player);
 
 /* The slice that holds the shown sample. */
 size_t player__cursor(const struct player *player);

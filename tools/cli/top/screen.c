@@ -30,6 +30,7 @@ static const char *const keys[][2] = {
 	{ "-, +", "zoom the timelines out or in; a column shows its worst sample" },
 	{ "Tab", "spell out the next of several faults" },
 	{ "f", "show the timeline of every fault" },
+	{ "s", "show what each service uses and waits for" },
 	{ "?", "show or hide this help" },
 	{ "q", "quit" },
 };
@@ -93,6 +94,7 @@ static void draw_footer(const struct screen *screen, const struct player *player
 		{ "space", player->playing ? "pause" : "play" },
 		{ "- +", "zoom" },
 		{ "f", "faults" },
+		{ "s", "services" },
 	};
 	struct pen pen = pen_at(LINES - 1, 1);
 
@@ -160,6 +162,14 @@ static void draw_all_faults(const struct screen *screen, const struct player *pl
 	draw_timelines(player, LINES - 1 - timelines, timelines);
 }
 
+static void draw_service_page(const struct screen *screen, const struct player *player)
+{
+	int verdict = at_most(VERDICT_ROWS, (LINES - 2) / 3);
+
+	draw_verdict(&player->shown.verdict, screen->finding, 1, verdict);
+	draw_services(player->usages, 1 + verdict, LINES - 2 - verdict);
+}
+
 static void draw_body(const struct screen *screen, const struct player *player)
 {
 	if (screen->page == PAGE_HELP)
@@ -168,6 +178,8 @@ static void draw_body(const struct screen *screen, const struct player *player)
 		pen__wrap(pen_at(2, 1), STYLE_PLAIN, "Waiting for the first sample.", 1);
 	else if (screen->page == PAGE_ALL_FAULTS)
 		draw_all_faults(screen, player);
+	else if (screen->page == PAGE_SERVICES)
+		draw_service_page(screen, player);
 	else
 		draw_overview(screen, player);
 }

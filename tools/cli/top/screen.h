@@ -11,6 +11,7 @@
 enum screen_page {
 	PAGE_OVERVIEW,
 	PAGE_ALL_FAULTS,
+	PAGE_SERVICES,
 	PAGE_HELP
 };
 
@@ -26,6 +27,7 @@ void screen__draw(const struct screen *screen, const struct player *player);
 
 /* Each of these keeps to `rows` rows from `top`. */
 void draw_verdict(const struct verdict *verdict, size_t chosen, int top, int rows);
+void draw_services(const json_t *usages, int top, int rows);
 void draw_timelines(const struct player *player, int top, int rows);
 
 /* Two rows of panels, each of a heading and `gauges` rows; an `airy` one has a blank row above. */

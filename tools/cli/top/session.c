@@ -103,6 +103,8 @@ static int take_key(struct session *session, int key)
 		session->screen.finding++;
 	else if (key == 'f' || key == '?')
 		toggle_page(&session->screen, key == 'f' ? PAGE_ALL_FAULTS : PAGE_HELP);
+	else if (key == 's')
+		toggle_page(&session->screen, PAGE_SERVICES);
 	else if (key == KEY_REDRAW)
 		clearok(stdscr, TRUE);
 	return move_by_key(player, key);
@@ -126,6 +128,8 @@ static void redraw(struct session *session, bool advance)
 
 	if (!err)
 		err = player__frame(session->player, screen_slices());
+	if (!err && session->screen.page == PAGE_SERVICES)
+		err = player__find_usages(session->player);
 	if (err)
 		text_copy(session->trouble, sizeof(session->trouble), error_message());
 	if (err || advance)
