@@ -5,6 +5,7 @@ import os
 import sys
 
 from tools.drills.catalogue import REQUIRED, Outcome, cases, rows, run_case
+from tools.lab.disturbance import adopt_orphans
 
 
 def show(outcome: Outcome, with_json: bool) -> None:
@@ -19,7 +20,8 @@ def show(outcome: Outcome, with_json: bool) -> None:
             print(f"      wrong   {mistake}")
         if with_json:
             print(json.dumps(check.answer, indent=4))
-    print(f"    {outcome.status.upper()} in {outcome.seconds:.0f} s\n", flush=True)
+    print(f"    {outcome.status.upper()} in {outcome.seconds:.0f} s, beside "
+          f"{max(outcome.foreign_cpus, 0):.1f} CPUs of other work\n", flush=True)
 
 
 def run_row(number: int, seed: int, with_json: bool) -> str:
@@ -54,6 +56,7 @@ def main() -> int:
     if options.list:
         print("\n".join(f"{number:2}  {case.title}" for number in chosen for case in cases(number)))
         return 0
+    adopt_orphans()
     results = {number: [run_row(number, seed, options.json) for seed in options.seed]
                for number in chosen}
     for number, statuses in results.items():

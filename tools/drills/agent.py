@@ -4,7 +4,7 @@ import subprocess
 import time
 from typing import Any
 
-from tools.lab.rig.sandbox import STALLDX, Sandbox, Word, run, wait_until
+from tools.lab.rig.sandbox import STALLDX, Sandbox, Word, wait_until
 
 Json = dict[str, Any]
 ANSWER_SECONDS = 20
@@ -39,15 +39,14 @@ class Agent:
 
     def __init__(self, sandbox: Sandbox, stacks: str, config: str = "") -> None:
         self._sandbox = sandbox
-        usage = run("sh", "-c", '"$0" diagnose help 2>&1; "$0" agent help 2>&1', STALLDX)
-        self._stacks = ["stacks", stacks] if "stacks" in usage else []
+        self._stacks = stacks
         home = sandbox.scratch / "agent"
         home.mkdir()
         self._socket, self._events = home / "socket", home / "events"
         self._events.touch()
         (home / "config").write_text(
             f"[hook]\ncommand = /bin/sh -c 'cat >>{self._events}'\n{config}\n"
-            + (f"[stacks]\nuser = {stacks}\n" if self._stacks else ""))
+            f"[stacks]\nuser = {stacks}\n")
         Sandbox.spawn(sandbox, STALLDX, "--socket", self._socket, "agent", "run",
                       "config", home / "config", "state", home / "state")
         wait_until(self._socket.exists, "the agent to start (LAB_VERBOSE=1 shows its log)")
@@ -62,7 +61,7 @@ class Agent:
 
     def start_alone(self, *words: Word) -> Command:
         """A command that samples by itself, and has seen nothing of the past."""
-        return Command(self._sandbox, *words, *self._stacks)
+        return Command(self._sandbox, *words, "stacks", self._stacks)
 
     def incidents(self) -> list[Json]:
         return [self.ask("incident", "show", each["id"]) for each in self.ask("incident", "list")]

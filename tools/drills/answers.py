@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 from tools.drills.agent import Json
 from tools.lab.rig.sandbox import Process, Word
+from tools.lab.rig.victims import Load
 
 FAULT_KEYS = {"name", "probability", "severity", "where", "summary", "advice", "caused_by",
               "evidence", "culprits", "victims", "seconds_left", "stack"}
 PARTY_KEYS = {"pid", "comm", "cgroup", "share", "processes", "stalled", "service", "user", "nice",
               "parent", "children"}
 TIME_KEYS = {"state", "share", "on", "holder", "stack"}
+MOST = 0.8
 
 
 @dataclass(frozen=True)
@@ -19,13 +21,23 @@ class Who:
 
     comm: str
     pids: Collection[int]
+    children: Collection[str] = ()
+
+    def __str__(self) -> str:
+        return (f"{self.comm}{sorted(self.pids)}"
+                + (f" with children {' '.join(self.children)}" if self.children else ""))
 
     def matches(self, party: Json | None) -> bool:
-        return party is not None and party["pid"] in self.pids and party["comm"] == self.comm
+        return (party is not None and party["pid"] in self.pids and party["comm"] == self.comm
+                and set(self.children) <= set(party.get("children") or ()))
 
 
-def who(comm: str, *processes: Process) -> Who:
-    return Who(comm, {process.pid for process in processes})
+def who(comm: str, *processes: Process, children: Collection[str] = ()) -> Who:
+    return Who(comm, {process.pid for process in processes}, children)
+
+
+def copies_of(load: Load) -> Who:
+    return who(load.name, *load.processes)
 
 
 def holds(text: str | None, part: Word) -> bool:
@@ -75,6 +87,7 @@ class Fault:
     function: str = ""  # a pattern for one in the stack
     says: str = ""  # a pattern in the summary
     caused_by: str = ""
+    first: bool = False  # no other finding about the drill is listed before it
     seconds_left: float = 0  # a forecast of at most this
 
     def __str__(self) -> str:
@@ -82,7 +95,7 @@ class Fault:
                  "culprit": self.culprit and self.culprit.comm,
                  "not": " or ".join(self.innocent), "victim": self.victim and self.victim.comm,
                  "in": self.function, "saying": self.says, "caused by": self.caused_by,
-                 "seconds left at most": round(self.seconds_left)}
+                 "seconds left at most": round(self.seconds_left), "listed": self.first and "first"}
         return ", ".join([self.name, *(f"{key} {text}" for key, text in parts.items() if text)])
 
     def is_named(self, finding: Json) -> bool:
@@ -98,7 +111,7 @@ class Fault:
         if not self.is_placed(finding):
             yield "the place is wrong"
         if self.culprit and not any(map(self.culprit.matches, culprits[:1])):
-            yield f"the first culprit is not {self.culprit.comm}{sorted(self.culprit.pids)}"
+            yield f"the first culprit is not {self.culprit}"
         yield from (f"{party['comm']} is blamed" for party in culprits
                     if party["comm"] in self.innocent)
         if self.victim and not any(map(self.victim.matches, finding["victims"])):
@@ -112,3 +125,38 @@ class Fault:
         left = finding.get("seconds_left")
         if self.seconds_left and (left is None or not 0 <= left <= self.seconds_left):
             yield f"seconds_left is {left}"
+
+
+@dataclass(frozen=True)
+class Time:
+    """Where most of a process's time goes."""
+
+    state: str
+    on: str = ""
+    holder: Who | None = None
+    function: str = ""  # a pattern for one in the stack
+
+    def __str__(self) -> str:
+        parts = {"on": self.on, "holder": self.holder and self.holder.comm, "in": self.function}
+        return ", ".join([self.state, *(f"{key} {text}" for key, text in parts.items() if text)])
+
+    def mistakes(self, entries: Sequence[Json]) -> Iterator[str]:
+        for entry in entries:
+            yield from missing_keys(entry, TIME_KEYS, [entry["holder"]] if entry["holder"] else [])
+        shares = [entry["share"] for entry in entries]
+        if shares != sorted(shares, reverse=True) or sum(shares) > 1.01:
+            yield f"the shares are {shares}"
+        # How long a process waits for a CPU depends on what else the machine does.
+        if sum(entry["share"] for entry in entries
+               if entry["state"] in (self.state, "runqueue")) < MOST:
+            yield f"less than {MOST:.0%} is {self.state}"
+        largest = next((entry for entry in entries if entry["state"] == self.state), None)
+        if not largest:
+            yield f"no time is {self.state}"
+            return
+        if self.on not in (largest["on"] or ""):
+            yield f"it is not on {self.on}"
+        if self.holder and not self.holder.matches(largest["holder"]):
+            yield f"the holder is not {self.holder}"
+        if self.function and not names_function(largest, self.function):
+            yield f"the stack lacks {self.function}"

@@ -2,10 +2,11 @@
 import time
 from dataclasses import dataclass
 
-from tools.drills import filesystems, locks  # noqa: F401
+from tools.drills import cpu, disks, filesystems, limits, locks, memory, services  # noqa: F401
 from tools.drills.agent import NoAnswer
-from tools.drills.drill import CASES, Case, Check, Drill, NotCaused
+from tools.drills.drill import CASES, Case, Check, Drill, Meter, NotCaused
 from tools.drills.judge import expect_samples
+from tools.lab.disturbance import foreign_cpu_seconds
 from tools.lab.rig.sandbox import Unavailable
 
 # The rows that stalldx must get right. The others show what it cannot diagnose yet.
@@ -18,6 +19,7 @@ class Outcome:
     facts: list[str]
     checks: list[Check]
     seconds: float
+    foreign_cpus: float  # kept busy by the machine's other work
 
 
 def cases(number: int) -> list[Case]:
@@ -42,5 +44,6 @@ def attempt(case: Case, drill: Drill) -> str:
 
 
 def run_case(case: Case, seed: int) -> Outcome:
-    start, drill = time.monotonic(), Drill(case.row, seed)
-    return Outcome(attempt(case, drill), drill.facts, drill.checks, time.monotonic() - start)
+    start, foreign, drill = time.monotonic(), Meter(foreign_cpu_seconds), Drill(case.row, seed)
+    status = attempt(case, drill)
+    return Outcome(status, drill.facts, drill.checks, time.monotonic() - start, foreign.rate())

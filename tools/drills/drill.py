@@ -93,7 +93,8 @@ class Drill(Sandbox):
     def start_agent(self, config: str = "") -> None:
         self.agent = Agent(self, self._root.path("freezer"), config)
 
-    def baseline(self, count: Callable[[], float], seconds: float = BASELINE_SECONDS) -> float:
+    def baseline(self, count: Callable[[], float] = lambda: 0,
+                 seconds: float = BASELINE_SECONDS) -> float:
         """Lets the agent see health, and gives the rate of `count` meanwhile."""
         meter = Meter(count)
         time.sleep(seconds + self.random.random())

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Collection, Sequence
 
 from tools.drills.agent import Json
-from tools.drills.answers import Fault, describe_finding, holds
+from tools.drills.answers import Fault, Time, describe_finding, describe_time, holds
 from tools.drills.drill import Check, Drill
 
 CPU_FAULTS = {"cpu_load", "runqueue"}
@@ -52,6 +52,9 @@ def check_findings(drill: Drill, source: str, fault: Fault, findings: Sequence[J
               and each["name"] not in {*CPU_FAULTS, *beside}]
     mistakes = min(map(mistakes_in, found), key=len, default=[f"no {fault.name}"])
     mistakes += [f"{each['name']} does not hold" for each in others]
+    if fault.first and found and source == "diagnose":
+        mistakes += [f"{each['name']} comes first" for each in findings[:findings.index(found[0])]
+                     if is_ours(drill, each)]
     return Check(source, str(fault), describe(found + others), mistakes, found + others)
 
 
@@ -117,6 +120,32 @@ def expect_health(drill: Drill, seconds: float = 8, low: Collection[str] = (),
         drill.checks.append(Check(source, right, describe(ours), [
             f"{each['name']} {each['severity']} does not hold" for each in ours
             if each["name"] not in low or each["severity"] != "low"], ours))
+
+
+def expect_time(drill: Drill, pid: int, right: Time) -> None:
+    """Asks about one process, both through the agent and without it."""
+    commands = {"diagnose pid, by the agent": drill.agent.start("diagnose", "pid", pid),
+                "diagnose pid, alone": drill.agent.start_alone("diagnose", "pid", pid)}
+    for source, command in commands.items():
+        entries = command.answer().get("time") or []
+        got = "; ".join(map(describe_time, entries[:3])) or "no time"
+        drill.checks.append(Check(source, str(right), got, list(right.mistakes(entries)), entries))
+
+
+def check_incident_count(drill: Drill, *faults: Fault) -> Check:
+    """Each has one incident to itself, which the hook heard of once, and there is no other."""
+    incidents = [incident for incident in drill.agent.incidents()
+                 if any(is_ours(drill, finding) for finding in incident["findings"])]
+    announced = [event["id"] for event in drill.agent.events("open")]
+    mistakes = [f"{fault.name} is in {count} incidents" for fault in faults
+                if (count := len(incidents_about(drill, fault, incidents))) != 1]
+    mistakes += [f"the hook heard {count} times of incident {incident['id']}"
+                 for incident in incidents if (count := announced.count(incident["id"])) != 1]
+    if len(incidents) != len(faults):
+        mistakes.append(f"there are {len(incidents)}")
+    got = "; ".join(f"{each['id']} {'+'.join(each['faults'])}" for each in incidents)
+    return Check("incident list", "an incident each, announced once: "
+                 + "; ".join(fault.name for fault in faults), got or "none", mistakes, incidents)
 
 
 def expect_samples(drill: Drill) -> None:

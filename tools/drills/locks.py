@@ -4,7 +4,7 @@ import signal
 import sys
 from pathlib import Path
 
-from tools.drills.answers import Fault, Who, who
+from tools.drills.answers import Fault, Who, copies_of, who
 from tools.drills.drill import Drill, Meter, row
 from tools.drills.judge import expect, expect_health
 from tools.lab.rig.sandbox import wait_until
@@ -45,7 +45,7 @@ def sleeping_mutex_holder(drill: Drill) -> None:
     drill.start_agent()
     usual = drill.baseline(server.operations)
     os.kill(server.processes[0].pid, signal.SIGUSR1)
-    meter, process = Meter(server.operations), who(server.name, *server.processes)
+    meter, process = Meter(server.operations), copies_of(server)
     expect(drill, Fault("lock_wait", [server.name], culprit=process, victim=process,
                         function="refresh_under_lock"))
     drill.confirm_slowed(f"held {shape}: requests of {threads} threads", usual, meter.rate())
@@ -76,7 +76,7 @@ def held_lock_file(drill: Drill) -> None:
     job = start_job(drill, how, lock)
     meter = Meter(workers.operations)
     expect(drill, Fault("lock_wait", [lock], culprit=job, innocent=[workers.name],
-                        victim=who(workers.name, *workers.processes)))
+                        victim=copies_of(workers)))
     drill.confirm(lock_waiters(lock) == len(workers.processes),
                   f"held by {how}: {lock_waiters(lock)} workers wait in /proc/locks")
     drill.confirm_slowed("their work", usual, meter.rate())

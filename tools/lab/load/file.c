@@ -1,12 +1,18 @@
 /*
  * read   block=N bytes within the first size=N of file=F; cold=1 drops the file after each pass
  * write  the same; sync=1 waits for each block to reach the disk
+ * print  a line of block=N bytes to standard output
+ * ring   wait in io_uring for a read from a pipe that stays empty
  *
- * Both take direct=1 and random=1.
+ * The first two take direct=1 and random=1.
  */
 #include <fcntl.h>
+#include <linux/io_uring.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "tools/lab/load/load.h"
@@ -57,8 +63,49 @@ static void write_block(void)
 		fdatasync(file);
 }
 
+static void print_line(void)
+{
+	printf("%*s\n", (int)setting("block", 80) - 1, "served");
+	require(!fflush(stdout), "print");
+}
+
+static void *map_ring(size_t size, off_t part)
+{
+	void *mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, part);
+
+	require(mapped != MAP_FAILED, "mmap");
+	return mapped;
+}
+
+static void submit_read(void)
+{
+	static char byte;
+	struct io_uring_params ring = { 0 };
+	struct io_uring_sqe *entry;
+	char *queue;
+	int ends[2];
+
+	file = (int)syscall(SYS_io_uring_setup, 1, &ring);
+	require(file >= 0 && !pipe(ends), "io_uring_setup");
+	entry = map_ring(sizeof(*entry), IORING_OFF_SQES);
+	*entry = (struct io_uring_sqe){
+		.opcode = IORING_OP_READ, .fd = ends[0], .addr = (uintptr_t)&byte, .len = 1
+	};
+	/* The queue starts as zeros, so its first slot names that entry already. */
+	queue = map_ring(ring.sq_off.array + sizeof(uint32_t), IORING_OFF_SQ_RING);
+	*(uint32_t *)(queue + ring.sq_off.tail) = 1;
+	require(syscall(SYS_io_uring_enter, file, 1, 0, 0, NULL, 0) == 1, "io_uring_enter");
+}
+
+static void await_completion(void)
+{
+	syscall(SYS_io_uring_enter, file, 0, 1, IORING_ENTER_GETEVENTS, NULL, 0);
+}
+
 const struct work file_works[] = {
 	{ "read", open_to_read, read_block },
 	{ "write", open_to_write, write_block },
+	{ "print", NULL, print_line },
+	{ "ring", submit_read, await_completion },
 	{ 0 },
 };

@@ -21,10 +21,14 @@ def kill_group(leader: str) -> None:
         os.killpg(int(leader), signal.SIGKILL)
 
 
-def remove_cgroup(path: str) -> None:
+def empty_cgroup(path: str) -> None:
     for pid in Path(path, "cgroup.procs").read_text().split():
         with contextlib.suppress(ProcessLookupError):
             os.kill(int(pid), signal.SIGKILL)
+
+
+def remove_cgroup(path: str) -> None:
+    empty_cgroup(path)
     os.rmdir(path)
 
 
@@ -37,8 +41,8 @@ def write(path: str, text: str) -> None:
 
 
 ACTIONS: dict[str, Callable[..., None]] = {
-    "kill": kill_group, "cgroup": remove_cgroup, "run": run, "write": write,
-    "remove": shutil.rmtree,
+    "kill": kill_group, "empty": empty_cgroup, "cgroup": remove_cgroup, "run": run,
+    "write": write, "remove": shutil.rmtree,
 }
 
 
@@ -70,7 +74,9 @@ def main() -> int:
         signal.alarm(0)
     steps.reverse()
     # Processes go first whatever their order, since they keep the rest busy.
-    steps.sort(key=lambda step: step[0] != "kill")
+    # One that has left its process group is found through its cgroup.
+    steps += [["empty", step[1]] for step in steps if step[0] == "cgroup"]
+    steps.sort(key=lambda step: step[0] not in ("kill", "empty"))
     return 0 if all([take(step) for step in steps]) else 1
 
 

@@ -51,9 +51,12 @@ class Host:
 
     def drop(self, match: str, hook: str = "prerouting") -> None:
         """Have the firewall drop what matches, in place of whatever it dropped before."""
+        self.drop_any([match], hook)
+
+    def drop_any(self, matches: list[str], hook: str = "prerouting") -> None:
         self._run_script(("flush ruleset", "table inet lab { chain lab {",
-                          f"type filter hook {hook} priority 0; {match} drop", "}", "}"),
-                         "nft", "-f")
+                          f"type filter hook {hook} priority 0;",
+                          *(f"{match} drop" for match in matches), "}", "}"), "nft", "-f")
 
     def lose(self, share: float, match: str = "meta l4proto tcp") -> None:
         self.drop(f"{match} numgen random mod 100000 < {round(share * 100_000)}")
@@ -201,3 +204,10 @@ def wrk(host: Host, site: Service, connections: int, *options: Word, **placement
     return host.spawn("wrk", "--threads", 1, "--connections", connections, "--duration", "1h",
                       "--timeout", "30s", *options, f"http://{site.address}:{site.port}/",
                       **placement)
+
+
+def redis(host: Host, *options: Word, **placement: Any) -> Service:
+    port = host.new_port()
+    process = host.spawn("redis-server", "--port", port, "--save", "", *options, **placement)
+    host.wait_for_port(port)
+    return Service(host.address, port, process)

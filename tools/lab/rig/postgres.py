@@ -33,9 +33,10 @@ class TransactionLog:
 
 
 class Postgres:
-    """`placement` goes to spawn() for the server, which refuses to run as root."""
+    """`options` and `placement` are for the server, which refuses to run as root."""
 
-    def __init__(self, sandbox: Sandbox, directory: Path, **placement: Any) -> None:
+    def __init__(self, sandbox: Sandbox, directory: Path, *options: Word,
+                 **placement: Any) -> None:
         versions = sorted(Path("/usr/lib/postgresql").glob("*/bin/pgbench"))
         if not versions:
             raise Unavailable("postgresql is not installed")
@@ -47,8 +48,10 @@ class Postgres:
             path.mkdir()
             os.chown(path, self._account.pw_uid, self._account.pw_gid)
         self._finish("initdb", "--no-sync", "--no-locale", "--auth=trust", self._data)
-        self._spawn("postgres", "-D", self._data, "-h", "", "-k", self.socket,
-                    "-c", "dynamic_shared_memory_type=mmap", **placement)
+        # A killed server leaves a System V segment, which goes with its IPC namespace.
+        self.server = sandbox.spawn("unshare", "--ipc", *self._command(
+            "postgres", "-D", self._data, "-h", "", "-k", self.socket,
+            "-c", "dynamic_shared_memory_type=mmap", *options), **placement)
         self._wait_until_ready()
         self.pgbench("--initialize", "--quiet")
         run("sync", "--file-system", self._data)
@@ -60,7 +63,8 @@ class Postgres:
         return ["setpriv", f"--reuid={self._account.pw_uid}", f"--regid={self._account.pw_gid}",
                 "--clear-groups", str(self._bin / name), *map(str, words)]
 
-    def _spawn(self, name: str, *words: Word, **placement: Any) -> Process:
+    def spawn(self, name: str, *words: Word, **placement: Any) -> Process:
+        """Start one of PostgreSQL's programs."""
         return self._sandbox.spawn(*self._command(name, *words), **placement)
 
     def _finish(self, name: str, *words: Word) -> str:
@@ -73,6 +77,13 @@ class Postgres:
     def pgbench(self, *options: Word) -> str:
         """Run it to its end, and give its report."""
         return self._finish("pgbench", *options, *self._address())
+
+    def sql(self, statement: str) -> str:
+        return self._finish("psql", "-XAtqc", statement, *self._address()).strip()
+
+    def transactions(self) -> int:
+        """Grows by one with each that writes."""
+        return int(self.sql("SELECT txid_current()"))
 
     def _wait_until_ready(self) -> None:
         give_up = time.monotonic() + STARTUP_SECONDS
@@ -88,7 +99,7 @@ class Postgres:
     def bench(self, rate: int, clients: int = 1) -> Victim:
         """Transactions at a steady rate, timed by pgbench without the lag of its schedule."""
         prefix = self.socket / self._sandbox.unique("transactions")
-        process = self._spawn(
+        process = self.spawn(
             "pgbench", "--no-vacuum", "--builtin=simple-update", f"--client={clients}",
             f"--rate={rate}", "--latency-limit=200", "--time=3600", "--log",
             f"--log-prefix={prefix}", *self._address())

@@ -58,6 +58,22 @@ def mount_tmpfs(sandbox: Sandbox, size: int) -> Path:
     return mount
 
 
+def room_until(mount: Path, share: float) -> int:
+    """The bytes that bring a filesystem to a share of its space, as df counts it."""
+    status = os.statvfs(mount)
+    used = status.f_blocks - status.f_bfree
+    return int(share * (used + status.f_bavail) - used) * status.f_frsize
+
+
+def fill_until(mount: Path, share: float) -> None:
+    run("fallocate", "-l", room_until(mount, share), mount / "ballast")
+
+
+def share_used(mount: Path) -> float:
+    usage = shutil.disk_usage(mount)
+    return usage.used / usage.total
+
+
 def freeze(sandbox: Sandbox, mount: Path) -> None:
     """Until the sandbox ends. On a plain directory, fsfreeze would take the filesystem above."""
     assert mount.is_mount() and mount.is_relative_to(sandbox.directory)
@@ -66,14 +82,18 @@ def freeze(sandbox: Sandbox, mount: Path) -> None:
 
 
 class LoopDevice:
-    """On a file on disk, written through if `direct`, or on one in memory."""
+    """On a file on disk, written through if `direct`, or on one in memory, or `within` a mount.
+
+    `written` is the most that will be written to it, if that is less than its size.
+    """
 
     def __init__(self, sandbox: Sandbox, size: int, *, direct: bool = False,
-                 in_memory: bool = False, filled: bool = False) -> None:
+                 in_memory: bool = False, filled: bool = False, within: Path | None = None,
+                 written: int = 0) -> None:
         directory = sandbox.scratch if in_memory else sandbox.directory
-        require_room(directory, size)
+        require_room(directory, written or size)
         self._sandbox = sandbox
-        self.backing = directory / sandbox.unique("image")
+        self.backing = (within or directory) / sandbox.unique("image")
         if filled:
             fill_file(self.backing, size)
         else:
@@ -101,10 +121,17 @@ class LoopDevice:
         (self.sysfs / "bdi/max_bytes").write_text(str(size))
 
     def mount_ext4(self, *mkfs_options: Word) -> Path:
-        mount = self._sandbox.directory / self._sandbox.unique("mount")
-        mount.mkdir()
         run(program("mkfs.ext4"), "-qF", "-E", "nodiscard,lazy_journal_init", *mkfs_options,
             self.path)
-        run("mount", "-o", "noinit_itable", self.path, mount)
+        return self._mount("noinit_itable")
+
+    def mount_btrfs(self) -> Path:
+        run(program("mkfs.btrfs"), "-qf", "--nodiscard", self.path)
+        return self._mount("nodiscard")
+
+    def _mount(self, options: str) -> Path:
+        mount = self._sandbox.directory / self._sandbox.unique("mount")
+        mount.mkdir()
+        run("mount", "-o", options, self.path, mount)
         self._sandbox.undo("run", "umount", mount)
         return mount

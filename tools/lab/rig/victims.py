@@ -4,6 +4,7 @@ import math
 import mmap
 import os
 import struct
+import subprocess
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -58,7 +59,7 @@ class Load(Victim):
 
     def __init__(self, sandbox: Sandbox, name: str, work: str, *, copies: int = 1,
                  cgroup: Iterable[Path] = (), cpus: Sequence[int] = (), nice: int = 0,
-                 netns: str = "", **settings: Word) -> None:
+                 netns: str = "", output: int = subprocess.DEVNULL, **settings: Word) -> None:
         self.name = name
         self.processes: list[Process] = []
         self._sandbox = sandbox
@@ -70,6 +71,7 @@ class Load(Victim):
         self._work = work
         self._settings: dict[str, Word] = settings
         self._cgroup, self._cpus, self._nice, self._netns = cgroup, cpus, nice, netns
+        self._output = output
         self.add(copies)
 
     def _read(self) -> tuple[float, float]:
@@ -87,7 +89,7 @@ class Load(Victim):
             self.processes.append(self._sandbox.spawn(
                 LOAD_PROGRAM, self._work, *(f"{key}={value}" for key, value in settings.items()),
                 name=self.name, cgroup=self._cgroup, cpus=self._cpus, nice=self._nice,
-                netns=self._netns))
+                netns=self._netns, output=self._output))
 
     def operations(self) -> float:
         return self._read()[0]

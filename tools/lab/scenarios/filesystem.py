@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tools.lab.rig.sandbox import KIB, MIB, Word, run
-from tools.lab.rig.storage import LoopDevice, mount_tmpfs
+from tools.lab.rig.storage import LoopDevice, mount_tmpfs, room_until
 from tools.lab.stage import Stage, way
 
 SIZE = 64 * MIB
@@ -16,13 +16,6 @@ SURVEY_SECONDS = 0.7
 
 def ext4(stage: Stage, *mkfs_options: Word) -> Path:
     return LoopDevice(stage, SIZE, in_memory=True).mount_ext4("-b", 4096, *mkfs_options)
-
-
-def room_until(mount: Path, share: float) -> int:
-    """The bytes that bring a filesystem to a share of its space, as df counts it."""
-    status = os.statvfs(mount)
-    used = status.f_blocks - status.f_bfree
-    return int(share * (used + status.f_bavail) - used) * status.f_frsize
 
 
 def fill(*command: Word) -> None:

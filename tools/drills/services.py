@@ -1,0 +1,233 @@
+"""Services that wait for a reader, a transaction or a peer, and ones that are quiet or busy."""
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from tools.drills.answers import Fault, Time, who
+from tools.drills.drill import Check, Drill, Meter, row
+from tools.drills.judge import expect, expect_health, expect_time, settle
+from tools.lab.rig.network import (Host, Link, Service, iperf3, iperf3_server, nginx, start_nginx,
+                                   wrk)
+from tools.lab.rig.postgres import Postgres
+from tools.lab.rig.sandbox import KIB, wait_until
+from tools.lab.rig.victims import Load
+
+# For faults that are told from what is usual.
+LONG_BASELINE_SECONDS = 6
+POSTGRES_PORT = 5432
+OVER_TCP = "-h", "127.0.0.1", "postgres"
+UNKNOWN_FRAMES = """
+import socket, sys, time
+wire = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
+wire.bind((sys.argv[1], 0))
+while True:
+    wire.send(bytes.fromhex("ffffffffffff 020000000001 88b5") + bytes(46))
+    time.sleep(1 / int(sys.argv[2]))
+"""
+
+
+class Site:
+    """wrk and nginx on one host, and the application behind them on another."""
+
+    def __init__(self, drill: Drill, answer_seconds: float = 0.02) -> None:
+        self.link, port = Link(drill), drill.random.randint(8000, 8999)
+        self._mode, self.log = drill.scratch / "mode", drill.scratch / "access.json"
+        self.answer(200, answer_seconds)
+        name = drill.name("app")
+        self.application = who(name, self.link.server.spawn(
+            sys.executable, "-I", Path(__file__).with_name("upstream.py"), port, self._mode,
+            name=name))
+        self.link.server.wait_for_port(port)
+        self.port, self.address = port, f"{self.link.server.address}:{port}"
+        self.front = Service("127.0.0.1", 80, start_nginx(self.link.client, 80, f"""
+            log_format timed '{{"msec":$msec,"request_time":$request_time,"status":$status}}';
+            access_log {self.log} timed; proxy_connect_timeout 3s;
+            server {{ listen 80; location / {{ proxy_pass http://{self.address}; }} }}"""))
+        self.nginx = who("nginx", self.front.process)
+        wrk(self.link.client, self.front, drill.random.randint(4, 8))
+
+    def answer(self, status: int, seconds: float) -> None:
+        draft = self._mode.with_suffix(".new")
+        draft.write_text(f"{status} {seconds}")
+        draft.replace(self._mode)
+
+    def successes(self) -> int:
+        return self.log.read_text().count('"status":200')
+
+
+def database_on_tcp(drill: Drill, host: Host) -> Postgres:
+    return Postgres(drill, drill.scratch, "-h", "127.0.0.1", netns=host.name)
+
+
+@row(8)
+def unread_pipe(drill: Drill) -> None:
+    """A service logs to a pipe, and the process at the other end does not read."""
+    name, (reading, writing) = drill.name("logger"), os.pipe()
+    command = drill.variant(["cat"], ["sleep", "infinity"])
+    reader = drill.spawn(*command, name=name, stdin=reading)
+    service = Load(drill, drill.name("api"), "print", output=writing, rate=200,
+                   block=drill.random.randint(200, 2000)).wait_for()
+    os.close(reading)
+    os.close(writing)
+    drill.start_agent()
+    if command == ["cat"]:
+        drill.baseline(service.operations)
+        os.kill(reader.pid, signal.SIGSTOP)
+    pid = service.processes[0].pid
+    wait_until(lambda: "pipe_write" in Path(f"/proc/{pid}/wchan").read_text(), "the pipe to fill")
+    time.sleep(1 + drill.random.random())
+    lines = Meter(service.operations)
+    expect_time(drill, pid, Time("pipe", on="pipe", holder=who(name, reader)))
+    drill.confirm(not lines.rate(), f"it stays at line {service.operations()} before {command[0]}")
+
+
+@row(9)
+def idle_transaction(drill: Drill) -> None:
+    """A session is left in a transaction, with rows locked that all of pgbench's clients update."""
+    host, clients = Host(drill), drill.random.randint(20, 40)
+    database = database_on_tcp(drill, host)
+    database.spawn("pgbench", "--no-vacuum", f"--client={clients}", "--rate=100", "--time=100",
+                   *OVER_TCP, netns=host.name)
+    drill.start_agent()
+    usual = drill.baseline(database.transactions, LONG_BASELINE_SECONDS)
+    database.spawn("psql", "-X", "-c", "BEGIN", "-c", "UPDATE pgbench_branches SET bbalance = 0",
+                   "-f", "-", *OVER_TCP, netns=host.name, stdin=subprocess.PIPE)
+    meter = Meter(database.transactions)
+    expect(drill, Fault("slow_service", [POSTGRES_PORT], culprit=who("postgres", database.server),
+                        function="ProcSleep|WaitOnLock"), beside=["upstream_wait", "lock_wait"])
+    waiting = int(database.sql("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+    drill.confirm(waiting == clients, f"{waiting} of {clients} clients wait in pg_locks")
+    drill.confirm_slowed("transactions", usual, meter.rate())
+
+
+@row(10)
+def slow_upstream(drill: Drill) -> None:
+    """The application behind nginx starts to take a hundred times as long."""
+    seconds = drill.random.uniform(0.01, 0.03)
+    site = Site(drill, seconds)
+    drill.start_agent()
+    usual = drill.baseline(site.successes, LONG_BASELINE_SECONDS)
+    site.answer(200, 100 * seconds)
+    meter = Meter(site.successes)
+    expect(drill, Fault("slow_service", [site.port], culprit=site.application),
+           Fault("upstream_wait", [site.address], victim=site.nginx, caused_by="slow_service"),
+           alone=False)
+    drill.confirm_slowed("answers", usual, meter.rate())
+
+
+@row(11)
+def dropped_dependency(drill: Drill) -> None:
+    """A firewall starts to drop all that nginx sends to its application."""
+    site = Site(drill)
+    drill.start_agent()
+    usual = drill.baseline(site.successes, LONG_BASELINE_SECONDS)
+    site.link.server.drop(f"tcp dport {site.port}")
+    # Requests on connections that were open would take a minute to fail.
+    wrk(site.link.client, site.front, drill.random.randint(20, 60))
+    meter = Meter(site.successes)
+    expect(drill, Fault("upstream_wait", [site.address], victim=site.nginx, says="(?i)connect"),
+           beside=["slow_service", "net_loss"])
+    repeated = site.link.client.counters()["TcpExtTCPSynRetrans"]
+    drill.confirm(repeated > 20, f"{repeated} SYNs were sent again")
+    drill.confirm_slowed("answers", usual, meter.rate())
+
+
+def expect_objective(drill: Drill, when: str, right: str) -> None:
+    def look() -> list[Check]:
+        answer, = drill.agent.ask("slo", "show")
+        return [Check("slo show", f"{right} {when}", answer["state"],
+                      [] if answer["state"] == right else [f"it is not {right}"], answer)]
+
+    # The first interval holds some of what came before.
+    time.sleep(2)
+    settle(drill, look, time.monotonic() + 2)
+
+
+@row(12)
+def errors_and_silence(drill: Drill) -> None:
+    """Under an objective on nginx's log, the application fails fast, recovers, and then hangs."""
+    site = Site(drill)
+    drill.start_agent(f"[slo web]\nlog = {site.log}\nformat = json\ninterval = 1s\n"
+                      f"threshold = {drill.random.randint(200, 400)}ms")
+    for when, status, seconds in ("with 500s", 500, 0.02), ("in a hang", 200, 100):
+        site.answer(200, 0.02)
+        meter = Meter(site.successes)
+        expect_objective(drill, "while it is healthy", "compliant")
+        site.answer(status, seconds)
+        usual = meter.rate()
+        expect_objective(drill, when, "violating")
+        drill.confirm_slowed(f"{when}, good answers", usual, meter.rate())
+
+
+@row(24)
+def quiet_connections(drill: Drill) -> None:
+    """Long polls, unused keep-alive connections, an upload and a replication stream."""
+    site = Site(drill, answer_seconds=drill.random.uniform(3, 6))
+    host, spare = site.link.client, drill.random.randint(20, 60)
+    page = nginx(host, KIB)
+    os.kill(wrk_until_served(host, page, spare), signal.SIGSTOP)
+    iperf3(host, iperf3_server(site.link.server), "--bitrate", "2M")
+    database = database_on_tcp(drill, host)
+    database.spawn("pg_receivewal", "-h", "127.0.0.1", "-D", database.socket, netns=host.name)
+    database.bench(rate=drill.random.randint(1, 10))
+    drill.start_agent()
+    expect_health(drill, seconds=12)
+    connections, polls = host.counters()["TcpCurrEstab"], site.successes()
+    state = database.sql("SELECT state FROM pg_stat_replication")
+    drill.confirm(connections > 2 * spare and polls and state == "streaming",
+                  f"{connections} sockets are open, {polls} polls ended, the replica is {state}")
+
+
+def wrk_until_served(host: Host, page: Service, connections: int) -> int:
+    """Gives the pid of a wrk that has used each of its connections."""
+    process = wrk(host, page, connections)
+    wait_until(lambda: host.run("ss", "-Hti", f"dport = {page.port}").count("bytes_received")
+               >= connections, "wrk")
+    return process.pid
+
+
+@row(28)
+def database_at_full_speed(drill: Drill) -> None:
+    """pgbench asks PostgreSQL as fast as it answers."""
+    host = Host(drill)
+    database = database_on_tcp(drill, host)
+    database.spawn("pgbench", "--no-vacuum", "--time=100", *OVER_TCP, netns=host.name)
+    drill.start_agent()
+    meter = Meter(database.transactions)
+    expect_health(drill)
+    rate = meter.rate()
+    drill.confirm(rate > 200, f"{rate:.0f} transactions a second")
+
+
+@row(28)
+def web_server_at_full_speed(drill: Drill) -> None:
+    """wrk asks nginx as fast as it answers."""
+    host = Host(drill)
+    wrk(host, nginx(host, drill.random.randint(1, 8) * KIB), drill.random.randint(1, 16))
+    drill.start_agent()
+    meter = Meter(lambda: host.counters()["TcpOutSegs"])
+    expect_health(drill)
+    rate = meter.rate()
+    drill.confirm(rate > 2000, f"{rate:.0f} segments a second")
+
+
+@row(28)
+def harmless_waits_and_drops(drill: Drill) -> None:
+    """Event loops wait in io_uring, and an interface drops frames of a type that nobody knows."""
+    loops = Load(drill, drill.name("loop"), "ring", copies=drill.random.randint(2, 8))
+    link = Link(drill)
+    drill.places.append(link.downlink.device)
+    link.client.spawn(sys.executable, "-c", UNKNOWN_FRAMES, link.uplink.device,
+                      drill.random.randint(50, 300))
+    drill.start_agent()
+    expect_health(drill)
+    waiting = sum("io_" in Path(f"/proc/{process.pid}/wchan").read_text()
+                  for process in loops.processes)
+    drill.confirm(waiting == len(loops.processes), f"{waiting} loops wait in io_uring")
+    device, = json.loads(link.server.run("ip", "-j", "-s", "link", "show", link.downlink.device))
+    dropped = device["stats64"]["rx"]["dropped"]
+    drill.confirm(dropped > 200, f"{dropped} frames were dropped")

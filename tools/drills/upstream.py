@@ -1,0 +1,28 @@
+"""upstream.py PORT FILE: a web application. FILE holds the status and the seconds of an answer."""
+import sys
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_GET(self) -> None:
+        status, seconds = Path(sys.argv[2]).read_text().split()
+        time.sleep(float(seconds))
+        self.send_response_only(int(status))
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def server_bind(self) -> None:
+        """The inherited one looks up the host's name."""
+        self.socket.bind(self.server_address)
+
+
+if __name__ == "__main__":
+    Server(("", int(sys.argv[1])), Handler).serve_forever()
