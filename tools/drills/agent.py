@@ -66,7 +66,7 @@ class Agent:
     def incidents(self) -> list[Json]:
         return [self.ask("incident", "show", each["id"]) for each in self.ask("incident", "list")]
 
-    def events(self, kind: str) -> list[Json]:
-        """What the hook has been told so far: "open" or "close"."""
+    def events(self, *kinds: str) -> list[Json]:
+        """What the hook has been told so far: of "open", "update" and "close"."""
         events = map(json.loads, self._events.read_text().split("\n")[:-1])
-        return [event for event in events if event["event"] == kind]
+        return [event for event in events if event["event"] in kinds]

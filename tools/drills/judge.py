@@ -38,7 +38,7 @@ def findings_of(incidents: Sequence[Json]) -> list[Json]:
 
 
 def describe(findings: Sequence[Json]) -> str:
-    return "; ".join(map(describe_finding, findings)) or "nothing about the drill"
+    return "; ".join(dict.fromkeys(map(describe_finding, findings))) or "nothing about the drill"
 
 
 def check_findings(drill: Drill, source: str, fault: Fault, findings: Sequence[Json],
@@ -67,14 +67,10 @@ def check_agent(drill: Drill, fault: Fault, beside: Collection[str]) -> list[Che
     incidents = drill.agent.incidents()
     check = check_findings(drill, "incident", fault, findings_of(incidents), beside)
     ids = {incident["id"] for incident in incidents_about(drill, fault, incidents)}
-    events = [event for event in drill.agent.events("open") if event["id"] in ids]
-    if SHARED_FAULTS.intersection(fault.name.split("|")):
-        # Other work may have opened the incident, and may keep it open.
-        return [check, Check("hook", "told of the incident", f"told of {len(events)}",
-                             [] if events else ["not announced"], events)]
+    events = [event for event in drill.agent.events("open", "update") if event["id"] in ids]
     if len(ids) > 1:
         check.mistakes.append(f"one fault made {len(ids)} incidents")
-    # A page says what, where and who. Stacks and causes may take another sample.
+    # A page says what, where and who. The rest may take another sample.
     page = dataclasses.replace(fault, function="", caused_by="")
     return [check, check_findings(drill, "hook", page, findings_of(events), beside)]
 
@@ -113,7 +109,7 @@ def expect_health(drill: Drill, seconds: float = 8, low: Collection[str] = (),
     time.sleep(max(seconds - WATCH_SECONDS, 0))
     sources = {"diagnose": drill.agent.start_alone("diagnose").answer()["faults"],
                "incident": findings_of(drill.agent.incidents()),
-               "hook": findings_of(drill.agent.events("open"))}
+               "hook": findings_of(drill.agent.events("open", "update"))}
     right = " or ".join(["nothing about the drill", *(f"{name} low" for name in low)])
     for source, findings in sources.items():
         ours = [each for each in findings if is_ours(drill, each) and each["name"] not in unjudged]
