@@ -1,6 +1,6 @@
 # sudo make bench [QUICK=1] [PARTS='ticks footprint']   what stalldx costs (docs/cost.md)
 .PHONY: bench
-BENCH_PACKAGES = libbpf-tools sysstat prometheus-node-exporter nginx-light wrk postgresql fio \
+BENCH_PACKAGES = libbpf-tools sysstat atop prometheus-node-exporter nginx-light wrk postgresql fio \
 	iproute2 nftables iperf3 stress-ng e2fsprogs $(GUEST_PACKAGES)
 
 bench: lab $(BUILD)/tools/bench/cost/net/empty.bpf.o

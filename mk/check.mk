@@ -6,8 +6,11 @@ TEST_PACKAGES := libcriterion-dev python3 python3-pytest python3-pyelftools pyth
 LINT_PACKAGES := clang-format clang-tidy shellcheck flake8 mypy libxgboost-dev
 STACK_PROGRAMS := $(addprefix $(BUILD)/,ask-stacks stacks-subject stacks-subject-c++)
 # What the tests need beside build/stalldx. One of them reads every compiled BPF program.
-TEST_PROGRAMS := $(addprefix $(BUILD)/,stalldx-static lab-load train-stock) $(EMBED_MODEL) \
+TEST_PROGRAMS := $(addprefix $(BUILD)/,stalldx-static lab-load waits train-stock) $(EMBED_MODEL) \
 	$(STACK_PROGRAMS) $(MANUAL)/stalldx.bash $(call objects,$(call find,tools tests/fixtures,*.bpf.c))
+
+$(BUILD)/waits: $(BUILD)/tests/fixtures/waits.o
+	$(link)
 
 $(BUILD)/unit-tests: LIBS += -lcriterion
 $(BUILD)/unit-tests: $(call objects,$(call find,tests/unit,*.c)) $(LIBRARY_OBJECTS) $(COMMAND_OBJECTS)
@@ -52,7 +55,7 @@ SERIES ?= 5.10 6.1 6.12
 GUEST_FAULTS := runqueue/pinned_spinners cache_thrash/lookups_in_small_cache \
 	io_throttle/reads_over_iops_limit disk_full/preallocation net_out/upload_through_shaper
 GUEST_TESTS := tests/live/test_sched_and_paging.py tests/live/disk tests/live/net/test_net_counts.py \
-	tests/live/net/test_net_layers.py tests/live/stacks \
+	tests/live/net/test_net_layers.py tests/live/stacks tests/live/threads \
 	$(GUEST_FAULTS:%='tests/live/test_diagnose.py::test_an_injected_fault_is_named_with_evidence_and_its_culprit[%]') \
 	tests/live/guest
 
@@ -61,7 +64,7 @@ GUEST_TESTS += -k 'not test_switches_and_interrupts and not test_interfaces_come
 
 guest-deps:
 	$(install_packages) $(BUILD_PACKAGES) $(GUEST_PACKAGES)
-	$(Q)$(MAKE) lab $(STACK_PROGRAMS)
+	$(Q)$(MAKE) lab $(STACK_PROGRAMS) $(BUILD)/waits
 
 # PSI is off, as some distributions have it, so that nothing comes to depend on it.
 test-kernels: guest-deps

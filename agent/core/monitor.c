@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "agent/core/names/parties.h"
+#include "agent/core/findings/code.h"
 #include "util/duration.h"
 #include "util/error.h"
 
@@ -28,6 +29,7 @@ struct monitor {
 	bool always_attribute;
 	int armed_for[RESOURCE_COUNT];
 	_Atomic(struct diagnosis *) diagnoses[DIAGNOSES_MAX];
+	struct finding_code code;
 	struct record record;
 };
 
@@ -151,6 +153,7 @@ struct record *monitor__next(struct monitor *monitor)
 	record->sample.gap |= record->sample.elapsed > monitor->interval + PAUSE_SECONDS;
 	classifier__assess(monitor->classifier, &record->sample, &record->verdict);
 	arm_likely_collectors(monitor, &record->verdict);
+	finding_code__add(&monitor->code, monitor->stacks, &record->sample, &record->verdict);
 	verdict__name_parties(&record->verdict, monitor->lookups,
 			      fmin(NAMING_SECONDS, NAMING_SHARE_OF_INTERVAL * monitor->interval));
 	record->missed = expirations - 1;

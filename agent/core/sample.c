@@ -157,7 +157,7 @@ const char *place_kind_name(enum place_kind kind)
 	static const char *const names[] = {
 		[PLACE_CPU] = "cpu",	   [PLACE_DEVICE] = "device",
 		[PLACE_MOUNT] = "mount",   [PLACE_INTERFACE] = "interface",
-		[PLACE_CGROUP] = "cgroup",
+		[PLACE_CGROUP] = "cgroup", [PLACE_LOCK] = "lock",
 	};
 
 	return names[kind];

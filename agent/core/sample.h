@@ -24,7 +24,9 @@ enum place_kind {
 	PLACE_DEVICE,
 	PLACE_MOUNT,
 	PLACE_INTERFACE,
-	PLACE_CGROUP
+	PLACE_CGROUP,
+	PLACE_LOCK,
+	PLACE_LAST = PLACE_LOCK
 };
 
 struct place {
@@ -123,7 +125,7 @@ void sample__add_usage(struct sample *sample, const struct cgroup_usage *usage);
 /* The value that was noted for a place, or NaN. */
 float sample__reading(const struct sample *sample, int place, enum feature feature);
 
-/* "cpu", "device", "mount", "interface" or "cgroup". */
+/* "cpu", "device", "mount", "interface", "cgroup" or "lock". */
 const char *place_kind_name(enum place_kind kind);
 
 const char *account_name(enum account account);

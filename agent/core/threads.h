@@ -14,6 +14,10 @@
 #define THREAD_ON_MAX 256
 #define THREAD_SELECTORS_MAX 32
 
+/* What a thread is `on` after SIGSTOP, and in a cgroup that is paused. */
+#define THREAD_STOPPED "stopped"
+#define THREAD_FREEZER "the freezer"
+
 enum thread_state {
 	THREAD_RUNNING,
 	THREAD_RUNQUEUE,
@@ -27,6 +31,10 @@ enum thread_state {
 	THREAD_CHILD,
 	THREAD_SLEEP,
 	THREAD_STATE_COUNT
+};
+
+struct thread_id {
+	int pid, tid;
 };
 
 /* Enough of a process for process__party(). */
@@ -60,6 +68,13 @@ struct thread {
 	 * best used for the rest of that time only.
 	 */
 	float running, runnable;
+
+	/* For the wording of findings. */
+	const char *doing; /* a string constant, such as "waiting for a disk" or THREAD_STOPPED */
+	int fault, place;  /* where it is stuck: an enum fault_id or -1, and a place or NO_PLACE */
+	int kind;	   /* of wait, as the resource counts them */
+	bool deadlocked;
+	char remark[96]; /* why a lock's holder is missing; a filesystem's type */
 };
 
 /* What the threads of one cgroup did in the interval, those that have exited included. */

@@ -2,7 +2,6 @@ import re
 from pathlib import Path
 
 from tools.docs.features import page
-from tools.lab.evaluate.rows import FAULTS
 from tools.lab.rig.sandbox import ROOT
 
 
@@ -11,8 +10,10 @@ def test_the_feature_reference_is_current(stalldx):
     assert (ROOT / "docs/features.md").read_text() == page(names), "run make docs"
 
 
-def test_every_fault_has_a_page():
-    assert {path.stem for path in (ROOT / "docs/faults").iterdir()} == {*FAULTS, "unknown"}
+def test_every_fault_has_a_page(stalldx):
+    names = (Path(stalldx.path).parent / "resources.def").read_text()
+    assert {path.stem for path in (ROOT / "docs/faults").iterdir()} == set(
+        re.findall(r"^FAULT\((\w+)\)", names, re.M))
 
 
 def test_links_lead_somewhere():

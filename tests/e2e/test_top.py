@@ -61,13 +61,13 @@ def test_it_follows_the_size_of_the_window(top):
     with top() as terminal:
         terminal.shows(*FIRST_INCIDENT)
         terminal.resize(150, 50)
-        terminal.shows("Timeline 2 min 7 s", "^ wait p99", "^ net_loss", "Network ─{60}")
+        terminal.shows("Timeline 2 min 7 s", "^ wait p99", "^ net_loss", "Network ─+ +Threads ─{30}")
         terminal.resize(20, 5)
         terminal.shows("too")
         terminal.resize(40, 12)
         terminal.shows("HIGH +runqueue", "^ runqueue +·*.?▇")
         terminal.resize(80, 24)
-        terminal.shows("HIGH +runqueue", "^ Disk ─+ +Network")
+        terminal.shows("HIGH +runqueue", "^ Disk ─+ +Network", "^ Threads +on locks -")
 
 
 @pytest.mark.parametrize("plain", [{"NO_COLOR": "1"}, {"TERM": "vt100"}])

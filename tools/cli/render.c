@@ -11,6 +11,7 @@
 #include "util/text.h"
 
 #define PARTIES_SHOWN 3
+#define FUNCTIONS_SHOWN 12
 #define SMALLEST_SHARE_SHOWN 0.05
 
 char *render_evidence(char *out, size_t size, const json_t *evidence)
@@ -125,8 +126,27 @@ static void render_parties(FILE *out, const char *heading, const json_t *parties
 	}
 }
 
+char *render_stack(char *out, size_t size, const json_t *stack)
+{
+	size_t length = 0;
+
+	*out = '\0';
+	for (size_t i = 0; i < json_array_size(stack) && length < size; i++) {
+		length += snprintf(
+			out + length, size - length, "%s%s", i ? " < " : "",
+			i == FUNCTIONS_SHOWN
+				? "..."
+				: PRINTABLE(json_string_value(json_array_get(stack, i)) ?: ""));
+		if (i == FUNCTIONS_SHOWN)
+			break;
+	}
+	return out;
+}
+
 void render_fault(FILE *out, const json_t *fault)
 {
+	char stack[2048];
+
 	fprintf(out, "%s  %s  p %.2f  %s\n", PRINTABLE(json_text_at(fault, "name")),
 		PRINTABLE(json_text_at(fault, "severity")), json_number_at(fault, "probability"),
 		PRINTABLE(json_text_at(fault, "where")));
@@ -134,6 +154,11 @@ void render_fault(FILE *out, const json_t *fault)
 	render_evidence_list(out, "evidence", json_object_get(fault, "evidence"));
 	render_parties(out, "culprit", json_object_get(fault, "culprits"), false);
 	render_parties(out, "victim", json_object_get(fault, "victims"), true);
+	if (*render_stack(stack, sizeof(stack), json_object_get(fault, "stack")))
+		fprintf(out, "    %-9s %s\n", "stack", stack);
+	if (json_number_at(fault, "seconds_left") >= 0)
+		fprintf(out, "    %-9s %s\n", "time left",
+			WITH_UNIT(json_number_at(fault, "seconds_left"), "s"));
 	fprintf(out, "    %-9s %s\n", "next", PRINTABLE(json_text_at(fault, "advice")));
 }
 

@@ -7,6 +7,9 @@
 #include "util/json.h"
 
 /* One FAULT object: its headline, summary, evidence, culprits, victims and next step. */
+/* "inner < outer < ...", printable; "" if there is none. Returns `out`. */
+char *render_stack(char *out, size_t size, const json_t *stack);
+
 void render_fault(FILE *out, const json_t *fault);
 
 /* A whole verdict: each fault or "normal", then what was not assessed. */

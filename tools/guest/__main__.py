@@ -22,7 +22,7 @@ def run_in_lab(machine: Machine, script: str, keep: dict[str, Path] | None = Non
     with Sandbox(LONGEST_SECONDS + 60) as sandbox:
         root, results = Root(sandbox.directory / "root"), sandbox.directory / "results"
         root.add_product(Path(program("busybox")), STALLDX, LOAD_PROGRAM,
-                         *STALLDX.parent.glob("*stacks*"))
+                         *STALLDX.parent.glob("*stacks*"), *STALLDX.parent.glob("waits"))
         root.add_lab(machine.kernel)
         if package:
             add_systemd(root, package)

@@ -101,7 +101,7 @@ static struct gbdt *train_gbdt(const struct corpus *corpus, int withheld)
 
 	if (targets && values) {
 		for (int fault = 0; fault < FAULT_COUNT; fault++)
-			if (fault != withheld)
+			if (fault != withheld && !fault_infos[fault]->rule)
 				add_head(&heads, fault, corpus, targets + fault * corpus->count);
 		for (size_t row = 0; row < corpus->count; row++)
 			for (size_t input = 0; input < heads.input_count; input++)

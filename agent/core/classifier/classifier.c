@@ -8,6 +8,7 @@
 #include "agent/core/classifier/debounce.h"
 #include "agent/core/classifier/models.h"
 #include "agent/core/classifier/places.h"
+#include "agent/core/classifier/rules.h"
 #include "agent/core/findings/findings.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -18,6 +19,8 @@ struct suspect {
 	int fault; /* or -1 */
 	struct head head;
 	struct debounce debounce;
+	float probability; /* in this sample */
+	bool by_rule;
 	struct other_places others;
 	struct finding *latest; /* kept apart, so that a quiet sample touches little memory */
 };
@@ -99,13 +102,38 @@ static bool asks_the_tan(const struct suspect *suspect)
 	return suspect->fault == FAULT_unknown && !suspect->head.trees;
 }
 
-/* `explained` is the highest probability so far of a fault that makes work stall. */
-static float probability_of(const struct suspect *suspect, const struct verdict *verdict,
-			    float explained)
+/* What the faults so far account for. */
+struct explained {
+	float stall;   /* the highest probability of one that makes work stall */
+	bool blocking; /* one holds that puts threads in state D */
+};
+
+static void judge(struct suspect *suspect, const struct sample *sample,
+		  const struct verdict *verdict, const struct explained *explained)
 {
-	if (asks_the_tan(suspect))
-		return verdict->stall_probability * (1 - explained);
-	return head__probability(suspect->head);
+	const struct fault_info *info = fault_info(suspect->fault);
+	float ruling = info->rule ? info->rule(sample->features) : NAN;
+
+	suspect->by_rule = suspect->fault == FAULT_unknown ? ruling == 1 && !explained->blocking
+							   : info->rule != NULL;
+	if (suspect->by_rule)
+		suspect->probability = ruling;
+	else if (asks_the_tan(suspect))
+		suspect->probability = verdict->stall_probability * (1 - explained->stall);
+	else
+		suspect->probability = head__probability(suspect->head);
+}
+
+static void explain_with(struct explained *explained, const struct suspect *suspect, bool holds)
+{
+	const struct fault_info *info = fault_info(suspect->fault);
+	enum subsystem subsystem = feature_infos[info->inputs[0].feature].subsystem;
+
+	if (info->stalls_nothing)
+		return;
+	explained->stall = fmaxf(explained->stall, holds ? 1 : suspect->probability);
+	explained->blocking |=
+		holds && (subsystem == SUBSYSTEM_disk || subsystem == SUBSYSTEM_memory);
 }
 
 static const char *blind_spot_of(enum fault_id fault, const struct sample *sample)
@@ -125,6 +153,8 @@ static const char *why_not_assessed(const struct suspect *suspect, const struct 
 		return sample->failures[resource];
 	if (blind_spot_of(suspect->fault, sample))
 		return blind_spot_of(suspect->fault, sample);
+	if (suspect->by_rule)
+		return "nothing that its rule reads was measured";
 	if (!suspect->head.trees && !asks_the_tan(suspect))
 		return "the model was not trained on it";
 	return "nothing that the model reads for it was measured";
@@ -135,7 +165,10 @@ static void draw_up(struct suspect *suspect, const struct sample *sample,
 {
 	finding->fault = suspect->fault;
 	text_copy(finding->name, sizeof(finding->name), suspect->name);
-	if (asks_the_tan(suspect)) {
+	if (suspect->by_rule) {
+		finding->evidence_count = rule_evidence(suspect->fault, sample->features, false,
+							finding->evidence, EVIDENCE_MAX);
+	} else if (asks_the_tan(suspect)) {
 		finding->evidence_count = fmin(verdict->attributed_count, EVIDENCE_MAX);
 		memcpy(finding->evidence, verdict->attributed, sizeof(finding->evidence));
 	} else {
@@ -175,17 +208,33 @@ static void add_other_places(struct classifier *classifier, const struct sample 
 	for (size_t i = 0; i < classifier->suspect_count; i++) {
 		struct suspect *suspect = &classifier->suspects[i];
 
-		if (suspect->debounce.holds && suspect->head.trees &&
+		if (suspect->debounce.holds && (suspect->head.trees || suspect->by_rule) &&
 		    fault_info(suspect->fault)->per_place)
 			other_places__find(&suspect->others, suspect->head, suspect->latest, sample,
 					   verdict);
 	}
 }
 
+/* The TAN sees only queues at resources, and must not deny what the threads show. */
+static void count_waits_as_stall(struct verdict *verdict)
+{
+	for (size_t i = 0; i < verdict->finding_count && !(verdict->stall_probability > 0.5F);
+	     i++) {
+		const struct finding *finding = &verdict->findings[i];
+		const struct fault_info *info = fault_info(finding->fault);
+
+		if (!info->rule || info->stalls_nothing || finding->probability < 1)
+			continue;
+		verdict->stall_probability = 1;
+		verdict->attributed_count = finding->evidence_count;
+		memcpy(verdict->attributed, finding->evidence, sizeof(finding->evidence));
+	}
+}
+
 void classifier__assess(struct classifier *classifier, struct sample *sample,
 			struct verdict *verdict)
 {
-	float explained = 0;
+	struct explained explained = { 0 };
 
 	verdict->fresh = !classifier->trailing.seen;
 	trailing__extend(&classifier->trailing, sample->features);
@@ -193,15 +242,16 @@ void classifier__assess(struct classifier *classifier, struct sample *sample,
 	verdict->finding_count = 0;
 	for (size_t i = 0; i < classifier->suspect_count; i++) {
 		struct suspect *suspect = &classifier->suspects[i];
-		float probability = probability_of(suspect, verdict, explained);
+		float probability;
 		bool holds;
 
+		judge(suspect, sample, verdict, &explained);
+		probability = suspect->probability;
 		/* Once a stall has a name, it is no longer unknown. */
-		if (asks_the_tan(suspect) && explained == 1)
+		if (asks_the_tan(suspect) && explained.stall == 1 && !suspect->by_rule)
 			suspect->debounce = (struct debounce){ .started = true };
 		holds = try_suspect(suspect, probability, sample, verdict);
-		if (!fault_info(suspect->fault)->stalls_nothing)
-			explained = fmaxf(explained, holds ? 1 : probability);
+		explain_with(&explained, suspect, holds);
 		if (suspect->fault < 0)
 			continue;
 		/* What was seen can show a fault, but cannot rule it out where we do not see. */
@@ -216,6 +266,7 @@ void classifier__assess(struct classifier *classifier, struct sample *sample,
 	}
 	add_other_places(classifier, sample, verdict);
 	sample__drop_blind_zeros(sample);
+	count_waits_as_stall(verdict);
 	verdict__link_causes(verdict);
 	verdict__order(verdict);
 }
@@ -223,5 +274,9 @@ void classifier__assess(struct classifier *classifier, struct sample *sample,
 size_t classifier__explain(const struct classifier *classifier, const float features[FEATURE_COUNT],
 			   enum fault_id fault, struct evidence *evidence, size_t capacity)
 {
+	const struct fault_info *info = fault_infos[fault];
+
+	if (info->rule && (fault != FAULT_unknown || info->rule(features) == 1))
+		return rule_evidence(fault, features, true, evidence, capacity);
 	return models__explain(&classifier->models, features, fault, evidence, capacity);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/core/classifier/debounce.h"
+#include "agent/core/classifier/rules.h"
 #include "agent/core/findings/findings.h"
 
 static bool is_input(const struct fault_info *info, int feature)
@@ -36,17 +37,15 @@ static int next_worst(const struct fault_info *info, const struct sample *sample
 
 /* As if the place were the worst, and had been for a while. */
 static float score_place(struct head head, const struct fault_info *info,
-			 const struct sample *sample, int place)
+			 const struct sample *sample, int place, float features[FEATURE_COUNT])
 {
-	float features[FEATURE_COUNT];
-
-	memcpy(features, sample->features, sizeof(features));
+	memcpy(features, sample->features, sizeof(sample->features));
 	for (const struct fault_input *input = info->inputs; input->direction; input++) {
 		features[input->feature] = features[FEATURE_MEAN(input->feature)] =
 			sample__reading(sample, place, input->feature);
 		features[FEATURE_VARIANCE(input->feature)] = 0;
 	}
-	return head__rescore(head, features);
+	return info->rule ? info->rule(features) : head__rescore(head, features);
 }
 
 static bool spoke_before(const struct other_places *others, uint64_t key)
@@ -62,6 +61,7 @@ void other_places__find(struct other_places *others, struct head head, const str
 {
 	const struct fault_info *info = fault_infos[worst->fault];
 	struct other_places before = *others;
+	float features[FEATURE_COUNT], probability;
 	int tried[PLACES_MAX];
 
 	*others = (struct other_places){ 0 };
@@ -69,15 +69,20 @@ void other_places__find(struct other_places *others, struct head head, const str
 		struct finding *finding = &verdict->findings[verdict->finding_count];
 		int place = tried[i] = next_worst(info, sample, tried, i);
 
-		if (place == NO_PLACE ||
-		    !(score_place(head, info, sample, place) >= HOLDING_PROBABILITY))
+		if (place == NO_PLACE)
+			return;
+		probability = score_place(head, info, sample, place, features);
+		if (!(probability >= HOLDING_PROBABILITY))
 			return;
 		others->keys[i] = sample->places[place].key;
 		if (!verdict->fresh && !spoke_before(&before, others->keys[i]))
 			continue;
 		*finding = *worst;
-		finding->probability = head__probability(head);
-		finding->evidence_count = head__evidence(head, finding->evidence);
+		finding->probability = probability;
+		finding->evidence_count = info->rule
+						  ? rule_evidence(worst->fault, features, false,
+								  finding->evidence, EVIDENCE_MAX)
+						  : head__evidence(head, finding->evidence);
 		finding__complete(finding, sample, place, NULL);
 		verdict->finding_count += !finding__same(finding, worst);
 	}

@@ -10,12 +10,13 @@ enum fault_id {
 };
 
 #define FAULT_INPUTS_MAX 8
-#define FAULT_LINKS_MAX 6
+#define FAULT_LINKS_MAX 10
 
 /* Of equally urgent findings, the one of the lower kind comes first: it says more. */
 enum fault_kind {
 	KIND_SITE_LABEL,
 	KIND_SHORTAGE, /* of memory, space or quota */
+	KIND_WAIT,     /* for something that has a name and may have a holder */
 	KIND_QUEUE,
 	KIND_LOAD,
 	KIND_PACKETS, /* lost or late, which a starved receiver also brings about */
@@ -40,8 +41,14 @@ struct fault_info {
 	const char *meaning; /* "holds when ..." */
 	enum resource_id resource;
 	enum fault_kind kind;
+	/*
+	 * For a fault that is a rule, and so has no trees: 1 if it holds, 0 if not, and NaN if the
+	 * features cannot tell. Its evidence is those of its inputs that are above 0, in order.
+	 */
+	float (*rule)(const float *features);
 	/* The one that counts most towards the fault and has a place says where it is. */
 	struct fault_input inputs[FAULT_INPUTS_MAX];
+	/* Threads that the sample marks with the fault give its parties in place of these. */
 	enum account culprits[2]; /* the second serves when the first has no charges */
 	enum account victims[2];
 	bool stalls_nothing; /* by itself, so it never explains a stall */

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "agent/core/findings/wording.h"
+#include "agent/core/findings/waiters.h"
 #include "agent/core/owners/parties.h"
 
 static struct location locate(const struct finding *finding, const struct fault_info *info,
@@ -48,6 +48,23 @@ static size_t rank_first_charged(const struct location *location, bool only_ther
 	return count;
 }
 
+static void take_charged(struct finding *finding, const struct location *location,
+			 const struct finding *earlier)
+{
+	const struct fault_info *info = fault_info(finding->fault);
+
+	finding->culprit_count =
+		rank_first_charged(location, info->per_place, info->culprits, finding->culprits);
+	finding->victim_count =
+		rank_first_charged(location, info->per_place, info->victims, finding->victims);
+	if (earlier && !strcmp(earlier->where, finding->where)) {
+		finding->culprit_count = parties_blend(finding->culprits, finding->culprit_count,
+						       earlier->culprits, earlier->culprit_count);
+		finding->victim_count = parties_blend(finding->victims, finding->victim_count,
+						      earlier->victims, earlier->victim_count);
+	}
+}
+
 void finding__complete(struct finding *finding, const struct sample *sample, int place,
 		       const struct finding *earlier)
 {
@@ -62,16 +79,12 @@ void finding__complete(struct finding *finding, const struct sample *sample, int
 			 place_kind_name(sample->places[location.place].kind),
 			 sample->places[location.place].name);
 	finding->caused_by = -1;
-	finding->culprit_count =
-		rank_first_charged(&location, info->per_place, info->culprits, finding->culprits);
-	finding->victim_count =
-		rank_first_charged(&location, info->per_place, info->victims, finding->victims);
-	if (earlier && !strcmp(earlier->where, finding->where)) {
-		finding->culprit_count = parties_blend(finding->culprits, finding->culprit_count,
-						       earlier->culprits, earlier->culprit_count);
-		finding->victim_count = parties_blend(finding->victims, finding->victim_count,
-						      earlier->victims, earlier->victim_count);
-	}
+	finding->seconds_left = NAN;
+	finding->has_stack = false;
+	*finding->stack = '\0';
+	finding->stack_of = (struct thread_id){ 0 };
+	if (!finding__take_waiters(finding, &location))
+		take_charged(finding, &location, earlier);
 	info->describe(&location, finding);
 }
 

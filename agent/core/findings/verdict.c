@@ -61,17 +61,29 @@ static json_t *parties_to_json(const struct party *parties, size_t count)
 	return list;
 }
 
+static json_t *stack_to_json(const struct finding *finding)
+{
+	json_t *list = finding->has_stack ? json_array() : json_null();
+	char names[FINDING_STACK_MAX], *rest;
+
+	memcpy(names, finding->stack, sizeof(names));
+	for (char *name = strtok_r(names, "\n", &rest); name; name = strtok_r(NULL, "\n", &rest))
+		json_array_append_new(list, json_text(name));
+	return list;
+}
+
 json_t *finding__to_json(const struct finding *finding)
 {
-	return json_pack("{so so ss so so so ss? so so so}", "name", json_text(finding->name),
-			 "probability", json_measure(finding->probability), "severity",
-			 severity_name(finding->severity), "where", json_text(finding->where),
-			 "summary", json_text(finding->summary), "advice",
-			 json_text(finding->advice), "caused_by",
-			 finding->caused_by < 0 ? NULL : fault_infos[finding->caused_by]->name,
-			 "evidence", evidence_to_json(finding->evidence, finding->evidence_count),
-			 "culprits", parties_to_json(finding->culprits, finding->culprit_count),
-			 "victims", parties_to_json(finding->victims, finding->victim_count));
+	return json_pack(
+		"{so so ss so so so ss? so so so so so}", "name", json_text(finding->name),
+		"probability", json_measure(finding->probability), "severity",
+		severity_name(finding->severity), "where", json_text(finding->where), "summary",
+		json_text(finding->summary), "advice", json_text(finding->advice), "caused_by",
+		finding->caused_by < 0 ? NULL : fault_infos[finding->caused_by]->name, "evidence",
+		evidence_to_json(finding->evidence, finding->evidence_count), "culprits",
+		parties_to_json(finding->culprits, finding->culprit_count), "victims",
+		parties_to_json(finding->victims, finding->victim_count), "seconds_left",
+		json_measure(finding->seconds_left), "stack", stack_to_json(finding));
 }
 
 json_t *verdict__to_json(const struct verdict *verdict)

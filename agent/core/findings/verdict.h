@@ -7,6 +7,7 @@
 #define VERDICT_NAME_MAX 64
 #define EVIDENCE_MAX 3
 #define ATTRIBUTED_MAX 8
+#define FINDING_STACK_MAX 1024
 #define FINDINGS_MAX (FAULT_COUNT + 8)
 
 enum severity {
@@ -19,7 +20,7 @@ struct evidence {
 	char feature[VERDICT_NAME_MAX];
 	char unit[16];
 	float value;
-	float weight; /* its part of the model's log odds */
+	float weight; /* its part of the model's log odds; a rule's inputs share 1 */
 };
 
 struct finding {
@@ -31,6 +32,10 @@ struct finding {
 	char where[PLACE_NAME_MAX + 16];
 	char summary[640];
 	char advice[512];
+	float seconds_left; /* NaN without a forecast */
+	int has_stack;	    /* 0 where none was looked for, as in a replay or an old row */
+	char stack[FINDING_STACK_MAX]; /* functions from the innermost, each ending in a newline */
+	struct thread_id stack_of;     /* whose to take, if one thread stands for the fault */
 	size_t evidence_count, culprit_count, victim_count;
 	struct evidence evidence[EVIDENCE_MAX];
 	struct party culprits[PARTIES_MAX], victims[PARTIES_MAX];
@@ -40,7 +45,7 @@ struct verdict {
 	bool fresh;			     /* the classifier had seen no earlier sample */
 	float probabilities[FAULT_COUNT];    /* NaN for a fault that was not assessed */
 	char not_assessed[FAULT_COUNT][160]; /* the reason, for those */
-	float stall_probability; /* the TAN's; NaN if none of its metrics was measured */
+	float stall_probability; /* the TAN's, or 1 if threads are stuck; NaN if not measured */
 	size_t attributed_count;
 	struct evidence attributed[ATTRIBUTED_MAX];
 	size_t finding_count;

@@ -101,7 +101,8 @@ static bool follow_leader(struct course *course, const struct finding *finding, 
 /* Severity, then having a culprit, then certainty: the tail of a fault tells least. */
 static double telling(const struct finding *finding)
 {
-	return 4.0 * finding->severity + (finding->culprit_count ? 2 : 0) + finding->probability;
+	return 4.0 * finding->severity + (finding->culprit_count ? 2 : 0) +
+	       (*finding->stack ? 1 : 0) + finding->probability;
 }
 
 bool course__add(struct course *course, const struct finding *finding, const struct sample *sample,

@@ -74,7 +74,7 @@ static void prepend(char **start, const char *text)
 }
 
 /* A path that is too long or too deep loses its head, since the tail names the workload. */
-static bool read_path(const struct ledger *ledger, uint64_t cgroup, char path[PLACE_NAME_MAX])
+bool ledger__cgroup_path(const struct ledger *ledger, uint64_t cgroup, char path[PLACE_NAME_MAX])
 {
 	char buffer[PLACE_NAME_MAX] = "", *end = buffer + sizeof(buffer) - 1, *start = end;
 	struct cgroup_name entry;
@@ -103,7 +103,7 @@ int ledger__cgroup_place(struct ledger *ledger, struct sample *sample, uint64_t 
 	if (!cgroup)
 		return NO_PLACE;
 	if (cached->cgroup != cgroup) {
-		if (!read_path(ledger, cgroup, cached->path))
+		if (!ledger__cgroup_path(ledger, cgroup, cached->path))
 			return NO_PLACE;
 		cached->cgroup = cgroup;
 	}

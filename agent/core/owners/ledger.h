@@ -22,6 +22,9 @@ void ledger__drain(struct ledger *ledger, struct sample *sample);
  */
 int ledger__cgroup_place(struct ledger *ledger, struct sample *sample, uint64_t cgroup);
 
+/* The same cgroup's path, for what needs no place. False if it is not known. */
+bool ledger__cgroup_path(const struct ledger *ledger, uint64_t cgroup, char path[PLACE_NAME_MAX]);
+
 /* Add a charge that the collector worked out itself. */
 void ledger__charge(struct ledger *ledger, struct sample *sample, const struct ledger_key *key,
 		    const struct ledger_entry *entry);

@@ -9,7 +9,7 @@ static json_t *count(uint64_t value)
 	return json_integer(value);
 }
 
-static json_t *bytes(double value)
+static json_t *count_or_null(double value)
 {
 	return isnan(value) ? json_null() : count(value);
 }
@@ -26,6 +26,15 @@ static json_t *describe_collectors(const struct agent *agent)
 						"ok", !failure, "reason", json_text(failure)));
 	}
 	return list;
+}
+
+static json_t *describe_threads(const struct record *latest)
+{
+	return json_pack(
+		"{soso}", "total",
+		count_or_null(latest ? latest->sample.features[FEATURE_threads_total] : NAN),
+		"sampled",
+		json_measure(latest ? latest->sample.features[FEATURE_threads_sampled] : NAN));
 }
 
 static json_t *describe_history(const struct agent *agent)
@@ -57,9 +66,9 @@ static json_t *describe_cost(const struct agent *agent)
 		"{so so so so sb so}", "cpu_s",
 		json_measure(clock_seconds(CLOCK_PROCESS_CPUTIME_ID)), "mean_tick_us",
 		json_measure(agent->samples ? agent->tick_seconds * 1e6 / agent->samples : NAN),
-		"resident_bytes", bytes(usage_resident_bytes()), "map_bytes",
-		bytes(usage_map_bytes(agent->objects)), "memory_locked", agent->memory_locked,
-		"capabilities", privileges_to_json());
+		"resident_bytes", count_or_null(usage_resident_bytes()), "map_bytes",
+		count_or_null(usage_map_bytes(agent->objects)), "memory_locked",
+		agent->memory_locked, "capabilities", privileges_to_json());
 }
 
 json_t *agent__status(struct agent *agent, const json_t *parameters)
@@ -81,6 +90,7 @@ json_t *agent__status(struct agent *agent, const json_t *parameters)
 			  count(agent->samples), "missed_samples", count(agent->missed), "gaps",
 			  count(agent->gaps)));
 	json_object_set_new(status, "collectors", describe_collectors(agent));
+	json_object_set_new(status, "threads", describe_threads(agent->latest));
 	json_object_set_new(status, "history", describe_history(agent));
 	json_object_set_new(status, "config", describe_config(agent));
 	json_object_set_new(status, "hook",

@@ -1,9 +1,9 @@
 #include "agent/history/encoding/fields.h"
 
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 
-#include "util/array.h"
 #include "util/text.h"
 
 /* These numbers are stored. */
@@ -21,10 +21,12 @@ struct field {
 };
 
 // clang-format off
-#define FIELD(name, type) \
-	{ #name, TYPE_##type, offsetof(struct party, name), sizeof(unknown_party.name) }
+#define MEMBER(owner, name, type) \
+	{ #name, TYPE_##type, offsetof(struct owner, name), sizeof(((struct owner *)0)->name) }
+#define FIELD(name, type) MEMBER(party, name, type)
 
-static const struct field fields[] = {
+/* Each list ends in one with no name. */
+static const struct field party_fields[] = {
 	FIELD(pid, COUNT),
 	FIELD(processes, COUNT),
 	FIELD(comm, TEXT),
@@ -37,18 +39,51 @@ static const struct field fields[] = {
 	FIELD(parent_pid, COUNT),
 	FIELD(parent_comm, TEXT),
 	FIELD(children, COMMS),
+	{ 0 },
+};
+
+/* Those that follow a finding's parties. */
+static const struct field finding_fields[] = {
+	MEMBER(finding, seconds_left, ROUGH),
+	MEMBER(finding, has_stack, COUNT),
+	MEMBER(finding, stack, TEXT),
+	{ 0 },
 };
 
 static const char format_1[] =
 	"\6" "pid\0\0" "processes\0\0" "comm\0\2" "cgroup\0\2" "share\0\1" "stalled\0\1";
 // clang-format on
 
-void field_layout_write(struct bytes *out)
+static void write_layout(struct bytes *out, const struct field *fields)
 {
-	bytes__put_count(out, ARRAY_SIZE(fields));
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+	size_t count = 0;
+
+	while (fields[count].name)
+		count++;
+	bytes__put_count(out, count);
+	for (size_t i = 0; i < count; i++) {
 		bytes__put_text(out, fields[i].name);
 		bytes__put_count(out, fields[i].type);
+	}
+}
+
+void field_layout_write(struct bytes *out)
+{
+	write_layout(out, party_fields);
+	write_layout(out, finding_fields);
+}
+
+static void read_layout(struct field_list *list, struct cursor *in, const struct field *fields)
+{
+	list->count = in->left ? cursor__count_to(in, FIELDS_MAX) : 0;
+	for (size_t i = 0; i < list->count; i++) {
+		const char *name = cursor__text(in);
+
+		list->types[i] = cursor__count_to(in, TYPE_COMMS);
+		list->ours[i] = NULL;
+		for (const struct field *field = fields; field->name; field++)
+			if (field->type == list->types[i] && !strcmp(field->name, name))
+				list->ours[i] = field;
 	}
 }
 
@@ -56,19 +91,8 @@ void field_layout__read(struct field_layout *layout, struct cursor *in)
 {
 	struct cursor fixed = { (const uint8_t *)format_1, sizeof(format_1) - 1, false };
 
-	if (!in->left)
-		in = &fixed;
-	layout->count = cursor__count_to(in, FIELDS_MAX);
-	for (size_t i = 0; i < layout->count; i++) {
-		const char *name = cursor__text(in);
-
-		layout->types[i] = cursor__count_to(in, TYPE_COMMS);
-		layout->ours[i] = NULL;
-		for (const struct field *field = fields; field < fields + ARRAY_SIZE(fields);
-		     field++)
-			if (field->type == layout->types[i] && !strcmp(field->name, name))
-				layout->ours[i] = field;
-	}
+	read_layout(&layout->party, in->left ? in : &fixed, party_fields);
+	read_layout(&layout->finding, in, finding_fields);
 }
 
 static void put_comms(struct bytes *out, const struct comms *comms)
@@ -78,10 +102,10 @@ static void put_comms(struct bytes *out, const struct comms *comms)
 		bytes__put_text(out, comms->of[i]);
 }
 
-void party_write(struct bytes *out, const struct party *party)
+static void write_fields(struct bytes *out, const struct field *fields, const void *owner)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
-		const void *value = (const char *)party + fields[i].offset;
+	for (size_t i = 0; fields[i].name; i++) {
+		const void *value = (const char *)owner + fields[i].offset;
 
 		if (fields[i].type == TYPE_COUNT)
 			bytes__put_count(out, *(const int *)value);
@@ -107,13 +131,12 @@ static void take_comms(struct cursor *in, struct comms *comms)
 	}
 }
 
-void party_read(struct cursor *in, const struct field_layout *layout, struct party *party)
+static void read_fields(struct cursor *in, const struct field_list *layout, void *owner)
 {
-	*party = unknown_party;
 	for (size_t i = 0; i < layout->count; i++) {
 		const struct field *field = layout->ours[i];
 		struct comms unused;
-		void *value = field ? (char *)party + field->offset : (char *)&unused;
+		void *value = field ? (char *)owner + field->offset : (char *)&unused;
 
 		if (layout->types[i] == TYPE_COUNT)
 			*(int *)value = cursor__count_to(in, INT_MAX);
@@ -124,4 +147,29 @@ void party_read(struct cursor *in, const struct field_layout *layout, struct par
 		else
 			take_comms(in, value);
 	}
+}
+
+void party_write(struct bytes *out, const struct party *party)
+{
+	write_fields(out, party_fields, party);
+}
+
+void party_read(struct cursor *in, const struct field_layout *layout, struct party *party)
+{
+	*party = unknown_party;
+	read_fields(in, &layout->party, party);
+}
+
+void finding_fields_write(struct bytes *out, const struct finding *finding)
+{
+	write_fields(out, finding_fields, finding);
+}
+
+void finding_fields_read(struct cursor *in, const struct field_layout *layout,
+			 struct finding *finding)
+{
+	finding->seconds_left = NAN;
+	finding->has_stack = false;
+	*finding->stack = '\0';
+	read_fields(in, &layout->finding, finding);
 }

@@ -23,7 +23,7 @@ struct row_base {
 struct layout {
 	size_t feature_count, fault_count;
 	int features[LAYOUT_NAMES_MAX], faults[LAYOUT_NAMES_MAX];
-	struct field_layout party;
+	struct field_layout fields;
 };
 
 /* This release's layout. */

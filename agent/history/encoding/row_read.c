@@ -14,7 +14,7 @@ void layout__read(struct layout *layout, struct cursor *in)
 	layout->fault_count = cursor__count_to(in, LAYOUT_NAMES_MAX);
 	for (size_t i = 0; i < layout->fault_count; i++)
 		layout->faults[i] = fault_find(cursor__text(in));
-	field_layout__read(&layout->party, in);
+	field_layout__read(&layout->fields, in);
 	in->failed |= in->left > 0;
 }
 
@@ -56,7 +56,7 @@ static size_t take_parties(struct cursor *in, const struct layout *layout, struc
 	size_t count = cursor__count_to(in, PARTIES_MAX);
 
 	for (size_t i = 0; i < count; i++)
-		party_read(in, &layout->party, &parties[i]);
+		party_read(in, &layout->fields, &parties[i]);
 	return count;
 }
 
@@ -76,6 +76,7 @@ static void take_finding(struct cursor *in, const struct layout *layout, struct 
 	finding->evidence_count = take_evidence(in, finding->evidence, EVIDENCE_MAX);
 	finding->culprit_count = take_parties(in, layout, finding->culprits);
 	finding->victim_count = take_parties(in, layout, finding->victims);
+	finding_fields_read(in, &layout->fields, finding);
 }
 
 static void take_verdict(struct cursor *in, const struct layout *layout, struct verdict *verdict)
@@ -178,7 +179,7 @@ static void take_histogram(struct cursor *in, struct sample *sample)
 void row_read_details(struct cursor *in, const struct layout *layout, struct sample *sample)
 {
 	for (size_t left = cursor__count_to(in, in->left); left && !in->failed; left--) {
-		enum place_kind kind = cursor__count_to(in, PLACE_CGROUP);
+		enum place_kind kind = cursor__count_to(in, PLACE_LAST);
 		uint64_t key = cursor__count(in);
 
 		sample__add_place(sample, kind, key, cursor__text(in));

@@ -68,6 +68,7 @@ static void put_finding(struct bytes *out, const struct finding *finding)
 	put_evidence(out, finding->evidence, finding->evidence_count);
 	put_parties(out, finding->culprits, finding->culprit_count);
 	put_parties(out, finding->victims, finding->victim_count);
+	finding_fields_write(out, finding);
 }
 
 static void put_verdict(struct bytes *out, const struct verdict *verdict)

@@ -26,6 +26,7 @@ static void describe_lack_of_space(const struct location *location, struct findi
 
 	finding->severity = severity_of(used, FULL_MEDIUM, FULL_HIGH);
 	if (left > 0 && rate > 0 && left / rate < FULL_SOON_SECONDS) {
+		finding->seconds_left = left / rate;
 		finding->severity += finding->severity < SEVERITY_HIGH;
 		snprintf(trend, sizeof(trend), ", which lasts %s at this rate",
 			 WITH_UNIT(left / rate, "s"));

@@ -29,6 +29,18 @@ static void print_collectors(const json_t *collectors)
 	putchar('\n');
 }
 
+static void print_threads(const json_t *threads)
+{
+	double total = json_number_at(threads, "total"),
+	       sampled = json_number_at(threads, "sampled");
+
+	if (sampled < 1)
+		printf("threads    %.0f, of which only %s fit into one sample; they take turns\n",
+		       total, WITH_UNIT(sampled, "share"));
+	else if (total > 0)
+		printf("threads    %.0f, all in each sample\n", total);
+}
+
 static void print_history(const json_t *history)
 {
 	printf("history    %s, %s of %s\n", PRINTABLE(json_text_at(history, "path")),
@@ -101,6 +113,7 @@ static int show(const struct cli_args *args)
 		printf("incident   %.0f is open\n", json_number_value(id));
 	print_sampling(status);
 	print_collectors(json_object_get(status, "collectors"));
+	print_threads(json_object_get(status, "threads"));
 	print_history(json_object_get(status, "history"));
 	print_config(json_object_get(status, "config"), json_object_get(status, "hook"));
 	print_cost(json_object_get(status, "cost"));

@@ -1,5 +1,6 @@
 /* The resources' panels. Sparklines span the same time as the timelines. */
 #include <curses.h>
+#include <string.h>
 
 #include "agent/core/resource.h"
 #include "tools/cli/top/screen.h"
@@ -8,6 +9,7 @@
 #define LABEL_WIDTH 9
 #define VALUE_WIDTH 12
 #define GUTTER 2
+#define PANEL_WIDTH 40
 
 static int panel_style(const struct panel *panel, const struct verdict *verdict)
 {
@@ -43,28 +45,69 @@ static void draw_sparkline(struct pen *pen, const struct player *player, enum fe
 	}
 }
 
-static void draw_gauge(struct pen pen, const struct player *player, const struct gauge *gauge)
+static void format_gauge(char out[VALUE_WIDTH + 1], const struct player *player,
+			 const struct gauge *gauge)
 {
 	/* Thousandths at most, so that next to nothing still fits the column. */
 	double value = round(player->shown.sample.features[gauge->feature] * 1000) / 1000;
 
+	unit_format(out, VALUE_WIDTH + 1, value,
+		    gauge->unit ? gauge->unit : feature_infos[gauge->feature].unit);
+}
+
+static void draw_gauge(struct pen pen, const struct player *player, const struct gauge *gauge)
+{
+	char value[VALUE_WIDTH + 1];
+
+	format_gauge(value, player, gauge);
 	pen__write(&pen, STYLE_FAINT, "%-*s", LABEL_WIDTH, gauge->label);
-	pen__write(
-		&pen, STYLE_PLAIN, "%*.*s ", VALUE_WIDTH, VALUE_WIDTH,
-		WITH_UNIT(value, gauge->unit ? gauge->unit : feature_infos[gauge->feature].unit));
+	pen__write(&pen, STYLE_PLAIN, "%*s ", VALUE_WIDTH, value);
 	draw_sparkline(&pen, player, gauge->feature);
+}
+
+static int panel_columns(void)
+{
+	return COLS / PANEL_WIDTH > 2 ? COLS / PANEL_WIDTH : 2;
+}
+
+int panels_in_one_line(void)
+{
+	struct panel panels[RESOURCE_COUNT];
+	int left = (int)resources_panels(panels) - PANEL_TIERS * panel_columns();
+
+	return left > 0 ? left : 0;
+}
+
+/* As many of its values as fit, without their sparklines. */
+static void draw_in_one_line(struct pen pen, const struct player *player, const struct panel *panel)
+{
+	pen__write(&pen, panel_style(panel, &player->shown.verdict) | STYLE_BOLD, "%-*s",
+		   LABEL_WIDTH, panel->title);
+	for (const struct gauge *gauge = panel->gauges; gauge < panel->gauges + PANEL_ROWS;
+	     gauge++) {
+		char value[VALUE_WIDTH + 1];
+
+		if (!gauge->label)
+			continue;
+		format_gauge(value, player, gauge);
+		if (pen.column + (int)(strlen(gauge->label) + strlen(value)) + 1 > pen.end)
+			break;
+		pen__write(&pen, STYLE_FAINT, "%s ", gauge->label);
+		pen__write(&pen, STYLE_PLAIN, "%s   ", value);
+	}
 }
 
 void draw_panels(const struct player *player, int top, int gauges, bool airy)
 {
-	int height = airy + 1 + gauges, width = (COLS - 2 - GUTTER) / 2;
 	struct panel panels[RESOURCE_COUNT];
-	int count = resources_panels(panels);
+	int count = resources_panels(panels), whole = count - panels_in_one_line();
+	int columns = (whole + PANEL_TIERS - 1) / PANEL_TIERS, height = airy + 1 + gauges;
+	int width = (COLS - 2 - (columns - 1) * GUTTER) / columns;
 
-	for (int i = 0; i < count; i++) {
+	for (int i = 0; i < whole; i++) {
 		const struct panel *panel = &panels[i];
-		int left = 1 + i % 2 * (width + GUTTER);
-		struct pen pen = { top + airy + i / 2 * height, left, left + width };
+		int left = 1 + i % columns * (width + GUTTER);
+		struct pen pen = { top + airy + i / columns * height, left, left + width };
 
 		draw_heading(pen, panel_style(panel, &player->shown.verdict), panel->title);
 		for (int gauge = 0; gauge < gauges; gauge++) {
@@ -73,4 +116,7 @@ void draw_panels(const struct player *player, int top, int gauges, bool airy)
 				draw_gauge(pen, player, &panel->gauges[gauge]);
 		}
 	}
+	for (int i = whole; i < count; i++)
+		draw_in_one_line(pen_at(top + PANEL_TIERS * height + i - whole, 1), player,
+				 &panels[i]);
 }

@@ -11,7 +11,8 @@
 
 #define NARROWEST 40
 #define SHORTEST 12
-/* At 80x24 the verdict has 8 rows, the timelines 6 and the panels 8; more room is shared out. */
+/* At 80x24 the verdict has 8 rows, the panels 8 and the timelines 6, less one for each panel
+ * that takes a line. More room is shared out. */
 #define VERDICT_ROWS 8
 #define VERDICT_ROWS_MAX 12
 #define TIMELINE_ROWS 6
@@ -140,11 +141,13 @@ static int at_most(int value, int most)
 /* The layout depends on the size alone, so that nothing moves while one steps through time. */
 static void draw_overview(const struct screen *screen, const struct player *player)
 {
-	int rows = LINES - 2, spare = rows - VERDICT_ROWS - TIMELINE_ROWS - 2 * (GAUGE_ROWS + 1);
+	int rows = LINES - 2,
+	    spare = rows - VERDICT_ROWS - TIMELINE_ROWS - PANEL_TIERS * (GAUGE_ROWS + 1);
 	int verdict = at_most(VERDICT_ROWS + (spare > 0 ? spare / 4 : 0), VERDICT_ROWS_MAX);
 	int gauges = at_most(GAUGE_ROWS + (spare > 0 ? spare / 6 : (spare - 1) / 2), PANEL_ROWS);
 	bool airy = spare >= AIRY_FROM;
-	int panels = gauges > 0 ? 2 * (gauges + 1 + airy) : 0, timelines;
+	int panels = gauges > 0 ? PANEL_TIERS * (gauges + 1 + airy) + panels_in_one_line() : 0,
+	    timelines;
 
 	verdict = at_most(verdict, rows - TIMELINE_ROWS + 2);
 	timelines = at_most(rows - verdict - airy - panels, timelines_height(player->strip));

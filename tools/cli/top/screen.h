@@ -31,6 +31,10 @@ void draw_services(const json_t *usages, int top, int rows);
 void draw_timelines(const struct player *player, int top, int rows);
 
 /* Two rows of panels, each of a heading and `gauges` rows; an `airy` one has a blank row above. */
+
+/* Panels stand in this many tiers. Those that find no room there get a line each, below. */
+#define PANEL_TIERS 2
+int panels_in_one_line(void);
 void draw_panels(const struct player *player, int top, int gauges, bool airy);
 
 /* The rows that draw_timelines() needs to leave nothing out. */

@@ -190,7 +190,8 @@ Test(verdict, the_stock_model_reads_only_scale_free_features)
 	for (int fault = 0; fault < FAULT_COUNT; fault++)
 		for (const struct fault_input *input = fault_infos[fault]->inputs; input->direction;
 		     input++)
-			cr_assert_eq(feature_infos[input->feature].scale, SCALE_FREE);
+			cr_assert(fault_infos[fault]->rule ||
+				  feature_infos[input->feature].scale == SCALE_FREE);
 }
 
 Test(debounce, a_spike_raises_nothing_and_a_lull_clears_nothing)

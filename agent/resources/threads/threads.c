@@ -1,0 +1,255 @@
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/core/collect/collector.h"
+#include "agent/core/collect/kernel.h"
+#include "agent/resources/threads/calls.h"
+#include "agent/resources/threads/futexes.h"
+#include "agent/resources/threads/listing.h"
+#include "agent/resources/threads/openers.h"
+#include "agent/resources/threads/stuck.h"
+#include "agent/resources/threads/sweep.h"
+#include "util/duration.h"
+#include "util/error.h"
+
+/* Shares of one CPU: always, and while somebody asks about a workload. */
+#define BUDGET 0.003
+#define BUDGET_WHEN_ASKED 0.05
+/* So that the first sample has a past, and knows of every thread. */
+#define FIRST_SWEEP_SECONDS 0.1
+/* However slow the machine, some threads are looked at this often. */
+#define LONGEST_REST_SECONDS 0.5
+/* Threads that are seen more rarely than this could be stuck without our knowing. */
+#define LONGEST_SWEEP_SECONDS 30
+/* Shorter waits are not worth a look at every open file. */
+#define SEARCH_FROM_SECONDS 0.1F
+
+#define KERNEL_STACK_BYTES 16384
+#define CGROUP_NAME_ROOM 1024
+#define HOST_PID_NAMESPACE 0xEFFFFFFCU
+
+struct threads {
+	struct threads_bpf *bpf;
+	struct tasks tasks;
+	struct sweep sweep;
+	struct openers openers;
+	struct futexes futexes;
+	struct stuck stuck;
+	unsigned samples;
+	double credit; /* CPU seconds that may still be spent */
+	double cpu_time, read_at;
+	bool any_watched;
+	char blind_spot[160];
+};
+
+/* An iterator shows only the threads of its reader's pid namespace. */
+static int check_pid_namespace(void)
+{
+	struct stat status;
+
+	if (stat("/proc/self/ns/pid", &status) || status.st_ino == HOST_PID_NAMESPACE)
+		return 0;
+	return error_set(ENOTSUP, "it cannot see the host's threads from this pid namespace: run "
+				  "the container with the host's (--pid=host, hostPID)");
+}
+
+static int open_threads(struct collector *collector)
+{
+	struct threads *threads = collector->state;
+	int err = kernel__check_scheduler(collector->kernel) ?: check_pid_namespace();
+	struct threads_bpf *bpf;
+
+	if (err)
+		return err;
+	bpf = threads->bpf = threads_bpf__open_opts(collector_open_options());
+	if (!bpf)
+		return error_from_errno("cannot open its BPF object");
+	memcpy((void *)bpf->rodata->calls, call_kinds, sizeof(call_kinds));
+	bpf->rodata->stack_size = fmax(KERNEL_STACK_BYTES, getpagesize());
+	/* Of its ledger it needs only the names of cgroups. */
+	bpf_map__set_max_entries(bpf->maps.ledger, 2);
+	bpf_map__set_max_entries(bpf->maps.cgroup_names, CGROUP_NAME_ROOM);
+	err = collector__load(collector, bpf->skeleton, NULL) ?: collector_attach(bpf->skeleton);
+	if (err)
+		return err;
+	threads->tasks.ledger = collector->ledger;
+	openers__open(&threads->openers, bpf, &threads->tasks);
+	return sweep__open(&threads->sweep, bpf, &threads->tasks);
+}
+
+/* Charge the budget with the CPU time since the last call, and say whether any is left. */
+static bool spend(struct threads *threads)
+{
+	double before = threads->cpu_time;
+
+	threads->cpu_time = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	threads->credit -= threads->cpu_time - before;
+	return threads->credit > 0;
+}
+
+/* Neither savings nor debts reach further than a second, or a sample if that is longer. */
+static void earn(struct threads *threads, double share, double elapsed)
+{
+	double most = share * fmax(elapsed, 1);
+
+	threads->credit = fmin(fmax(threads->credit, -most) + share * elapsed, most);
+	if (!threads->samples)
+		threads->credit = FIRST_SWEEP_SECONDS;
+	threads->cpu_time = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static int sweep_within_budget(struct threads *threads, double now)
+{
+	int more;
+
+	threads->sweep.seen = 0;
+	if (threads->credit <= 0 && now < threads->read_at + LONGEST_REST_SECONDS)
+		return 1;
+	threads->read_at = now;
+	do
+		more = sweep__read_batch(&threads->sweep);
+	while (more > 0 && spend(threads));
+	return more;
+}
+
+/* The lock that the kernel lists under a process that is gone lives on in an inherited file. */
+static bool needs_search(const struct threads *threads, const struct task *task, uint32_t selectors)
+{
+	const struct wait *wait = task->wait;
+
+	if (!wait || !wait->sought.kind)
+		return false;
+	if (wait->kind == WAIT_FILE_LOCK && !wait->holder_was_sought &&
+	    tasks__find(&threads->tasks, wait->holder))
+		return false;
+	return task->report.selected & selectors ||
+	       (wait->state != THREAD_PIPE &&
+		(wait->waited >= SEARCH_FROM_SECONDS || wait->follows_another));
+}
+
+static bool ask_for_openers(struct threads *threads, uint32_t selectors, double now)
+{
+	const struct task *task;
+	bool any = false;
+
+	LIST_FOREACH(task, &threads->tasks.active, link)
+	{
+		if (!needs_search(threads, task, selectors))
+			continue;
+		task->wait->holder = openers__find(&threads->openers, &task->wait->sought, now);
+		task->wait->holder_was_sought = any = true;
+	}
+	return any;
+}
+
+static void find_openers(struct threads *threads, uint32_t selectors, double now)
+{
+	if (!ask_for_openers(threads, selectors, now))
+		return;
+	while (openers__read_batch(&threads->openers, now) && spend(threads))
+		;
+	ask_for_openers(threads, selectors, now);
+}
+
+/* A lock can pass to another holder while its waiters sleep on. */
+static void watch(struct threads *threads, const struct task *task)
+{
+	uint32_t bit = task->report.head.tid % WATCHED_BITS;
+
+	threads->bpf->bss->control.watched[bit / 8] |= 1 << bit % 8;
+	threads->any_watched = true;
+}
+
+static void age_waits(struct threads *threads, uint32_t selectors)
+{
+	struct sweep_control *control = &threads->bpf->bss->control;
+
+	if (threads->any_watched)
+		memset(control->watched, 0, sizeof(control->watched));
+	threads->any_watched = false;
+	for (struct task *task = LIST_FIRST(&threads->tasks.active), *next; task; task = next) {
+		struct wait *wait = task->wait;
+
+		next = LIST_NEXT(task, link);
+		task->report.selected &= selectors;
+		if (!task->report.selected && !(task->report.flags & IS_RUNNABLE) &&
+		    (!wait || wait->kind == WAIT_FOR_WORK)) {
+			tasks__set_active(&threads->tasks, task, false);
+		} else if (wait) {
+			wait->seen_at = tasks__seen_at(&threads->tasks, task);
+			wait->waited =
+				task->report.waited_ms / 1e3 + wait->seen_at - task->reported_at;
+			if (wait->kind == WAIT_FILE_LOCK || wait->kind == WAIT_KERNEL_LOCK ||
+			    (wait->kind == WAIT_MUTEX && wait->futex_value != 2))
+				watch(threads, task);
+		}
+	}
+}
+
+static void note_coverage(struct threads *threads, struct sample *sample, bool whole, double now)
+{
+	const struct sweep *sweep = &threads->sweep;
+	size_t total = tasks__count(&threads->tasks);
+	double lasts = fmax(sweep->lasted, whole ? 0 : now - sweep->started_ns * 1e-9);
+
+	sample->features[FEATURE_threads_total] = total;
+	sample->features[FEATURE_threads_sampled] = fmin((double)sweep->seen / fmax(total, 1), 1);
+	if (sweep->completed && lasts <= fmax(LONGEST_SWEEP_SECONDS, 2 * sample->elapsed))
+		return;
+	snprintf(
+		threads->blind_spot, sizeof(threads->blind_spot),
+		"only a part of the host's %zu or more threads fits the time budget: ask about one "
+		"workload with 'stalldx diagnose pid N'",
+		total);
+	sample__note_blind_spot(sample, FEATURE_lock_waiters, threads->blind_spot);
+	sample__note_blind_spot(sample, FEATURE_fs_waiters, threads->blind_spot);
+}
+
+static int drain_threads(struct collector *collector, struct sample *sample)
+{
+	struct threads *threads = collector->state;
+	double now = clock_seconds(CLOCK_MONOTONIC);
+	uint32_t selectors = atomic_load(&collector->host->selection.ready);
+	int more;
+
+	earn(threads, selectors ? BUDGET_WHEN_ASKED : BUDGET, sample->elapsed);
+	sweep__prepare(&threads->sweep, &collector->host->selection);
+	more = sweep_within_budget(threads, now);
+	if (more < 0)
+		return more;
+	age_waits(threads, selectors);
+	find_openers(threads, selectors, now);
+	futexes__resolve(&threads->futexes, &threads->tasks, collector->stacks, now);
+	stuck__judge(&threads->stuck, &threads->tasks, sample, now);
+	tasks_list(&threads->tasks, sample, ++threads->samples, selectors);
+	tasks__drain_usage(&threads->tasks, sample);
+	note_coverage(threads, sample, !more, now);
+	spend(threads);
+	return 0;
+}
+
+static void close_threads(struct collector *collector)
+{
+	struct threads *threads = collector->state;
+
+	sweep__close(&threads->sweep);
+	openers__close(&threads->openers);
+	stuck__release(&threads->stuck);
+	tasks__release(&threads->tasks);
+	threads_bpf__destroy(threads->bpf);
+}
+
+const struct resource threads_resource = {
+	.collector = { "threads", sizeof(struct threads), open_threads, drain_threads, close_threads },
+	.panel.title = "Threads",
+	.panel.gauges = {
+		{ 0, "on locks", FEATURE_lock_waiters, "" },
+		{ 1, "on mounts", FEATURE_fs_waiters, "" },
+		{ 2, "state D", FEATURE_threads_blocked, "" },
+		{ 3, "sampled", FEATURE_threads_sampled, NULL },
+		{ 4, "all", FEATURE_threads_total, NULL },
+	},
+};
