@@ -61,7 +61,8 @@ def test_it_follows_the_size_of_the_window(top):
     with top() as terminal:
         terminal.shows(*FIRST_INCIDENT)
         terminal.resize(150, 50)
-        terminal.shows("Timeline 2 min 7 s", "^ wait p99", "^ net_loss", "Network ─+ +Threads ─{30}")
+        terminal.shows("Timeline 2 min 7 s", "^ wait p99", "^ net_loss",
+                       "Network ─+ +Threads ─{30}")
         terminal.resize(20, 5)
         terminal.shows("too")
         terminal.resize(40, 12)
