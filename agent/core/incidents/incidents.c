@@ -134,6 +134,18 @@ static struct incident *find_fading(const struct incidents *incidents,
 	return incident;
 }
 
+/* The open incident whose cause is the same trouble as a finding, by another name; or NULL. */
+static struct incident *find_kin(const struct incidents *incidents, const struct finding *finding)
+{
+	struct incident *incident = incidents->open;
+
+	while (incident &&
+	       !(incident->course_count && (is_part_of(finding, &incident->courses->worst) ||
+					    is_part_of(&incident->courses->worst, finding))))
+		incident = incident->next;
+	return incident;
+}
+
 static uint64_t hash_of(const struct finding *cause)
 {
 	const char *where = fault_info(cause->fault)->per_place ? cause->where : "";
@@ -167,7 +179,7 @@ static void add_root(struct incidents *incidents, const struct record *record, s
 	const struct finding *finding = &record->verdict.findings[index];
 	struct incident *incident = find_incident(incidents, finding);
 	struct course *course = incident ? incident__course(incident, finding->name) : NULL;
-	bool leads = false;
+	bool leads = false, belongs = false;
 
 	/* Its culprits have shown that it has a cause of its own. */
 	if (course && !course->belongs && finding->culprit_count) {
@@ -178,14 +190,18 @@ static void add_root(struct incidents *incidents, const struct record *record, s
 	}
 	incident = incident ?: find_fading(incidents, finding);
 	if (!incident) {
-		leads = true;
-		incident = find_forerunner(incidents, &record->verdict, links, index)
-				   ?: begin_incident(incidents);
+		struct incident *kin = find_kin(incidents, finding);
+
+		belongs = true;
+		leads = !kin || is_part_of(&kin->courses->worst, finding);
+		incident = kin ?: find_forerunner(incidents, &record->verdict, links, index);
+		incident = incident ?: begin_incident(incidents);
 	}
 	links[index].home = incident;
 	if (!incident)
 		return;
-	incident__add_finding(incident, finding, leads, leads, &record->sample, incidents->samples);
+	incident__add_finding(incident, finding, belongs, leads, &record->sample,
+			      incidents->samples);
 	incident->patience = fmax(incident->patience, QUIET_SECONDS);
 	for (size_t i = 0; leads && i < ENDED_MAX; i++)
 		if (incidents->ended[i].cause == hash_of(finding))

@@ -87,6 +87,20 @@ Test(incident, a_standing_fault_hides_no_other)
 		  json_number_at(latest[2], "end") == 120);
 }
 
+Test(incident, busy_cpus_and_their_queue_are_one_trouble_also_in_turn)
+{
+	holds("cpu_load", "host", "storm");
+	pass(20);
+	pass(3);
+	holds("runqueue", "host", "storm");
+	pass(3);
+	pass(3);
+	holds("cpu_load", "host", "storm");
+	pass(30);
+	assert_events("open 1, update 1");
+	assert_faults(1, "[\"runqueue\", \"cpu_load\"]");
+}
+
 Test(incident, each_mount_and_each_cgroup_has_its_own)
 {
 	full_disk(5);
