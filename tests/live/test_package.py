@@ -219,6 +219,17 @@ def test_the_agent_comes_back_with_its_history_after_a_kill(incident):
     assert_runs_and_remembers(incident)
 
 
+def test_the_documented_drop_in_takes_the_right_to_read_every_file():
+    manual = Path("/usr/share/doc/stalldx/install.md").read_text()
+    drop_in = Path("/etc/systemd/system/stalldx.service.d/override.conf")
+    drop_in.parent.mkdir()
+    drop_in.write_text("\n".join(["[Service]", *re.findall(r"\w+=~CAP_\w+", manual)]))
+    run("systemctl", "daemon-reload")
+    run("systemctl", "restart", "stalldx")
+    assert_collectors_up()
+    assert "cap_dac_read_search" not in ask("status")["cost"]["capabilities"]
+
+
 def test_only_the_agents_group_can_read_the_history():
     history = STATE / "history.db"
     assert (history.stat().st_mode & 0o777, history.group()) == (0o640, "stalldx")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.live.daemon.running import request, wait_for
+from tests.live.daemon.running import proc_fields, request, wait_for
 from tests.live.daemon.test_incidents import record_hook_calls
 from tools.lab.rig.cgroups import Cgroup
 from tools.lab.rig.sandbox import ROOT
@@ -57,7 +57,7 @@ def test_the_agent_names_a_service_wherever_it_shows_the_party(agent, sandbox, p
     named = [party for call in calls() for party in parties(call["findings"], "crowd")]
     named += [party for sample in agent.json("history")
               for party in parties(sample["faults"], "crowd")]
-    assert {party["service"] for party in named} == {service}
+    assert {(party["service"], party["user"]) for party in named} == {(service, "root")}
     assert f"  {service}  " in agent.run("history").stdout + agent.run("incident", "show", 1).stdout
 
 
@@ -70,3 +70,16 @@ def test_diagnose_names_a_container_in_its_only_sample(stalldx, sandbox, models)
         return parties(json.loads(output)["faults"], "crowd")
 
     assert {party["service"] for party in wait_for(diagnose)} == {"redis"}
+
+
+def test_the_threads_sleep_while_no_fault_holds(agent):
+    def switches():
+        threads = [proc_fields(task / "status") for task in agent.proc("task").iterdir()]
+        return [thread["voluntary_ctxt_switches"] for thread in threads
+                if thread["Name"] == "names" and thread["State"].startswith("S")]
+
+    agent.start()
+    wait_for(lambda: len(switches()) == 2)
+    before, samples = switches(), agent.status()["samples"]
+    wait_for(lambda: agent.status()["samples"] > samples + 5)
+    assert switches() == before
