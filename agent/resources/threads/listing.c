@@ -171,18 +171,18 @@ static void count_wait(const struct task *task, double elapsed)
 void tasks_list(struct tasks *tasks, struct sample *sample, unsigned number, uint32_t selectors)
 {
 	const struct listing listing = { tasks, sample, number, selectors };
-	uint32_t self = gettid();
+	uint32_t self = getpid();
 	struct task *task;
 
 	LIST_FOREACH(task, &tasks->active, link)
 	{
-		bool idle = is_idle(task, false);
+		/* We are always running when we look. */
+		bool idle = is_idle(task, false) || (task->report.pid == self && !task->wait);
 		const struct task *next = task;
 
 		if (!idle)
 			count_wait(task, sample->elapsed);
-		/* We are always running when we look. */
-		if ((idle || task->report.head.tid == self) && !(task->report.selected & selectors))
+		if (idle && !(task->report.selected & selectors))
 			continue;
 		for (int i = 0; next && next->listed_in != number && i < CHAIN_MAX; i++)
 			next = list(&listing, (struct task *)next);

@@ -6,6 +6,7 @@
 
 #include "agent/core/collect/collector.h"
 #include "agent/core/collect/kernel.h"
+#include "agent/resources/threads/ahead.h"
 #include "agent/resources/threads/calls.h"
 #include "agent/resources/threads/futexes.h"
 #include "agent/resources/threads/listing.h"
@@ -27,6 +28,11 @@
 /* Shorter waits are not worth a look at every open file. */
 #define SEARCH_FROM_SECONDS 0.1F
 
+/* The look at the threads starts so long before a sample, unless samples are more frequent. */
+#define SHORTEST_LEAD_SECONDS 0.002
+#define LONGEST_LEAD_SECONDS 0.05
+#define AHEAD_FROM_SECONDS 0.5
+
 #define KERNEL_STACK_BYTES 16384
 #define CGROUP_NAME_ROOM 1024
 #define HOST_PID_NAMESPACE 0xEFFFFFFCU
@@ -38,47 +44,21 @@ struct threads {
 	struct openers openers;
 	struct futexes futexes;
 	struct stuck stuck;
+	struct ahead ahead; /* its lock guards all of this */
+	const struct thread_selection *selection;
 	unsigned samples;
+
+	/* Of the last look. */
+	uint32_t selectors;
+	int outcome; /* as of sweep__read_batch() */
+	double looked_at, look_seconds;
+	bool look_is_new;
+
 	double credit; /* CPU seconds that may still be spent */
 	double cpu_time, read_at;
 	bool any_watched;
 	char blind_spot[160];
 };
-
-/* An iterator shows only the threads of its reader's pid namespace. */
-static int check_pid_namespace(void)
-{
-	struct stat status;
-
-	if (stat("/proc/self/ns/pid", &status) || status.st_ino == HOST_PID_NAMESPACE)
-		return 0;
-	return error_set(ENOTSUP, "it cannot see the host's threads from this pid namespace: run "
-				  "the container with the host's (--pid=host, hostPID)");
-}
-
-static int open_threads(struct collector *collector)
-{
-	struct threads *threads = collector->state;
-	int err = kernel__check_scheduler(collector->kernel) ?: check_pid_namespace();
-	struct threads_bpf *bpf;
-
-	if (err)
-		return err;
-	bpf = threads->bpf = threads_bpf__open_opts(collector_open_options());
-	if (!bpf)
-		return error_from_errno("cannot open its BPF object");
-	memcpy((void *)bpf->rodata->calls, call_kinds, sizeof(call_kinds));
-	bpf->rodata->stack_size = fmax(KERNEL_STACK_BYTES, getpagesize());
-	/* Of its ledger it needs only the names of cgroups. */
-	bpf_map__set_max_entries(bpf->maps.ledger, 2);
-	bpf_map__set_max_entries(bpf->maps.cgroup_names, CGROUP_NAME_ROOM);
-	err = collector__load(collector, bpf->skeleton, NULL) ?: collector_attach(bpf->skeleton);
-	if (err)
-		return err;
-	threads->tasks.ledger = collector->ledger;
-	openers__open(&threads->openers, bpf, &threads->tasks);
-	return sweep__open(&threads->sweep, bpf, &threads->tasks);
-}
 
 /* Charge the budget with the CPU time since the last call, and say whether any is left. */
 static bool spend(struct threads *threads)
@@ -208,33 +188,109 @@ static void note_coverage(struct threads *threads, struct sample *sample, bool w
 	sample__note_blind_spot(sample, FEATURE_fs_waiters, threads->blind_spot);
 }
 
+/* All that needs the kernel. It may run ahead of the sample, on another thread. */
+static void look(void *context)
+{
+	struct threads *threads = context;
+	double now = clock_seconds(CLOCK_MONOTONIC);
+
+	threads->selectors = atomic_load(&threads->selection->ready);
+	earn(threads, threads->selectors ? BUDGET_WHEN_ASKED : BUDGET, now - threads->looked_at);
+	sweep__prepare(&threads->sweep, threads->selection);
+	threads->outcome = sweep_within_budget(threads, now);
+	age_waits(threads, threads->selectors);
+	find_openers(threads, threads->selectors, now);
+	spend(threads);
+	threads->looked_at = now;
+	threads->look_seconds = clock_seconds(CLOCK_MONOTONIC) - now;
+	threads->look_is_new = true;
+}
+
+static bool has_looked_ahead(const struct threads *threads, double now)
+{
+	return threads->look_is_new && threads->outcome >= 0 &&
+	       now - threads->looked_at < 2 * LONGEST_LEAD_SECONDS &&
+	       threads->selectors == atomic_load(&threads->selection->ready);
+}
+
+static void judge(struct threads *threads, struct stacks *stacks, struct sample *sample, double now)
+{
+	futexes__resolve(&threads->futexes, &threads->tasks, stacks, now);
+	stuck__judge(&threads->stuck, &threads->tasks, sample, now);
+	tasks_list(&threads->tasks, sample, threads->samples + 1, threads->selectors);
+	tasks__drain_usage(&threads->tasks, sample);
+	note_coverage(threads, sample, !threads->outcome, now);
+}
+
 static int drain_threads(struct collector *collector, struct sample *sample)
 {
 	struct threads *threads = collector->state;
-	double now = clock_seconds(CLOCK_MONOTONIC);
-	uint32_t selectors = atomic_load(&collector->host->selection.ready);
-	int more;
+	double due = clock_seconds(CLOCK_MONOTONIC), now;
+	int outcome;
 
-	earn(threads, selectors ? BUDGET_WHEN_ASKED : BUDGET, sample->elapsed);
-	sweep__prepare(&threads->sweep, &collector->host->selection);
-	more = sweep_within_budget(threads, now);
-	if (more < 0)
-		return more;
-	age_waits(threads, selectors);
-	find_openers(threads, selectors, now);
-	futexes__resolve(&threads->futexes, &threads->tasks, collector->stacks, now);
-	stuck__judge(&threads->stuck, &threads->tasks, sample, now);
-	tasks_list(&threads->tasks, sample, ++threads->samples, selectors);
-	tasks__drain_usage(&threads->tasks, sample);
-	note_coverage(threads, sample, !more, now);
-	spend(threads);
-	return 0;
+	pthread_mutex_lock(&threads->ahead.lock);
+	if (!has_looked_ahead(threads, due))
+		look(threads);
+	threads->look_is_new = false;
+	outcome = threads->outcome;
+	now = clock_seconds(CLOCK_MONOTONIC);
+	if (outcome >= 0)
+		judge(threads, collector->stacks, sample, now);
+	/* With many threads stuck, this takes time too. */
+	threads->credit -= clock_seconds(CLOCK_MONOTONIC) - now;
+	if (threads->samples++ && sample->elapsed >= AHEAD_FROM_SECONDS)
+		ahead__schedule(&threads->ahead,
+				due + sample->elapsed -
+					fmin(SHORTEST_LEAD_SECONDS + 2 * threads->look_seconds,
+					     LONGEST_LEAD_SECONDS));
+	pthread_mutex_unlock(&threads->ahead.lock);
+	return outcome < 0 ? outcome : 0;
+}
+
+/* An iterator shows only the threads of its reader's pid namespace. */
+static int check_pid_namespace(void)
+{
+	struct stat status;
+
+	if (stat("/proc/self/ns/pid", &status) || status.st_ino == HOST_PID_NAMESPACE)
+		return 0;
+	return error_set(ENOTSUP, "it cannot see the host's threads from this pid namespace: run "
+				  "the container with the host's (--pid=host, hostPID)");
+}
+
+static int open_threads(struct collector *collector)
+{
+	struct threads *threads = collector->state;
+	int err = kernel__check_scheduler(collector->kernel) ?: check_pid_namespace();
+	struct threads_bpf *bpf;
+
+	if (err)
+		return err;
+	bpf = threads->bpf = threads_bpf__open_opts(collector_open_options());
+	if (!bpf)
+		return error_from_errno("cannot open its BPF object");
+	memcpy((void *)bpf->rodata->calls, call_kinds, sizeof(call_kinds));
+	bpf->rodata->stack_size = fmax(KERNEL_STACK_BYTES, getpagesize());
+	/* Of its ledger it needs only the names of cgroups. */
+	bpf_map__set_max_entries(bpf->maps.ledger, 2);
+	bpf_map__set_max_entries(bpf->maps.cgroup_names, CGROUP_NAME_ROOM);
+	err = collector__load(collector, bpf->skeleton, NULL) ?: collector_attach(bpf->skeleton);
+	if (err)
+		return err;
+	threads->ahead = (struct ahead){ .lock = PTHREAD_MUTEX_INITIALIZER,
+					 .work = look,
+					 .context = threads };
+	threads->selection = &collector->host->selection;
+	threads->tasks.ledger = collector->ledger;
+	openers__open(&threads->openers, bpf, &threads->tasks);
+	return sweep__open(&threads->sweep, bpf, &threads->tasks);
 }
 
 static void close_threads(struct collector *collector)
 {
 	struct threads *threads = collector->state;
 
+	ahead__stop(&threads->ahead);
 	sweep__close(&threads->sweep);
 	openers__close(&threads->openers);
 	stuck__release(&threads->stuck);

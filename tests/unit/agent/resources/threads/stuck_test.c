@@ -9,6 +9,7 @@
 #include "agent/core/classifier/classifier.h"
 #include "agent/resources/threads/futexes.h"
 #include "agent/resources/threads/listing.h"
+#include "util/text.h"
 
 #define FRAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define HOLDER 10
@@ -87,7 +88,8 @@ static struct wait_report on_mount(uint32_t pid, double waited, enum mount_kind 
 	report.names_length = sizeof("file\0data\0srv");
 	report.mount_names_at = sizeof("file");
 	memcpy(report.names, "file\0data\0srv", report.names_length);
-	strcpy(report.filesystem, kind == MOUNT_REMOTE ? "nfs4" : "ext4");
+	text_copy(report.filesystem, sizeof(report.filesystem),
+		  kind == MOUNT_REMOTE ? "nfs4" : "ext4");
 	return report;
 }
 
