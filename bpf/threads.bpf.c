@@ -8,6 +8,7 @@
 #define NICE_0_PRIORITY 120
 #define FUSE_DEVICE (10 << 20 | 229)
 #define X86_64_USER_CODE 0x33
+#define OWN_FRAME_BYTES 256
 #define ARM64_32_BIT_MODE 0x10
 
 /* In plain threads. */
@@ -172,6 +173,7 @@ static __always_inline s64 read_call(void)
 		waiter.arguments[1] = BPF_CORE_READ(x86, si);
 		waiter.arguments[2] = BPF_CORE_READ(x86, dx);
 		waiter.arguments[3] = BPF_CORE_READ(x86, r10);
+		waiter.user_stack = BPF_CORE_READ(x86, sp);
 		/* The field has had several sizes. It follows the call's number and the address. */
 		if ((u16)kernel_int((u64)x86 + OFFSET(pt_regs___x86, orig_ax) + 16) !=
 		    X86_64_USER_CODE)
@@ -182,6 +184,7 @@ static __always_inline s64 read_call(void)
 	waiter.arguments[1] = BPF_CORE_READ(arm64, regs[1]);
 	waiter.arguments[2] = BPF_CORE_READ(arm64, regs[2]);
 	waiter.arguments[3] = BPF_CORE_READ(arm64, regs[3]);
+	waiter.user_stack = BPF_CORE_READ(arm64, sp);
 	if (BPF_CORE_READ(arm64, pstate) & ARM64_32_BIT_MODE)
 		return CALLS_MAX;
 	return BPF_CORE_READ(arm64, syscallno);
@@ -194,6 +197,9 @@ static __always_inline bool futex_may_be_lock(void)
 
 	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2)
 		return true;
+	/* musl's condition variables wait for 2 as well, on a word in the waiter's own frame. */
+	if (waiter.arguments[0] - waiter.user_stack < OWN_FRAME_BYTES)
+		return false;
 	return (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) &&
 	       (value == 2 || value == 3 || (value >> 22 == 0x200 && value << 1));
 }

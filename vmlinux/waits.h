@@ -30,13 +30,12 @@ enum bpf_func_id___regs {
 };
 
 struct pt_regs___x86 {
-	unsigned long r10, dx, si, di, orig_ax;
-	u16 cs;
+	unsigned long r10, dx, si, di, orig_ax, sp;
 } CO_RE;
 
 struct pt_regs___arm64 {
 	u64 regs[31];
-	u64 pstate, orig_x0;
+	u64 sp, pstate, orig_x0;
 	s32 syscallno;
 } CO_RE;
 

@@ -27,7 +27,7 @@ struct wait_report report;
 /* The thread, as plain numbers: before 5.12 a global function takes no pointer. */
 volatile struct {
 	__u64 task, stack, registers;
-	__u64 arguments[4];
+	__u64 arguments[4], user_stack;
 	__u64 mount, dentry; /* of what it waits on, so far as that is known */
 	__u64 inode;	     /* the one whose lock it waits for */
 } waiter;

@@ -123,7 +123,10 @@ static void explain_fuse(const struct location *location, const struct thread *w
 		return;
 	}
 	snprintf(cause, size, ": its FUSE daemon, %s %d, is %s", daemon->process.comm,
-		 daemon->process.pid, stopped ? "stopped" : "slow to answer");
+		 daemon->process.pid,
+		 stopped					   ? "stopped"
+		 : daemon->idle || daemon->state == THREAD_RUNNING ? "slow to answer"
+								   : daemon->doing);
 	if (stopped) {
 		finding->severity = SEVERITY_HIGH;
 		ADVISE(finding, "let %s go on: kill -CONT %d", daemon->process.comm,

@@ -4,10 +4,14 @@
 
 /* Words are read only for waits that have lasted this long, unless the thread is selected. */
 #define LASTING_SECONDS 0.02
+#define LASTING_ALONE_SECONDS 0.5
+#define COUNTERS 1021
 /* A futex that nobody has waited on for this long may have become something else. */
 #define KEPT_SECONDS 3
 /* A finding without its holder is made only once the words have had time to come. */
 #define PATIENCE_SECONDS 2.5
+/* One reading may catch a mutex as it changes hands. */
+#define DENIALS 2
 #define TID_LIMIT (1U << 22)
 
 /* From glibc's struct_mutex.h and struct_rwlock.h, which are alike on x86-64 and arm64. */
@@ -89,7 +93,7 @@ static uint32_t find_owner(const struct tasks *tasks, const struct task *waiter,
 	return task->report.head.tid;
 }
 
-static bool needs_words(const struct task *task)
+static bool has_lasted(const struct task *task)
 {
 	const struct wait *wait = task->wait;
 
@@ -105,11 +109,17 @@ static struct futex *futex_of(struct futexes *futexes, uint64_t key)
 	return NULL;
 }
 
-static void enlist(struct futexes *futexes, struct task *task, double now)
+/* Those with a lone waiter are the least likely to be locks, and leave room for the others. */
+static void enlist(struct futexes *futexes, struct task *task, bool alone, double now)
 {
 	const struct wait *wait = task->wait;
-	struct futex *futex = futex_of(futexes, wait->first_key) ?: futex_of(futexes, 0);
+	struct futex *futex = futex_of(futexes, wait->first_key);
 
+	if (!futex) {
+		futex = futex_of(futexes, 0);
+		if (alone && futex && futex >= futexes->of + FUTEXES_MAX / 2)
+			return;
+	}
 	if (!futex)
 		return;
 	if (futex->wanted_at != now) {
@@ -126,11 +136,23 @@ static void enlist(struct futexes *futexes, struct task *task, double now)
 		futex->youngest = task;
 }
 
+/* As glibc's mutexes wait, unless they have a timeout. */
+static bool is_plain_wait(const struct wait *wait)
+{
+	return wait->futex_value == MUTEX_CONTENDED &&
+	       (wait->futex_operation & FUTEX_CMD_MASK) == FUTEX_WAIT;
+}
+
 static void take_reading(struct futex *futex, const struct tasks *tasks,
 			 struct lock_reading reading, double read_at)
 {
 	if (reading.owner != futex->reading.owner || !tasks__find(tasks, futex->owner_tid))
 		futex->owner_tid = find_owner(tasks, futex->youngest, reading.owner);
+	/* Other data may look like a mutex, but will hardly name a thread of the process too. */
+	if (reading.owner && !futex->owner_tid &&
+	    (futex->waiters < 2 || !is_plain_wait(futex->youngest->wait)))
+		reading.kind = WAIT_FOR_WORK;
+	futex->denials += reading.kind == WAIT_FOR_WORK;
 	/* Between two owners a mutex has none, and is still a mutex. */
 	if (reading.kind == WAIT_FOR_WORK && wait_kind_is_lock(futex->reading.kind))
 		reading.kind = futex->reading.kind;
@@ -175,8 +197,6 @@ static void look_into(struct futex *futex, const struct tasks *tasks, struct sta
 		uint32_t owner = wait->futex_value & FUTEX_TID_MASK;
 
 		take_reading(futex, tasks, (struct lock_reading){ WAIT_MUTEX, owner, 0 }, now);
-		if (!futex->owner_tid)
-			futex->reading.kind = WAIT_FOR_WORK;
 	} else if (stacks) {
 		read_words(futex, tasks, stacks, now);
 	}
@@ -184,7 +204,7 @@ static void look_into(struct futex *futex, const struct tasks *tasks, struct sta
 
 /*
  * Other libraries' locks, and glibc's inner ones, record no owner. But a condition variable that
- * counts also comes to 2 once, and musl's always waits for 2, each thread on a word of its own.
+ * counts also comes to 2 once.
  */
 static bool acts_as_mutex(const struct futex *futex, const struct wait *wait)
 {
@@ -193,8 +213,7 @@ static bool acts_as_mutex(const struct futex *futex, const struct wait *wait)
 
 	if (wait->futex_value != MUTEX_CONTENDED || futex->waiters < 2 || awaits_words)
 		return false;
-	return futex->is_contended ||
-	       (futex->why_missing && (wait->futex_operation & FUTEX_CMD_MASK) == FUTEX_WAIT);
+	return futex->is_contended || (futex->why_missing && is_plain_wait(wait));
 }
 
 /* Processes may map a shared lock at different pages, and its holder changes. */
@@ -212,7 +231,7 @@ static void apply(const struct futex *futex, const struct tasks *tasks, struct t
 	uint64_t address = wait->futex_address - futex->reading.offset;
 
 	if (!wait_kind_is_lock(kind) && !acts_as_mutex(futex, wait)) {
-		if (futex->read_at || futex->why_missing) {
+		if (futex->denials >= DENIALS || futex->why_missing) {
 			task->futex_is_no_lock = !futex->why_missing;
 			task->waits_for_work = true;
 			wait->kind = WAIT_FOR_WORK;
@@ -253,15 +272,32 @@ static void follow_handover(struct futex *futex, const struct tasks *tasks, doub
 	futex->read_at = now;
 }
 
+/* Keys that share a counter only make a lone waiter look like one of several. */
+static void enlist_all(struct futexes *futexes, const struct tasks *tasks, double now)
+{
+	uint8_t waiters[COUNTERS] = { 0 };
+	struct task *task;
+
+	LIST_FOREACH(task, &tasks->active, link)
+		if (has_lasted(task) && waiters[task->wait->first_key % COUNTERS] < 2)
+			waiters[task->wait->first_key % COUNTERS]++;
+	LIST_FOREACH(task, &tasks->active, link) {
+		const struct wait *wait = task->wait;
+		bool alone = has_lasted(task) && waiters[wait->first_key % COUNTERS] < 2;
+
+		if (has_lasted(task) && (!alone || wait->is_shared || task->report.selected ||
+					 wait->waited >= LASTING_ALONE_SECONDS))
+			enlist(futexes, task, alone, now);
+	}
+}
+
 void futexes__resolve(struct futexes *futexes, struct tasks *tasks, struct stacks *stacks,
 		      double now)
 {
 	bool any = false;
 	struct task *task;
 
-	LIST_FOREACH(task, &tasks->active, link)
-	if (needs_words(task))
-		enlist(futexes, task, now);
+	enlist_all(futexes, tasks, now);
 	for (struct futex *futex = futexes->of; futex < futexes->of + FUTEXES_MAX; futex++) {
 		if (futex->wanted_at == now) {
 			look_into(futex, tasks, stacks, now);

@@ -20,8 +20,8 @@ struct futex {
 	struct lock_reading reading; /* if read_at is not 0 */
 	uint32_t owner_tid;
 	const char *why_missing;
-	unsigned waiters;
-	bool is_contended; /* one thread has waited for it twice */
+	unsigned waiters, denials; /* readings that showed no lock */
+	bool is_contended;	   /* one thread has waited for it twice */
 	struct task *youngest;
 };
 

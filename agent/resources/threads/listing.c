@@ -174,8 +174,7 @@ void tasks_list(struct tasks *tasks, struct sample *sample, unsigned number, uin
 	uint32_t self = getpid();
 	struct task *task;
 
-	LIST_FOREACH(task, &tasks->active, link)
-	{
+	LIST_FOREACH(task, &tasks->active, link) {
 		/* We are always running when we look. */
 		bool idle = is_idle(task, false) || (task->report.pid == self && !task->wait);
 		const struct task *next = task;

@@ -33,6 +33,8 @@ struct site {
 	const struct wait *wait; /* of one of them */
 	const struct task *holder;
 	float longest, usual;
+	float runnable; /* summed over the waiters */
+	bool server_waits_for_io;
 	double seen_at;
 };
 
@@ -93,9 +95,21 @@ static int by_site(const void *left, const void *right)
 	return (a->key > b->key) - (a->key < b->key);
 }
 
+static bool waits_for_io(const struct task *task)
+{
+	return task->wait && task->wait->kind >= WAIT_JOURNAL && task->wait->kind <= WAIT_WRITEBACK;
+}
+
+static bool any_thread_waits_for_io(const struct tasks *tasks, const struct task *task)
+{
+	while (task && !waits_for_io(task))
+		task = tasks__next_sibling(tasks, task);
+	return task;
+}
+
 static struct site gather(const struct tasks *tasks, struct task *const *waiters, size_t left)
 {
-	struct site site = { waiters, 0, waiters[0]->wait->root, NULL, 0, 0, 0 };
+	struct site site = { .waiters = waiters, .wait = waiters[0]->wait->root };
 
 	for (; site.count < left && !by_site(waiters, waiters + site.count); site.count++) {
 		const struct task *task = waiters[site.count];
@@ -104,6 +118,7 @@ static struct site gather(const struct tasks *tasks, struct task *const *waiters
 		if (wait->waited > site.longest)
 			site.wait = wait->root;
 		site.longest = fmaxf(site.longest, wait->waited);
+		site.runnable += task->runnable;
 		site.seen_at = fmax(site.seen_at, wait->seen_at);
 		/* Waits as long as the interval may each be seen just after they began. */
 		if (wait->follows_another && task->running + task->runnable < MOSTLY_ASLEEP)
@@ -111,6 +126,8 @@ static struct site gather(const struct tasks *tasks, struct task *const *waiters
 	}
 	site.usual = fmaxf(site.usual, site.longest);
 	site.holder = tasks__find(tasks, site.wait->holder);
+	site.server_waits_for_io =
+		site.wait->kind == WAIT_FUSE && any_thread_waits_for_io(tasks, site.holder);
 	return site;
 }
 
@@ -138,17 +155,17 @@ static bool is_idle(const struct site *site)
 /* Short waits behind a holder that lacks a CPU, a disk or memory are that resource's fault. */
 static bool holder_is_short_of_something(const struct task *holder)
 {
-	return holder &&
-	       (holder->runnable >= STARVED_SHARE || holder->report.flags & IS_THROTTLED ||
-		(holder->wait && holder->wait->kind >= WAIT_JOURNAL &&
-		 holder->wait->kind <= WAIT_WRITEBACK));
+	return holder && (holder->runnable >= STARVED_SHARE ||
+			  holder->report.flags & IS_THROTTLED || waits_for_io(holder));
 }
 
 static bool is_slow(const struct site *site)
 {
 	if (wait_kind_is_filesystem(site->wait->kind))
-		return site->wait->kind != WAIT_JOURNAL && site->usual >= SLOW_FILESYSTEM;
+		return site->wait->kind != WAIT_JOURNAL && !site->server_waits_for_io &&
+		       site->usual >= SLOW_FILESYSTEM;
 	return site->count > 1 && site->longest >= SLOW_LOCK &&
+	       site->runnable < MOSTLY_ASLEEP * site->count &&
 	       (site->holder || site->wait->kind != WAIT_KERNEL_LOCK) &&
 	       !holder_is_short_of_something(site->holder);
 }
@@ -157,6 +174,8 @@ static bool is_stuck(const struct stuck *stuck, const struct site *site, double 
 {
 	enum wait_kind kind = site->wait->kind;
 
+	if (site->server_waits_for_io)
+		return site->longest >= STUCK_ON_IO;
 	if (kind == WAIT_JOURNAL)
 		return site->longest >= STUCK_WITH_NO_WITNESS &&
 		       now > stuck->io_seen_at + COMMIT_SECONDS;
@@ -313,8 +332,7 @@ static void judge_the_rest(const struct tasks *tasks, struct sample *sample)
 	float *features = sample->features;
 	const struct task *task;
 
-	LIST_FOREACH(task, &tasks->active, link)
-	{
+	LIST_FOREACH(task, &tasks->active, link) {
 		struct wait *wait = task->wait;
 
 		if (!wait || task->report.flags & IS_KERNEL || !(task->report.flags & IS_BLOCKED))
@@ -342,8 +360,7 @@ void stuck__judge(struct stuck *stuck, struct tasks *tasks, struct sample *sampl
 
 	for (size_t i = 0; i < ARRAY_SIZE(counted); i++)
 		sample->features[counted[i]] = 0;
-	LIST_FOREACH(task, &tasks->active, link)
-	{
+	LIST_FOREACH(task, &tasks->active, link) {
 		struct wait *wait = task->wait;
 
 		if (!wait)

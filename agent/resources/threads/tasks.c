@@ -17,8 +17,8 @@ static struct group *group_of(struct tasks *tasks, uint64_t key)
 	struct group *group;
 
 	LIST_FOREACH(group, bucket, link)
-	if (group->key == key)
-		break;
+		if (group->key == key)
+			break;
 	if (!group) {
 		group = calloc(1, sizeof(*group));
 		if (!group)

@@ -115,8 +115,7 @@ static bool ask_for_openers(struct threads *threads, uint32_t selectors, double 
 	const struct task *task;
 	bool any = false;
 
-	LIST_FOREACH(task, &threads->tasks.active, link)
-	{
+	LIST_FOREACH(task, &threads->tasks.active, link) {
 		if (!needs_search(threads, task, selectors))
 			continue;
 		task->wait->holder = openers__find(&threads->openers, &task->wait->sought, now);
