@@ -5,24 +5,20 @@
 #include "util/text.h"
 
 #define ACTIVITIES_SHOWN 8
-#define FUNCTIONS_SHOWN 8
 
 static void render_activity(FILE *out, const json_t *activity)
 {
 	const json_t *holder = json_object_get(activity, "holder");
-	const json_t *stack = json_object_get(activity, "stack");
 	const char *on = json_text_at(activity, "on");
+	char stack[2048];
 
 	fprintf(out, "    %4.0f%%  %s%s%s\n", 100 * json_number_at(activity, "share"),
 		PRINTABLE(json_text_at(activity, "state")), *on ? "  " : "", PRINTABLE(on));
 	if (json_is_object(holder))
 		fprintf(out, "           behind  %s  %s\n", PARTY_NAME(holder),
 			PRINTABLE(party_service_or_cgroup(holder)));
-	for (size_t i = 0; i < json_array_size(stack) && i < FUNCTIONS_SHOWN; i++)
-		fprintf(out, "%s%s", i ? " < " : "           in      ",
-			PRINTABLE(json_string_value(json_array_get(stack, i)) ?: ""));
-	if (json_array_size(stack))
-		fputc('\n', out);
+	if (*render_stack(stack, sizeof(stack), json_object_get(activity, "stack")))
+		fprintf(out, "           in      %s\n", stack);
 }
 
 void render_time(FILE *out, const json_t *diagnosis)

@@ -61,6 +61,14 @@ static void write_evidence(FILE *out, const char *term, const json_t *list)
 			HTML(render_evidence(words, sizeof(words), evidence)));
 }
 
+static void write_stack(FILE *out, const json_t *stack)
+{
+	char text[512];
+
+	if (*render_stack(text, sizeof(text), stack))
+		fprintf(out, "<dt>stack<dd>%s\n", HTML(text));
+}
+
 static void write_party(FILE *out, const char *term, const json_t *party, bool waits)
 {
 	const char *cgroup = json_text_at(party, "cgroup");
@@ -96,6 +104,7 @@ static void write_fault_card(FILE *out, const struct digest *digest, const json_
 	write_evidence(out, "evidence", json_object_get(fault, "evidence"));
 	write_party(out, "culprit", json_array_get(json_object_get(fault, "culprits"), 0), false);
 	write_party(out, "victim", render_main_victim(fault), true);
+	write_stack(out, json_object_get(fault, "stack"));
 	fprintf(out, "<dt>next<dd>%s</dl></section>\n", HTML(json_text_at(fault, "advice")));
 }
 

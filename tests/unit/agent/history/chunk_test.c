@@ -134,6 +134,21 @@ Test(chunk, skips_a_field_of_a_party_that_it_lacks_and_leaves_a_new_one_unknown)
 	cr_assert(isnan(party.nice) && party.children.count < 0 && !*party.service);
 }
 
+Test(chunk, a_finding_of_an_old_row_has_no_stack_and_no_time_left)
+{
+	struct finding finding = { .has_stack = true, .stack = "main\n", .caused_by = -1 };
+	struct field_layout layout;
+	struct cursor in = { 0 };
+	json_t *json;
+
+	field_layout__read(&layout, &in);
+	finding_fields_read(&in, &layout, &finding);
+	json = finding__to_json(&finding);
+	cr_assert(!in.failed && json_is_null(json_object_get(json, "stack")) &&
+		  json_is_null(json_object_get(json, "seconds_left")));
+	json_decref(json);
+}
+
 static int ignore(void *context, const struct record *record)
 {
 	(void)context, (void)record;
