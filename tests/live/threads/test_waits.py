@@ -107,10 +107,13 @@ def test_a_deadlock_and_locks_of_files_and_of_the_kernel(scene):
 def test_without_lock_words_the_owner_is_missing_and_state_d_is_unknown(scene):
     scene.start("plain")
     parent = scene.start("slow_spawn")
+    writer = scene.start("one_position", scene.sandbox.scratch / "file")
     time.sleep(0.5)
     found = scene.diagnose(stacks="off")
     mutex = only(found, "plain", "lock_wait")
     assert "its owner is missing" in mutex["summary"] and mutex["culprits"] == []
+    position = only(found, "one_position", "lock_wait")
+    assert "kernel lock in" in position["where"] and culprits(position) == [writer.pid]
     if "slow_spawn" not in found and {fault["name"] for fault in scene.verdict["faults"]} - {
             "lock_wait", "cpu_load", "runqueue", "disk_full"}:
         pytest.skip("other work has a fault that can explain state D")
