@@ -272,11 +272,12 @@ int BPF_PROG(sched_migrate, struct task_struct *task)
 	kernel_word(cpu_variable(area, cpustat_distance) + \
 		    bpf_core_enum_value(enum cpu_usage_stat, name) * sizeof(u64))
 
-static __always_inline u32 architecture_interrupts(const struct cpu_area *area)
+/* Global, so that its stack does not add to that of a charge. */
+__noinline u32 architecture_interrupts(u64 irq_stat)
 {
 	u32 words[IRQ_STAT_WORDS], sum = 0;
 
-	bpf_probe_read_kernel(words, sizeof(words), (void *)cpu_variable(area, irq_stat_distance));
+	bpf_probe_read_kernel(words, sizeof(words), (void *)irq_stat);
 	for (int i = 0; i < IRQ_STAT_WORDS; i++)
 		if (irq_stat_words >> i & 1)
 			sum += words[i];
@@ -302,7 +303,8 @@ __noinline int read_cpu(u32 cpu)
 	reading->online = BPF_CORE_READ(queue, online);
 	reading->busy = BPF_CORE_READ(running, pid) != 0;
 	reading->switches = BPF_CORE_READ(queue, nr_switches);
-	reading->interrupts = BPF_CORE_READ(kstat, irqs_sum) + architecture_interrupts(area);
+	reading->interrupts = BPF_CORE_READ(kstat, irqs_sum) +
+			      architecture_interrupts(cpu_variable(area, irq_stat_distance));
 	reading->interrupt_ns = CPU_TIME(area, CPUTIME_IRQ) + CPU_TIME(area, CPUTIME_SOFTIRQ);
 	reading->steal_ns = CPU_TIME(area, CPUTIME_STEAL);
 	/* A task that has a CPU to itself may not switch for a whole interval. */

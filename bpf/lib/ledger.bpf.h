@@ -88,18 +88,23 @@ __noinline int cgroup_remember(u64 address)
 {
 	struct cgroup *cgroup = (struct cgroup *)address;
 	struct ledger_control *control = array_entry(&ledger_control, 0);
-	struct cgroup_name entry = { .used_at = aging_now() };
+	aging_time now = aging_now();
 
 	for (int depth = 0; control && cgroup && depth < CGROUP_DEPTH; depth++) {
 		/* A cgroup begins with its own css, so the parent css is the parent cgroup. */
 		struct cgroup *parent = (struct cgroup *)BPF_CORE_READ(cgroup, self.parent);
 		u64 key = cgroup_key(cgroup);
+		struct cgroup_name *entry = NULL;
 
-		if (!aging_lookup(&cgroup_names, key, entry.used_at)) {
-			entry.parent = parent ? cgroup_key(parent) : 0;
-			bpf_probe_read_kernel_str(entry.name, sizeof(entry.name),
+		if (!aging_lookup(&cgroup_names, key, now)) {
+			aging_insert(&cgroup_names, key, &control->blank, &control->names_added);
+			entry = bpf_map_lookup_elem(&cgroup_names, &key);
+		}
+		if (entry) {
+			entry->parent = parent ? cgroup_key(parent) : 0;
+			bpf_probe_read_kernel_str(entry->name, sizeof(entry->name),
 						  BPF_CORE_READ(cgroup, kn, name));
-			aging_insert(&cgroup_names, key, &entry, &control->names_added);
+			entry->used_at = now;
 		}
 		cgroup = parent;
 	}
@@ -212,9 +217,13 @@ static __always_inline struct ledger_entry *ledger_entry_for(struct ledger_contr
 	return entry;
 }
 
-/* Charges whether or not the ledger is armed: hot paths ask ledger_armed() first. */
-static __always_inline void ledger_charge(const struct owner *owner, enum account account,
-					  u64 place, u64 amount, u64 context)
+/*
+ * Charges whether or not the ledger is armed: hot paths ask ledger_armed() first. Not inlined,
+ * since older kernels allow a chain of calls only 512 bytes of stack, and workload_head() takes
+ * much.
+ */
+static __noinline void ledger_charge(const struct owner *owner, enum account account, u64 place,
+				     u64 amount, u64 context)
 {
 	struct ledger_control *control = array_entry(&ledger_control, 0);
 	struct ledger_key key = {

@@ -33,6 +33,12 @@ struct ledger_entry {
 	struct workload workload;
 };
 
+struct cgroup_name {
+	aging_time used_at; /* 0 until the rest is filled in */
+	__u64 parent;	    /* 0 at the root */
+	char name[CGROUP_NAME_LENGTH];
+};
+
 struct ledger_control {
 	__u64 armed;	    /* set by the agent while a fault is likely */
 	__u64 names_scarce; /* set by the agent while it has to forget names of cgroups */
@@ -40,11 +46,8 @@ struct ledger_control {
 	__s64 entries; /* tracers add to it, and the agent subtracts */
 	__u64 names_added;
 	__u64 overflow[ACCOUNT_COUNT]; /* since the last drain */
-	struct ledger_entry blank;     /* spares the tracers' stacks */
-};
-
-struct cgroup_name {
-	aging_time used_at;
-	__u64 parent; /* 0 at the root */
-	char name[CGROUP_NAME_LENGTH];
+	union {
+		struct ledger_entry entry;
+		struct cgroup_name name;
+	} blank; /* always zero: new entries are filled in place, to spare the stack */
 };

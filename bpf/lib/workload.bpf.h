@@ -195,7 +195,7 @@ static __always_inline u64 head_check(u64 process, u64 head, u64 now)
 	       BPF_CORE_READ((struct task_struct *)head, start_time);
 }
 
-__noinline u64 head_of_lasting(u64 address, u64 now)
+static __always_inline u64 head_of_lasting(u64 address, u64 now)
 {
 	u64 id = process_id((void *)address), head;
 	struct known_head *known = slot_for(known_heads, id);
@@ -229,17 +229,14 @@ __noinline u64 workload_head(u64 address)
 
 	if (!can_answer((void *)address))
 		return address;
-	for (int level = 0; level < YOUNG_ANCESTORS; level++) {
-		u64 next;
+	for (int level = 0; lasting_from((void *)address) > now; level++) {
+		u64 next = level < YOUNG_ANCESTORS ? started_by(address) : 0;
 
-		if (lasting_from((void *)address) <= now)
-			return head_of_lasting(address, now);
-		next = started_by(address);
 		if (!next)
-			break;
+			return address | STRAY;
 		address = next;
 	}
-	return address | STRAY;
+	return head_of_lasting(address, now);
 }
 
 static __always_inline struct task_struct *head_process(u64 head)
@@ -248,7 +245,7 @@ static __always_inline struct task_struct *head_process(u64 head)
 }
 
 /* Never 0. Strays go by name and cgroup, so that a service which keeps crashing adds up. */
-static __always_inline u64 workload_id(u64 head)
+__noinline u64 workload_id(u64 head)
 {
 	struct task_struct *process = head_process(head);
 	union comm comm;

@@ -81,6 +81,8 @@ bool ledger__cgroup_path(const struct ledger *ledger, uint64_t cgroup, char path
 	bool whole = false;
 
 	while (!bpf_map_lookup_elem(bpf_map__fd(ledger->cgroup_names), &cgroup, &entry)) {
+		if (!entry.used_at)
+			return false;
 		whole = !entry.parent;
 		if (whole || strlen(entry.name) + strlen(".../") > (size_t)(start - buffer))
 			break;
