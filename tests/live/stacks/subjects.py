@@ -87,6 +87,7 @@ class Asker:
         while not (self.latest and condition(self.latest[question])):
             assert time.monotonic() < give_up, self.latest
             self.latest = json.loads(self.process.stdout.readline())
+            assert "kernel refused" not in str(self.latest)
         return self.latest[question]
 
     def stack(self, question, *functions):
