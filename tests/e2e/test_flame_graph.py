@@ -26,7 +26,8 @@ def state(tmp_path):
 
 def test_an_incidents_stacks_are_written_folded_and_left_out_of_lists(stalldx, state):
     path = state / "out.folded"
-    assert stalldx.json("incident", "show", "last", "folded", path, "state", state)["folded"] == FOLDED
+    shown = stalldx.json("incident", "show", "last", "folded", path, "state", state)
+    assert shown["folded"] == FOLDED
     lines = path.read_text().splitlines()
     assert len(lines) == len(FOLDED) and "db;main;scan;copy 200" in lines
     assert "\x1b" not in path.read_text()

@@ -18,6 +18,8 @@ pytestmark = pytest.mark.skipif(
     reason="installs the package: make test-package runs it in a guest")
 
 PATIENCE = 60
+CAP_SYS_PTRACE = 19
+SOCKET = "/run/stalldx/stalldx.sock"
 CAP_DAC_READ_SEARCH, CAP_BPF = 2, 39
 CONFIG, STATE = Path("/etc/stalldx/stalldx.conf"), Path("/var/lib/stalldx")
 EVENTS, HOOK_STATUS = STATE / "hook-events", STATE / "hook-status"
@@ -127,6 +129,20 @@ def test_the_unit_starts_with_every_collector_and_drops_its_rights():
         assert int(fields["CapAmb"], 16) == 0
         assert "0" not in fields["Uid"].split()
     assert not run("journalctl", "--quiet", "--unit", "stalldx", "--priority=warning")
+
+
+def test_under_the_unit_a_confined_process_reads_another_users_stack():
+    run("systemd-run", "--unit=sleeper", "--uid=65534", f"--property=RuntimeMaxSec={PATIENCE}",
+        "/bin/sh", "-c", "yes | sleep 1000")
+    try:
+        writer = wait_for(lambda: subprocess.run(["pgrep", "-x", "yes"], text=True,
+                                                 capture_output=True).stdout.strip())
+        wait_for(lambda: ";write;" in run("/usr/bin/stalldx", "--socket", SOCKET, "diagnose", "pid",
+                                          writer, "folded", "-"), PATIENCE)
+    finally:
+        run("systemctl", "stop", "sleeper")
+    keeper = proc_fields(Path("/proc", run("pgrep", "-x", "stalldx-stacks"), "status"))
+    assert int(keeper["CapPrm"], 16) >> CAP_SYS_PTRACE & 1 and keeper["PPid"] == unit("MainPID")
 
 
 def test_an_injected_fault_is_named_and_the_hook_hears_of_it(incident):

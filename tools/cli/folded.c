@@ -1,9 +1,15 @@
 #include "tools/cli/folded.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "agent/core/stacks/folded.h"
 #include "util/atomic_file.h"
+
+bool cli_prints_folded(const struct cli_args *args)
+{
+	return !strcmp(cli_text(args, "folded") ?: "", "-");
+}
 
 int cli_write_folded(const struct cli_args *args, const json_t *answer)
 {

@@ -10,3 +10,6 @@
 
 /* Those under "folded" in a diagnosis or an incident. Without the keyword it does nothing. */
 int cli_write_folded(const struct cli_args *args, const json_t *answer);
+
+/* Whether they go to standard output, where nothing else then may. */
+bool cli_prints_folded(const struct cli_args *args);

@@ -6,7 +6,10 @@
 
 #include "agent/core/classifier/consensus.h"
 #include "agent/core/diagnosis/time_use.h"
+#include "agent/core/stacks/folded.h"
 #include "util/error.h"
+
+#define FOLDED_BYTES (256 << 10)
 
 struct diagnosis {
 	struct consensus *consensus;
@@ -17,6 +20,7 @@ struct diagnosis {
 	bool met_others; /* a process matched that is not the asker's */
 	bool sees_threads;
 	struct time_use use;
+	json_t *folded;
 };
 
 static int select_threads(struct diagnosis *diagnosis, struct thread_selector selector)
@@ -62,6 +66,7 @@ struct diagnosis *diagnosis__new(const json_t *target, uid_t asker, long samples
 	diagnosis->selection = selection;
 	diagnosis->asker = asker;
 	diagnosis->samples_left = samples;
+	diagnosis->folded = json_object();
 	diagnosis->consensus = consensus__new();
 	if (diagnosis->consensus && !(target && select_target(diagnosis, target)))
 		return diagnosis;
@@ -77,6 +82,7 @@ void diagnosis__free(struct diagnosis *diagnosis)
 		if (diagnosis->selectors >> number & 1)
 			thread_selection__remove(diagnosis->selection, number);
 	consensus__free(diagnosis->consensus);
+	json_decref(diagnosis->folded);
 	free(diagnosis);
 }
 
@@ -112,12 +118,40 @@ static void add_threads(struct diagnosis *diagnosis, const struct sample *sample
 	time_use__end(&diagnosis->use, lookups);
 }
 
+static bool is_target(const struct diagnosis *diagnosis, const struct sample *sample, int pid)
+{
+	const struct thread *thread = sample->threads;
+
+	for (; thread < sample->threads + sample->thread_count; thread++)
+		if (thread->process.pid == pid && thread->selected & diagnosis->selectors)
+			return !diagnosis->asker || is_owned_by(&thread->process, diagnosis->asker);
+	return !diagnosis->selectors && !diagnosis->asker;
+}
+
+/* With no target, the stacks are those of the faults' parties. */
+static void add_stacks(struct diagnosis *diagnosis, const struct record *record)
+{
+	struct arrival arrival;
+	bool belongs = false;
+
+	for (size_t i = 0, pid = 0; arrivals_get(record->stacks, i, &arrival); i++) {
+		if ((size_t)arrival.pid != pid)
+			belongs = is_target(diagnosis, &record->sample, arrival.pid);
+		pid = arrival.pid;
+		if (belongs)
+			folded_add(diagnosis->folded, arrival.line, arrival.milliseconds);
+	}
+	if (record->stacks)
+		folded_bound(diagnosis->folded, FOLDED_BYTES);
+}
+
 bool diagnosis__add(struct diagnosis *diagnosis, const struct record *record, struct stacks *stacks,
 		    struct lookups *lookups)
 {
 	consensus__add(diagnosis->consensus, &record->verdict);
 	if (diagnosis->selectors)
 		add_threads(diagnosis, &record->sample, stacks, lookups);
+	add_stacks(diagnosis, record);
 	diagnosis->sees_threads |= record->sample.usage_count > 0;
 	return !--diagnosis->samples_left;
 }
@@ -145,6 +179,7 @@ json_t *diagnosis__to_json(struct diagnosis *diagnosis)
 	if (!verdict || unmatched)
 		return NULL;
 	answer = verdict__to_json(verdict);
+	json_object_set(answer, "folded", diagnosis->folded);
 	if (diagnosis->selectors)
 		json_object_update_new(answer, time_use__to_json(&diagnosis->use));
 	return answer;

@@ -147,18 +147,13 @@ static bool involves(const struct incident *incident, int pid, int relative)
 /* A sample's stacks may be another incident's, or of a process that someone has asked about. */
 void incident__add_stacks(struct incident *incident, const struct record *record)
 {
-	json_int_t milliseconds;
-	const char *line;
-	int pid, relative;
-	json_t *stack;
-	size_t i;
+	struct arrival arrival;
 
-	json_array_foreach(record->stacks, i, stack) {
-		if (json_unpack(stack, "[iisI]", &pid, &relative, &line, &milliseconds) ||
-		    !involves(incident, pid, relative))
+	for (size_t i = 0; arrivals_get(record->stacks, i, &arrival); i++) {
+		if (!involves(incident, arrival.pid, arrival.relative))
 			continue;
 		incident->folded = incident->folded ?: json_object();
-		folded_add(incident->folded, line, milliseconds);
+		folded_add(incident->folded, arrival.line, arrival.milliseconds);
 	}
 	if (record->stacks && incident->folded)
 		folded_bound(incident->folded, HELD_STACK_BYTES);

@@ -12,6 +12,22 @@ struct entry {
 	json_int_t milliseconds;
 };
 
+void arrivals_add(json_t **arrivals, struct arrival arrival)
+{
+	if (!arrival.line || arrival.milliseconds <= 0)
+		return;
+	*arrivals = *arrivals ?: json_array();
+	json_array_append_new(*arrivals, json_pack("[iisI]", arrival.pid, arrival.relative,
+						   arrival.line, arrival.milliseconds));
+}
+
+bool arrivals_get(const json_t *arrivals, size_t index, struct arrival *arrival)
+{
+	return index < json_array_size(arrivals) &&
+	       !json_unpack(json_array_get(arrivals, index), "[iisI]", &arrival->pid,
+			    &arrival->relative, &arrival->line, &arrival->milliseconds);
+}
+
 void folded_add(json_t *folded, const char *line, json_int_t milliseconds)
 {
 	json_t *sum = json_object_get(folded, line);

@@ -4,9 +4,22 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
 
 #include "util/json.h"
+
+/* One stack, before it is known whose folded stacks it belongs to. */
+struct arrival {
+	int pid;
+	int relative; /* the pid that its family was asked for by, or a waiting thread's parent */
+	const char *line;
+	json_int_t milliseconds;
+};
+
+/* A list of them is a JSON array, so that records can share it. NULL is an empty one. */
+void arrivals_add(json_t **arrivals, struct arrival arrival);
+bool arrivals_get(const json_t *arrivals, size_t index, struct arrival *arrival);
 
 void folded_add(json_t *folded, const char *line, json_int_t milliseconds);
 

@@ -186,23 +186,13 @@ const char *stacks__missing(const struct stacks *stacks, int pid)
 	return NULL;
 }
 
-static void note_arrival(struct stacks *stacks, uint32_t pid, uint32_t relative, const char *line,
-			 json_int_t milliseconds)
-{
-	if (!line || milliseconds <= 0)
-		return;
-	if (!stacks->arrivals)
-		stacks->arrivals = json_array();
-	json_array_append_new(stacks->arrivals,
-			      json_pack("[iisI]", pid, relative, line, milliseconds));
-}
-
 static void count_wait(struct stacks *stacks, struct subject *thread)
 {
 	double now = clock_seconds(CLOCK_MONOTONIC);
 
-	note_arrival(stacks, thread->pid, thread->parent, thread->line,
-		     fmin(now - thread->counted_until, FRESH_SECONDS) * 1e3);
+	arrivals_add(&stacks->arrivals,
+		     (struct arrival){ thread->pid, thread->parent, thread->line,
+				       fmin(now - thread->counted_until, FRESH_SECONDS) * 1e3 });
 	thread->counted_until = now;
 }
 
@@ -294,7 +284,8 @@ static void take(struct stacks *stacks, const struct answer *answer)
 	add_to_profile(process, answer);
 	add_to_profile(find(stacks, answer->family, 0), answer);
 	line = fold_text(answer->text);
-	note_arrival(stacks, answer->pid, answer->family, line, answer->milliseconds);
+	arrivals_add(&stacks->arrivals,
+		     (struct arrival){ answer->pid, answer->family, line, answer->milliseconds });
 	free(line);
 }
 
@@ -371,20 +362,6 @@ void stacks__send(struct stacks *stacks)
 void stacks__reload(struct stacks *stacks)
 {
 	atomic_store(&stacks->reload, true);
-}
-
-void stacks__fold(const struct stacks *stacks, int pid, json_t *folded)
-{
-	const char *line;
-	json_int_t milliseconds;
-	json_t *arrival;
-	int own, family;
-	size_t i;
-
-	json_array_foreach(stacks->arrivals, i, arrival)
-		if (!json_unpack(arrival, "[iisI]", &own, &family, &line, &milliseconds) &&
-		    (!pid || pid == own))
-			folded_add(folded, line, milliseconds);
 }
 
 json_t *stacks__arrivals(const struct stacks *stacks)

@@ -78,16 +78,7 @@ const uint32_t *stacks__lock_words(struct stacks *stacks, int pid, int tid, uint
  */
 const char *stacks__missing(const struct stacks *stacks, int pid);
 
-/*
- * Add the stacks that came in for this sample to `folded` (folded.h): those of one
- * process, running or waiting, or all if `pid` is 0. It asks for nothing.
- */
-void stacks__fold(const struct stacks *stacks, int pid, json_t *folded);
-
-/*
- * The same stacks, or NULL: an array of [pid, relative, folded line, milliseconds], which is never
- * changed. The relative is the pid that its family was asked for by, or a waiting thread's parent.
- */
+/* The stacks that came in for this sample, for arrivals_get(); or NULL. They never change. */
 json_t *stacks__arrivals(const struct stacks *stacks);
 
 /* An array of its names; an empty one for NULL. */

@@ -197,10 +197,12 @@ int incident_show(const struct cli_args *args)
 	source = cli_open_source(args);
 	incident = source ? cli_incident(source, args->operands[0]) : NULL;
 	err = incident ? complete(incident, source) ?: cli_write_folded(args, incident) : -EIO;
-	if (!err && cli_options.json)
-		err = cli_print_json(json_incref(incident));
-	else if (!err)
-		print_incident(incident);
+	if (!err && !cli_prints_folded(args)) {
+		if (cli_options.json)
+			err = cli_print_json(json_incref(incident));
+		else
+			print_incident(incident);
+	}
 	json_decref(incident);
 	cli_close_source(source);
 	return err;

@@ -58,6 +58,7 @@ static int check(const struct cli_args *args)
 
 	if (!diagnosis)
 		return -EIO;
+	json_object_del(diagnosis, "folded");
 	status = status_of(diagnosis);
 	err = cli_options.json ? cli_print_json(json_incref(diagnosis))
 			       : print_status_line(status, diagnosis);

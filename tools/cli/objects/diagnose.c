@@ -1,5 +1,6 @@
 #include <errno.h>
 
+#include "tools/cli/folded.h"
 #include "tools/cli/live.h"
 #include "tools/cli/render.h"
 #include "tools/cli/target.h"
@@ -7,9 +8,13 @@
 static int diagnose(const struct cli_args *args)
 {
 	json_t *diagnosis = live_diagnose(args);
+	int err = diagnosis ? cli_write_folded(args, diagnosis) : -EIO;
 
-	if (!diagnosis)
-		return -EIO;
+	if (err || cli_prints_folded(args)) {
+		json_decref(diagnosis);
+		return err;
+	}
+	json_object_del(diagnosis, "folded");
 	if (cli_options.json)
 		return cli_print_json(diagnosis);
 	if (json_object_get(diagnosis, "time"))
@@ -20,9 +25,13 @@ static int diagnose(const struct cli_args *args)
 }
 
 static const struct cli_keyword keywords[] = {
-	TARGET_KEYWORDS,  DIAGNOSIS_DURATION_KEYWORD,
-	INTERVAL_KEYWORD, MODEL_KEYWORD,
-	STACKS_KEYWORD,	  { 0 },
+	TARGET_KEYWORDS,
+	DIAGNOSIS_DURATION_KEYWORD,
+	INTERVAL_KEYWORD,
+	MODEL_KEYWORD,
+	STACKS_KEYWORD,
+	FOLDED_KEYWORD,
+	{ 0 },
 };
 
 static const struct cli_verb verbs[] = {
