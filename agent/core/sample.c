@@ -158,6 +158,7 @@ const char *place_kind_name(enum place_kind kind)
 		[PLACE_CPU] = "cpu",	   [PLACE_DEVICE] = "device",
 		[PLACE_MOUNT] = "mount",   [PLACE_INTERFACE] = "interface",
 		[PLACE_CGROUP] = "cgroup", [PLACE_LOCK] = "lock",
+		[PLACE_LISTENER] = "port", [PLACE_PEER] = "peer",
 	};
 
 	return names[kind];

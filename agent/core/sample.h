@@ -26,7 +26,9 @@ enum place_kind {
 	PLACE_INTERFACE,
 	PLACE_CGROUP,
 	PLACE_LOCK,
-	PLACE_LAST = PLACE_LOCK
+	PLACE_LISTENER, /* a TCP port or a Unix socket, by a name that outlasts the agent */
+	PLACE_PEER,	/* ADDR:PORT, as its clients on this host see it */
+	PLACE_LAST = PLACE_PEER
 };
 
 struct place {
@@ -125,7 +127,7 @@ void sample__add_usage(struct sample *sample, const struct cgroup_usage *usage);
 /* The value that was noted for a place, or NaN. */
 float sample__reading(const struct sample *sample, int place, enum feature feature);
 
-/* "cpu", "device", "mount", "interface", "cgroup" or "lock". */
+/* "cpu", "device", "mount" and so on. */
 const char *place_kind_name(enum place_kind kind);
 
 const char *account_name(enum account account);
