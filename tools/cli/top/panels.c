@@ -70,7 +70,7 @@ static int panel_columns(void)
 	return COLS / PANEL_WIDTH > 2 ? COLS / PANEL_WIDTH : 2;
 }
 
-int panels_in_one_line(void)
+int panels_left_over(void)
 {
 	struct panel panels[RESOURCE_COUNT];
 	int left = (int)resources_panels(panels) - PANEL_TIERS * panel_columns();
@@ -100,7 +100,7 @@ static void draw_in_one_line(struct pen pen, const struct player *player, const 
 void draw_panels(const struct player *player, int top, int gauges, bool airy)
 {
 	struct panel panels[RESOURCE_COUNT];
-	int count = resources_panels(panels), whole = count - panels_in_one_line();
+	int count = resources_panels(panels), whole = count - panels_left_over();
 	int columns = (whole + PANEL_TIERS - 1) / PANEL_TIERS, height = airy + 1 + gauges;
 	int width = (COLS - 2 - (columns - 1) * GUTTER) / columns;
 
@@ -116,7 +116,10 @@ void draw_panels(const struct player *player, int top, int gauges, bool airy)
 				draw_gauge(pen, player, &panel->gauges[gauge]);
 		}
 	}
-	for (int i = whole; i < count; i++)
-		draw_in_one_line(pen_at(top + PANEL_TIERS * height + i - whole, 1), player,
-				 &panels[i]);
+	for (int i = count - 1; i >= whole; i--) {
+		if (i > whole && panel_style(&panels[i], &player->shown.verdict) == STYLE_PLAIN)
+			continue;
+		draw_in_one_line(pen_at(top + PANEL_TIERS * height, 1), player, &panels[i]);
+		break;
+	}
 }

@@ -11,8 +11,8 @@
 
 #define NARROWEST 40
 #define SHORTEST 12
-/* At 80x24 the verdict has 8 rows, the panels 8 and the timelines 6, less one for each panel
- * that takes a line. More room is shared out. */
+/* At 80x24 the verdict has 8 rows, the panels 8 and the timelines 6, less one if panels
+ * are left over. More room is shared out. */
 #define VERDICT_ROWS 8
 #define VERDICT_ROWS_MAX 12
 #define TIMELINE_ROWS 6
@@ -146,7 +146,7 @@ static void draw_overview(const struct screen *screen, const struct player *play
 	int verdict = at_most(VERDICT_ROWS + (spare > 0 ? spare / 4 : 0), VERDICT_ROWS_MAX);
 	int gauges = at_most(GAUGE_ROWS + (spare > 0 ? spare / 6 : (spare - 1) / 2), PANEL_ROWS);
 	bool airy = spare >= AIRY_FROM;
-	int panels = gauges > 0 ? PANEL_TIERS * (gauges + 1 + airy) + panels_in_one_line() : 0,
+	int panels = gauges > 0 ? PANEL_TIERS * (gauges + 1 + airy) + !!panels_left_over() : 0,
 	    timelines;
 
 	verdict = at_most(verdict, rows - TIMELINE_ROWS + 2);

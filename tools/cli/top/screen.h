@@ -32,9 +32,9 @@ void draw_timelines(const struct player *player, int top, int rows);
 
 /* Two rows of panels, each of a heading and `gauges` rows; an `airy` one has a blank row above. */
 
-/* Panels stand in this many tiers. Those that find no room there get a line each, below. */
+/* Panels stand in this many tiers. One of the rest, with a fault if any has, gets a line below. */
 #define PANEL_TIERS 2
-int panels_in_one_line(void);
+int panels_left_over(void);
 void draw_panels(const struct player *player, int top, int gauges, bool airy);
 
 /* The rows that draw_timelines() needs to leave nothing out. */
