@@ -185,9 +185,12 @@ static bool try_suspect(struct suspect *suspect, float probability, const struct
 {
 	struct finding *finding = &verdict->findings[verdict->finding_count];
 	bool held_before = suspect->debounce.holds;
+	bool holds = fault_info(suspect->fault)->is_event
+			     ? debounce__happened(&suspect->debounce, probability)
+			     : debounce__holds(&suspect->debounce, probability,
+					       sample->features[FEATURE_sample_length]);
 
-	if (!debounce__holds(&suspect->debounce, probability,
-			     sample->features[FEATURE_sample_length]))
+	if (!holds)
 		return false;
 	if (verdict->finding_count == FINDINGS_MAX)
 		return true;

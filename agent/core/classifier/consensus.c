@@ -10,7 +10,7 @@
 #define BALLOTS_MAX (2 * FINDINGS_MAX)
 
 struct ballot {
-	size_t held;
+	size_t held, last_sample;
 	double probability_sum;
 	struct finding latest;
 };
@@ -54,6 +54,7 @@ static void vote(struct consensus *consensus, const struct finding *finding)
 		return;
 	consensus->ballot_count += ballot == end;
 	ballot->held++;
+	ballot->last_sample = consensus->samples;
 	ballot->probability_sum += finding->probability;
 	ballot->latest = *finding;
 }
@@ -82,6 +83,14 @@ void consensus__add(struct consensus *consensus, const struct verdict *verdict)
 	memcpy(example->attributed, verdict->attributed, sizeof(example->attributed));
 }
 
+/* A forecast rests on the samples before it, so it need only stand at the end. */
+static bool is_carried(const struct consensus *consensus, const struct ballot *ballot)
+{
+	return 2 * ballot->held > consensus->samples ||
+	       fault_info(ballot->latest.fault)->is_event ||
+	       (ballot->last_sample == consensus->samples && !isnan(ballot->latest.seconds_left));
+}
+
 const struct verdict *consensus__verdict(struct consensus *consensus)
 {
 	struct verdict *verdict = &consensus->verdict;
@@ -104,7 +113,7 @@ const struct verdict *consensus__verdict(struct consensus *consensus)
 		const struct ballot *ballot = &consensus->ballots[i];
 		struct finding *finding = &verdict->findings[verdict->finding_count];
 
-		if (2 * ballot->held <= consensus->samples)
+		if (!is_carried(consensus, ballot))
 			continue;
 		*finding = ballot->latest;
 		finding->probability = ballot->probability_sum / ballot->held;

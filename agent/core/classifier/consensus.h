@@ -1,4 +1,5 @@
-/* One verdict for a stretch of samples: the faults that held in most of them. */
+/* One verdict for a stretch of samples: the faults that held in most of them, the events of any,
+ * and the forecasts of the last. */
 #pragma once
 
 #include "agent/core/findings/verdict.h"

@@ -40,6 +40,13 @@ bool debounce__holds(struct debounce *debounce, float probability, float sample_
 	return debounce->holds;
 }
 
+bool debounce__happened(struct debounce *debounce, float probability)
+{
+	*debounce =
+		(struct debounce){ .started = true, .holds = probability >= HOLDING_PROBABILITY };
+	return debounce->holds;
+}
+
 enum severity debounce__severity(struct debounce *debounce, enum severity latest)
 {
 	if (latest >= debounce->severity || ++debounce->milder_samples == SAMPLES_TO_SOFTEN) {

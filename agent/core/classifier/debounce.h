@@ -19,5 +19,8 @@ struct debounce {
 /* Take one sample's probability (NaN if not assessed), and say whether the fault now holds. */
 bool debounce__holds(struct debounce *debounce, float probability, float sample_seconds);
 
+/* The same for an event, which holds in the samples that have it and in no others. */
+bool debounce__happened(struct debounce *debounce, float probability);
+
 /* A severity rises at once, and falls only when three samples in a row say so. */
 enum severity debounce__severity(struct debounce *debounce, enum severity latest);

@@ -46,6 +46,12 @@ struct fault_info {
 	 * features cannot tell. Its evidence is those of its inputs that are above 0, in order.
 	 */
 	float (*rule)(const float *features);
+	/*
+	 * The rule tells of something that happened within the sample, however briefly. The fault
+	 * holds in that very sample, a diagnosis that has one such sample names it, and its repeats
+	 * are one incident, which has the words of the latest.
+	 */
+	bool is_event;
 	/* The one that counts most towards the fault and has a place says where it is. */
 	struct fault_input inputs[FAULT_INPUTS_MAX];
 	/* Threads that the sample marks with the fault give its parties in place of these. */

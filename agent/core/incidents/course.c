@@ -110,21 +110,25 @@ bool course__add(struct course *course, const struct finding *finding, const str
 {
 	double seconds = sample_length(sample);
 	bool new_leader = follow_leader(course, finding, seconds);
+	bool is_event = fault_info(finding->fault)->is_event;
+	bool begins = !course->samples || course->last_sample + 1 != number;
 
 	if (!course->samples)
 		course->start = sample->time;
 	if (!course->samples || telling(finding) > telling(&course->worst) ||
-	    (new_leader && finding->severity == course->worst.severity))
+	    ((new_leader || is_event) && finding->severity == course->worst.severity))
 		course->worst = *finding;
 	if (finding->caused_by >= 0)
 		course->worst.caused_by = finding->caused_by;
-	course->episodes += !course->samples++ || course->last_sample + 1 != number;
+	course->episodes += begins;
+	course->samples++;
 	course->last_sample = number;
 	course->end = sample->time;
 	course->seconds += seconds;
 	roster__add(&course->culprits, finding->culprits, finding->culprit_count, seconds);
 	roster__add(&course->victims, finding->victims, finding->victim_count, seconds);
-	return new_leader;
+	/* Each round of a loop has a new pid, so an event is news when its count has doubled. */
+	return is_event ? begins && !(course->episodes & (course->episodes - 1)) : new_leader;
 }
 
 json_t *course__to_json(const struct course *course, bool open)

@@ -26,7 +26,7 @@ struct course {
 	struct party leaders[PARTIES_MAX];
 };
 
-/* `number` counts the samples. True if the first culprit is one that has not been so before. */
+/* `number` counts the samples. True for news, such as a first culprit that was never so before. */
 bool course__add(struct course *course, const struct finding *finding, const struct sample *sample,
 		 uint64_t number);
 

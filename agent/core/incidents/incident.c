@@ -80,14 +80,14 @@ void incident__add_finding(struct incident *incident, const struct finding *find
 {
 	struct course *course =
 		incident__course(incident, finding->name) ?: begin_course(incident, leads);
-	bool new_leader;
+	bool is_news;
 
 	if (!course || course->last_sample == number)
 		return;
 	incident->has_news |= belongs && !course->belongs;
 	course->belongs |= belongs;
-	new_leader = course__add(course, finding, sample, number);
-	incident->has_news |= new_leader && course == incident->courses;
+	is_news = course__add(course, finding, sample, number);
+	incident->has_news |= is_news && course == incident->courses;
 	note_sample(incident, finding->severity, course->belongs, sample, number);
 }
 

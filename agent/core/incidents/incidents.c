@@ -9,6 +9,9 @@
 /* An incident waits this long for its fault to come back, or twice the longest lull so far. */
 #define QUIET_SECONDS 10
 #define LONGEST_LULL_SECONDS 60
+/* Events come further apart: a supervisor waits minutes before it restarts what was killed. */
+#define EVENT_QUIET_SECONDS 60
+#define LONGEST_EVENT_LULL_SECONDS 600
 /* We cannot say that a fault lasted through a longer gap. */
 #define LONGEST_GAP_SECONDS 60
 
@@ -154,9 +157,10 @@ static uint64_t hash_of(const struct finding *cause)
 		     (const Bytef *)where, strlen(where));
 }
 
-static void expect_lull(struct incident *incident, double seconds)
+static void expect_lull(struct incident *incident, const struct finding *finding, double seconds)
 {
-	if (seconds <= LONGEST_LULL_SECONDS)
+	if (seconds <= (fault_info(finding->fault)->is_event ? LONGEST_EVENT_LULL_SECONDS
+							     : LONGEST_LULL_SECONDS))
 		incident->patience = fmax(incident->patience, 2 * seconds);
 }
 
@@ -186,7 +190,7 @@ static void add_root(struct incidents *incidents, const struct record *record, s
 		incident__drop_course(incident, course);
 		incident = NULL;
 	} else if (course && course->belongs && incident->last_sample + 1 < incidents->samples) {
-		expect_lull(incident, incidents->time - incident->last);
+		expect_lull(incident, finding, incidents->time - incident->last);
 	}
 	incident = incident ?: find_fading(incidents, finding);
 	if (!incident) {
@@ -202,10 +206,12 @@ static void add_root(struct incidents *incidents, const struct record *record, s
 		return;
 	incident__add_finding(incident, finding, belongs, leads, &record->sample,
 			      incidents->samples);
-	incident->patience = fmax(incident->patience, QUIET_SECONDS);
+	incident->patience =
+		fmax(incident->patience,
+		     fault_info(finding->fault)->is_event ? EVENT_QUIET_SECONDS : QUIET_SECONDS);
 	for (size_t i = 0; leads && i < ENDED_MAX; i++)
 		if (incidents->ended[i].cause == hash_of(finding))
-			expect_lull(incident, incidents->time - incidents->ended[i].time);
+			expect_lull(incident, finding, incidents->time - incidents->ended[i].time);
 }
 
 /* Returns the incident of the first finding that makes work stall, or NULL. */
