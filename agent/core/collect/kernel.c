@@ -6,10 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/capability.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "util/error.h"
 
+#define HOST_PID_NAMESPACE 0xEFFFFFFCU
 #define KERNEL_SYMBOLS_PATH "/proc/kallsyms"
 #define RUN_QUEUES "runqueues"
 
@@ -221,4 +223,14 @@ bool kernel_is_locked_down(void)
 	locked = fgets(modes, sizeof(modes), file) && strstr(modes, "[confidentiality]");
 	fclose(file);
 	return locked;
+}
+
+int kernel_check_pid_namespace(void)
+{
+	struct stat status;
+
+	if (stat("/proc/self/ns/pid", &status) || status.st_ino == HOST_PID_NAMESPACE)
+		return 0;
+	return error_set(ENOTSUP, "it cannot see the host's threads from this pid namespace: run "
+				  "the container with the host's (--pid=host, hostPID)");
 }

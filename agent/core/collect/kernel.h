@@ -33,5 +33,8 @@ int kernel__check_scheduler(const struct kernel *kernel);
 /* Whether this process may load tracing programs. The error says how to get the rights. */
 int kernel_check_rights(void);
 
+/* An iterator shows only the tasks of its reader's pid namespace, which must be the host's. */
+int kernel_check_pid_namespace(void);
+
 /* Whether lockdown forbids BPF to read kernel memory. False if securityfs is not mounted. */
 bool kernel_is_locked_down(void);

@@ -1,12 +1,12 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/core/collect/ahead.h"
+#include "agent/core/collect/budget.h"
 #include "agent/core/collect/collector.h"
 #include "agent/core/collect/kernel.h"
-#include "agent/resources/threads/ahead.h"
 #include "agent/resources/threads/calls.h"
 #include "agent/resources/threads/futexes.h"
 #include "agent/resources/threads/listing.h"
@@ -28,14 +28,8 @@
 /* Shorter waits are not worth a look at every open file. */
 #define SEARCH_FROM_SECONDS 0.1F
 
-/* The look at the threads starts so long before a sample, unless samples are more frequent. */
-#define SHORTEST_LEAD_SECONDS 0.002
-#define LONGEST_LEAD_SECONDS 0.05
-#define AHEAD_FROM_SECONDS 0.5
-
 #define KERNEL_STACK_BYTES 16384
 #define CGROUP_NAME_ROOM 1024
-#define HOST_PID_NAMESPACE 0xEFFFFFFCU
 
 struct threads {
 	struct threads_bpf *bpf;
@@ -54,44 +48,23 @@ struct threads {
 	double looked_at, look_seconds;
 	bool look_is_new;
 
-	double credit; /* CPU seconds that may still be spent */
-	double cpu_time, read_at;
+	struct budget budget;
+	double read_at;
 	bool any_watched;
 	char blind_spot[160];
 };
-
-/* Charge the budget with the CPU time since the last call, and say whether any is left. */
-static bool spend(struct threads *threads)
-{
-	double before = threads->cpu_time;
-
-	threads->cpu_time = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
-	threads->credit -= threads->cpu_time - before;
-	return threads->credit > 0;
-}
-
-/* Neither savings nor debts reach further than a second, or a sample if that is longer. */
-static void earn(struct threads *threads, double share, double elapsed)
-{
-	double most = share * fmax(elapsed, 1);
-
-	threads->credit = fmin(fmax(threads->credit, -most) + share * elapsed, most);
-	if (!threads->samples)
-		threads->credit = FIRST_SWEEP_SECONDS;
-	threads->cpu_time = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
-}
 
 static int sweep_within_budget(struct threads *threads, double now)
 {
 	int more;
 
 	threads->sweep.seen = 0;
-	if (threads->credit <= 0 && now < threads->read_at + LONGEST_REST_SECONDS)
+	if (threads->budget.credit <= 0 && now < threads->read_at + LONGEST_REST_SECONDS)
 		return 1;
 	threads->read_at = now;
 	do
 		more = sweep__read_batch(&threads->sweep);
-	while (more > 0 && spend(threads));
+	while (more > 0 && budget__spend(&threads->budget));
 	return more;
 }
 
@@ -128,7 +101,7 @@ static void find_openers(struct threads *threads, uint32_t selectors, double now
 {
 	if (!ask_for_openers(threads, selectors, now))
 		return;
-	while (openers__read_batch(&threads->openers, now) && spend(threads))
+	while (openers__read_batch(&threads->openers, now) && budget__spend(&threads->budget))
 		;
 	ask_for_openers(threads, selectors, now);
 }
@@ -194,12 +167,15 @@ static void look(void *context)
 	double now = clock_seconds(CLOCK_MONOTONIC);
 
 	threads->selectors = atomic_load(&threads->selection->ready);
-	earn(threads, threads->selectors ? BUDGET_WHEN_ASKED : BUDGET, now - threads->looked_at);
+	budget__earn(&threads->budget, threads->selectors ? BUDGET_WHEN_ASKED : BUDGET,
+		     now - threads->looked_at);
+	if (!threads->samples)
+		threads->budget.credit = FIRST_SWEEP_SECONDS;
 	sweep__prepare(&threads->sweep, threads->selection);
 	threads->outcome = sweep_within_budget(threads, now);
 	age_waits(threads, threads->selectors);
 	find_openers(threads, threads->selectors, now);
-	spend(threads);
+	budget__spend(&threads->budget);
 	threads->looked_at = now;
 	threads->look_seconds = clock_seconds(CLOCK_MONOTONIC) - now;
 	threads->look_is_new = true;
@@ -236,31 +212,17 @@ static int drain_threads(struct collector *collector, struct sample *sample)
 	if (outcome >= 0)
 		judge(threads, collector->stacks, sample, now);
 	/* With many threads stuck, this takes time too. */
-	threads->credit -= clock_seconds(CLOCK_MONOTONIC) - now;
-	if (threads->samples++ && sample->elapsed >= AHEAD_FROM_SECONDS)
-		ahead__schedule(&threads->ahead,
-				due + sample->elapsed -
-					fmin(SHORTEST_LEAD_SECONDS + 2 * threads->look_seconds,
-					     LONGEST_LEAD_SECONDS));
+	threads->budget.credit -= clock_seconds(CLOCK_MONOTONIC) - now;
+	if (threads->samples++)
+		ahead__schedule(&threads->ahead, due, sample->elapsed, threads->look_seconds);
 	pthread_mutex_unlock(&threads->ahead.lock);
 	return outcome < 0 ? outcome : 0;
-}
-
-/* An iterator shows only the threads of its reader's pid namespace. */
-static int check_pid_namespace(void)
-{
-	struct stat status;
-
-	if (stat("/proc/self/ns/pid", &status) || status.st_ino == HOST_PID_NAMESPACE)
-		return 0;
-	return error_set(ENOTSUP, "it cannot see the host's threads from this pid namespace: run "
-				  "the container with the host's (--pid=host, hostPID)");
 }
 
 static int open_threads(struct collector *collector)
 {
 	struct threads *threads = collector->state;
-	int err = kernel__check_scheduler(collector->kernel) ?: check_pid_namespace();
+	int err = kernel__check_scheduler(collector->kernel) ?: kernel_check_pid_namespace();
 	struct threads_bpf *bpf;
 
 	if (err)
@@ -278,7 +240,8 @@ static int open_threads(struct collector *collector)
 		return err;
 	threads->ahead = (struct ahead){ .lock = PTHREAD_MUTEX_INITIALIZER,
 					 .work = look,
-					 .context = threads };
+					 .context = threads,
+					 .name = "threads" };
 	threads->selection = &collector->host->selection;
 	threads->tasks.ledger = collector->ledger;
 	openers__open(&threads->openers, bpf, &threads->tasks);

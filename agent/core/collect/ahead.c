@@ -1,4 +1,4 @@
-#include "agent/resources/threads/ahead.h"
+#include "agent/core/collect/ahead.h"
 
 #include <math.h>
 #include <stdint.h>
@@ -6,6 +6,9 @@
 #include <unistd.h>
 
 #include "util/thread.h"
+
+#define SHORTEST_LEAD_SECONDS 0.002
+#define AHEAD_FROM_SECONDS 0.5
 
 static void *serve(void *context)
 {
@@ -30,18 +33,26 @@ static bool start(struct ahead *ahead)
 	ahead->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	if (ahead->timer < 0)
 		return false;
-	ahead->started = !thread_start(&ahead->thread, "threads", serve, ahead);
+	ahead->started = !thread_start(&ahead->thread, ahead->name, serve, ahead);
 	if (!ahead->started)
 		close(ahead->timer);
 	return ahead->started;
 }
 
-void ahead__schedule(struct ahead *ahead, double time)
+static void schedule(struct ahead *ahead, double time)
 {
 	struct itimerspec once = { .it_value = { time, fmod(time, 1) * 1e9 } };
 
 	if (ahead->started || start(ahead))
 		timerfd_settime(ahead->timer, TFD_TIMER_ABSTIME, &once, NULL);
+}
+
+void ahead__schedule(struct ahead *ahead, double due, double interval, double takes)
+{
+	if (interval >= AHEAD_FROM_SECONDS)
+		schedule(ahead,
+			 due + interval -
+				 fmin(SHORTEST_LEAD_SECONDS + 2 * takes, LONGEST_LEAD_SECONDS));
 }
 
 void ahead__stop(struct ahead *ahead)
@@ -51,7 +62,7 @@ void ahead__stop(struct ahead *ahead)
 	pthread_mutex_lock(&ahead->lock);
 	ahead->stopping = true;
 	pthread_mutex_unlock(&ahead->lock);
-	ahead__schedule(ahead, 1); /* long past */
+	schedule(ahead, 1); /* long past */
 	pthread_join(ahead->thread, NULL);
 	close(ahead->timer);
 }
