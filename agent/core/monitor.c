@@ -60,7 +60,7 @@ static int start(struct monitor *monitor, const struct monitor_options *options)
 	monitor->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	if (err)
 		return err;
-	/* First, so that the process that it forks inherits little memory. */
+	/* First, so that the process that it forks inherits little memory and no thread's lock. */
 	monitor->stacks = stacks__open(&options->stacks, options->debug);
 	if (!monitor->stacks)
 		return -errno;

@@ -137,9 +137,7 @@ static int make_loop(struct agent *agent)
 			return error_no_memory();
 	}
 	agent->watchdog = event_new(agent->events, -1, EV_PERSIST, ping_watchdog, agent);
-	agent->hook.worker = worker__new(agent->events, "hook", 0);
-	agent->reloader = worker__new(agent->events, "reload", 0);
-	if (!agent->watchdog || !agent->hook.worker || !agent->reloader)
+	if (!agent->watchdog)
 		return error_no_memory();
 	if (period > 0)
 		event_add(agent->watchdog, &(struct timeval){ period, fmod(period, 1) * 1e6 });
@@ -165,6 +163,19 @@ static int attach(struct agent *agent)
 		if (object && agent->needs.bpf_fd < 0)
 			agent->needs.bpf_fd = bpf_map__fd(bpf_object__next_map(object, NULL));
 	}
+	return 0;
+}
+
+static int start_threads(struct agent *agent)
+{
+	int err = log_start();
+
+	if (err)
+		return err;
+	agent->hook.worker = worker__new(agent->events, "hook", 0);
+	agent->reloader = worker__new(agent->events, "reload", 0);
+	if (!agent->hook.worker || !agent->reloader)
+		return error_no_memory();
 	agent->latest_at = clock_seconds(CLOCK_MONOTONIC);
 	agent->sampling = sampling__start(agent->events, agent->monitor, agent__observe, agent);
 	return agent->sampling ? 0 : -EIO;
@@ -187,8 +198,8 @@ static int start(struct agent *agent)
 	err = err ?: lock_state(agent);
 	err = err ?: make_loop(agent);
 	err = err ?: agent__listen(agent, agent->settings.listen);
-	err = err ?: log_start();
 	err = err ?: attach(agent);
+	err = err ?: start_threads(agent);
 	err = err ?: listen_locally(agent);
 	err = err ?: give_up_privileges(agent);
 	if (err)
