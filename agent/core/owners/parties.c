@@ -10,6 +10,8 @@
 #define EARLIER_WEIGHT 0.4F
 /* The most that waiting adds to a workload's weight, in multiples of its use. */
 #define WAIT_PER_USE 2
+/* One thread asks for one CPU at most; the rest is for the noise of a sample's edges. */
+#define CROWDING_CPUS 1.25
 #define NAMES_SUMMED 32
 
 /* The charges of one account at one place, or with NO_PLACE at all of them. */
@@ -208,6 +210,12 @@ static struct workload_sum take_heaviest(const struct workload_sums *sums)
 	return taken;
 }
 
+/* Beside one that asks for far more, a lone thread takes only its fair share. */
+static bool crowds(const struct sample *sample, double weight, double heaviest)
+{
+	return 2 * weight >= heaviest || weight > CROWDING_CPUS * sample->elapsed * 1e9;
+}
+
 size_t parties_rank(const struct sample *sample, enum account account, int place,
 		    struct party parties[PARTIES_MAX])
 {
@@ -224,7 +232,9 @@ size_t parties_rank(const struct sample *sample, enum account account, int place
 		struct workload_sum sum = take_heaviest(&sums);
 		float share = weight_of(&sum) / total;
 
-		if (share < SMALLEST_SHARE)
+		if (!sum.largest || share < SMALLEST_SHARE ||
+		    (count && account_queue(account) != ACCOUNT_NONE &&
+		     !crowds(sample, weight_of(&sum), parties[0].share * total)))
 			break;
 		parties[count] = unknown_party;
 		parties[count].share = share;

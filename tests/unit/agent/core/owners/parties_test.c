@@ -67,7 +67,7 @@ Test(parties, a_workload_adds_up_over_names_places_and_cgroups)
 
 Test(parties, neither_a_name_nor_a_reused_pid_makes_a_workload)
 {
-	charge(10, "python3", "python3", ACCOUNT_cpu_use, 50);
+	charge(10, "python3", "python3", ACCOUNT_cpu_use, 35);
 	charge(20, "python3", "python3", ACCOUNT_cpu_use, 30);
 	charge(20, "python3", "python3", ACCOUNT_cpu_use, 20)->key.workload |= 1ULL << 32;
 	cr_assert_eq(rank(ACCOUNT_cpu_use), 3);
@@ -82,14 +82,23 @@ Test(parties, strays_of_one_name_have_no_pid)
 	cr_assert(parties[0].pid == 0 && parties[0].processes == 2);
 }
 
-Test(parties, who_asks_for_more_than_a_fair_share_comes_before_the_biggest)
+Test(parties, who_asks_for_more_than_a_fair_share_is_blamed_and_not_the_biggest)
 {
 	charge(10, "service", "service", ACCOUNT_cpu_use, 1000);
 	charge(20, "script", "sed", ACCOUNT_cpu_use, 900);
-	charge(20, "script", "grep", ACCOUNT_cpu_wait, 1100);
-	cr_assert_eq(rank(ACCOUNT_cpu_use), 2);
+	charge(20, "script", "grep", ACCOUNT_cpu_wait, 2100);
+	cr_assert_eq(rank(ACCOUNT_cpu_use), 1);
 	cr_assert_str_eq(parties[0].comm, "script");
-	cr_assert_float_eq(parties[0].share, 2.0 / 3, 1e-6);
+	cr_assert_float_eq(parties[0].share, 2.7 / 3.7, 1e-6);
+}
+
+Test(parties, a_smaller_crowd_is_blamed_beside_a_larger_one)
+{
+	charge(10, "build", "cc1", ACCOUNT_cpu_use, 12e9);
+	charge(20, "encoder", "encoder", ACCOUNT_cpu_use, 3e9);
+	charge(30, "service", "service", ACCOUNT_cpu_use, 1e9);
+	cr_assert_eq(rank(ACCOUNT_cpu_use), 2);
+	cr_assert_str_eq(parties[1].comm, "encoder");
 }
 
 Test(parties, the_starved_are_not_blamed_for_their_waiting)
@@ -98,7 +107,7 @@ Test(parties, the_starved_are_not_blamed_for_their_waiting)
 	charge(20, "service", "service", ACCOUNT_cpu_use, 100);
 	charge(20, "service", "service", ACCOUNT_cpu_wait, 30000);
 	charge(30, "stuck", "stuck", ACCOUNT_cpu_wait, 30000);
-	cr_assert_eq(rank(ACCOUNT_cpu_use), 2);
+	cr_assert_eq(rank(ACCOUNT_cpu_use), 1);
 	cr_assert_str_eq(parties[0].comm, "realtime");
 }
 
