@@ -428,7 +428,8 @@ int BPF_PROG(report_exit, struct task_struct *task)
 	struct thread_report thread = { 0 };
 
 	report_counters(&thread, task);
-	thread.cgroup = deepest_cgroup(bpf_get_current_task());
+	thread.cgroup = deepest_cgroup(
+		(u64)BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), cgroups));
 	bpf_ringbuf_output(&exits, &thread, sizeof(thread), NO_WAKEUP);
 	return 0;
 }

@@ -8,22 +8,38 @@
 #define HIERARCHIES_MAX 20
 #define LEVELS_MAX 16
 
-static __always_inline struct cgroup *deeper(struct cgroup *one, struct cgroup *other)
+static __always_inline u64 list_of_links(u64 css_set)
 {
-	return BPF_CORE_READ(other, level) > BPF_CORE_READ(one, level) ? other : one;
+	return css_set + OFFSET(css_set___wait, cgrp_links);
 }
 
-/* With cgroup v1, a workload may have a group of its own under only one controller. */
-__noinline u64 deepest_cgroup(u64 address)
+static __always_inline u64 cgroup_of_link(u64 link)
 {
-	struct task_struct *task = (void *)address;
-	struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+	return kernel_word(link - OFFSET(cgrp_cset_link___wait, cgrp_link) +
+			   OFFSET(cgrp_cset_link___wait, cgrp));
+}
 
-	cgroup = deeper(cgroup, task_cgroup(task, CONTROLLER(cpu)));
-	cgroup = deeper(cgroup, task_cgroup(task, CONTROLLER(memory)));
-	cgroup = deeper(cgroup, task_cgroup(task, CONTROLLER(io)));
-	cgroup_remember((u64)cgroup);
-	return cgroup_key(cgroup);
+/*
+ * With cgroup v1, a workload may have a group of its own in only one hierarchy, such as systemd's.
+ * Of two that are as deep, the newer was more likely made for it.
+ */
+__noinline u64 deepest_cgroup(u64 css_set)
+{
+	u64 head = list_of_links(css_set), link = kernel_word(head), deepest = 0, highest = 0;
+
+	for (int i = 0; i < HIERARCHIES_MAX && link && link != head; i++) {
+		struct cgroup *cgroup = (void *)cgroup_of_link(link);
+		u64 rank = (u64)BPF_CORE_READ(cgroup, level) << 56 |
+			   BPF_CORE_READ(cgroup, self.serial_nr);
+
+		if (rank >= highest) {
+			highest = rank;
+			deepest = (u64)cgroup;
+		}
+		link = kernel_word(link);
+	}
+	cgroup_remember(deepest);
+	return cgroup_key((void *)deepest);
 }
 
 __noinline u64 add_name_to_hash(u64 hash, u64 cgroup)
@@ -58,15 +74,13 @@ __noinline int is_at_or_below(u64 address, int level, u64 wanted)
 __noinline int set_is_selected(u64 css_set, u32 number)
 {
 	struct selector *selector = &control.selectors[number % SELECTORS_MAX];
-	u64 head = css_set + OFFSET(css_set___wait, cgrp_links), link = kernel_word(head);
+	u64 head = list_of_links(css_set), link = kernel_word(head);
 
 	if (!(control.selectors_in_use >> number & 1) || selector->cgroup_level < 0)
 		return false;
 	for (int i = 0; i < HIERARCHIES_MAX && link && link != head; i++) {
-		u64 cgroup = kernel_word(link - OFFSET(cgrp_cset_link___wait, cgrp_link) +
-					 OFFSET(cgrp_cset_link___wait, cgrp));
-
-		if (is_at_or_below(cgroup, selector->cgroup_level, selector->cgroup_hash))
+		if (is_at_or_below(cgroup_of_link(link), selector->cgroup_level,
+				   selector->cgroup_hash))
 			return true;
 		link = kernel_word(link);
 	}
@@ -91,7 +105,7 @@ static __always_inline struct cached_set *waiters_set(void)
 
 	if (cached->css_set != css_set) {
 		cached->css_set = css_set;
-		cached->cgroup = deepest_cgroup(waiter.task);
+		cached->cgroup = deepest_cgroup(css_set);
 		cached->selected = control.selectors_in_use ? selectors_of_set(css_set) : 0;
 	}
 	return cached;
