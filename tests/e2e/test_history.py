@@ -42,6 +42,20 @@ def test_a_store_of_format_1_opens(stalldx, state):
     assert [path.name for path in state.iterdir()] == ["history.db"]
 
 
+def test_a_store_of_format_2_opens(stalldx, tmp_path):
+    store = shutil.copy(FIXTURE.with_name("v2.db"), tmp_path)
+    samples = stalldx.json("history", "show", "data", store)
+    assert [sample["features"]["cpu_switches"] for sample in samples] == list(range(700))
+    incident = stalldx.json("incident", "show", 1, "data", store)
+    assert (incident["start"] - START, incident["end"] - START) == (70, 86)
+    for fault in samples[70]["faults"][0], incident["findings"][0]:
+        assert (fault["seconds_left"], fault["stack"]) == (8, ["spin", "main"])
+        assert [fault["culprits"][0][key] for key in NEW_IN_PARTY] == [
+            HOSTILE, "build", -5, {"pid": 1, "comm": "init"}, ["sed", HOSTILE]]
+    stalldx.run("report", "file", tmp_path / "report.html", "data", store)
+    assert "check the affinity" in (tmp_path / "report.html").read_text()
+
+
 def test_incidents_are_listed_and_shown_with_the_minute_before(stalldx, state):
     listed = stalldx.json("incident", "list", "state", state)
     assert [(one["id"], one["start"] - START, one["end"] - START, one["faults"], one["severity"])
