@@ -107,18 +107,29 @@ static json_t *diagnose_alone(struct live_run *run, const json_t *target)
 	return answer;
 }
 
-/* One that is named, or that has the rights which we lack. It samples by its own settings. */
-static bool should_ask_agent(const struct cli_args *args)
+/* It knows what is usual on this host, but samples only by its own settings. */
+static bool may_ask_agent(const struct cli_args *args)
 {
-	return !cli_text(args, "interval") && !cli_text(args, "model") &&
-	       !cli_text(args, "stacks") && (cli_options.socket || kernel_check_rights());
+	return !cli_text(args, "interval") && !cli_text(args, "model") && !cli_text(args, "stacks");
+}
+
+/* Sets `*alone` if the agent gave no answer, and sampling without it may give one. */
+static json_t *ask_agent(const struct live_run *run, json_t *target, bool *alone)
+{
+	json_t *request = target ? json_copy(target) : json_object(), *answer;
+	bool has_rights = !kernel_check_rights();
+
+	json_object_set_new(request, "duration", json_real(run->samples * run->monitor.interval));
+	answer = client_request(cli_options.socket, ROUTE_DIAGNOSE, request);
+	*alone = !answer && errno != EINVAL && (has_rights || errno == ECONNREFUSED);
+	return answer;
 }
 
 json_t *live_diagnose(const struct cli_args *args)
 {
 	json_t *target, *answer = NULL;
 	struct live_run run;
-	bool alone;
+	bool alone = true;
 
 	if (cli_target(args, &target) ||
 	    live_run__parse(&run, args, DIAGNOSIS_SECONDS,
@@ -126,13 +137,8 @@ json_t *live_diagnose(const struct cli_args *args)
 		json_decref(target);
 		return NULL;
 	}
-	alone = !target || !should_ask_agent(args);
-	if (!alone) {
-		json_object_set_new(target, "duration",
-				    json_real(run.samples * run.monitor.interval));
-		answer = client_request(cli_options.socket, ROUTE_DIAGNOSE, json_incref(target));
-		alone = !answer && errno == ECONNREFUSED;
-	}
+	if (may_ask_agent(args))
+		answer = ask_agent(&run, target, &alone);
 	if (alone)
 		answer = diagnose_alone(&run, target);
 	json_decref(target);

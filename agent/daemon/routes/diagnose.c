@@ -1,4 +1,4 @@
-/* `diagnose` with a target. The request waits while the sampler gathers its samples. */
+/* `diagnose`. The request waits while the sampler gathers its samples. */
 #include <event2/bufferevent.h>
 #include <event2/http.h>
 #include <sys/socket.h>
@@ -6,44 +6,65 @@
 #include "agent/daemon/http/server.h"
 #include "agent/daemon/state.h"
 
-/* To find the threads, to ask for their stacks, and to get them. */
-#define FEWEST_SAMPLES 3
+/* To find a target's threads, to ask for their stacks, and to get them. */
+#define FEWEST_TARGET_SAMPLES 3
 #define LONGEST_SECONDS 25
 /* What a client allows beyond the duration, less a margin. */
 #define OVERRUN_SECONDS 8
 
+static bool has_target(const json_t *parameters)
+{
+	return json_object_size(parameters) > !!json_object_get(parameters, "duration");
+}
+
+/* How many samples answer the request, or an error if the asker had better sample alone. */
+static long count_samples(const json_t *parameters, double interval)
+{
+	double duration = json_number_value(json_object_get(parameters, "duration"));
+	bool targeted = has_target(parameters);
+	double samples = fmax(round(duration / interval), targeted ? FEWEST_TARGET_SAMPLES : 1);
+
+	if (duration > LONGEST_SECONDS)
+		return error_set(ERANGE, "the agent diagnoses for at most %d s", LONGEST_SECONDS);
+	if (samples * interval > duration + OVERRUN_SECONDS)
+		return error_set(
+			ERANGE,
+			"the agent samples too rarely for this; diagnose with sudo instead");
+	return samples;
+}
+
 static struct diagnosis *start(struct agent *agent, struct evhttp_request *request,
-			       const json_t *parameters)
+			       const json_t *parameters, long samples)
 {
 	int fd = bufferevent_getfd(
 		evhttp_connection_get_bufferevent(evhttp_request_get_connection(request)));
-	double duration = json_number_value(json_object_get(parameters, "duration"));
-	double samples = fmax(round(duration / agent->settings.interval), FEWEST_SAMPLES);
 	struct ucred peer;
 
-	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }))
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) })) {
 		error_from_errno("cannot tell who asks");
-	else if (duration > LONGEST_SECONDS)
-		error_set(ERANGE, "the agent diagnoses for at most %d s", LONGEST_SECONDS);
-	else if (samples * agent->settings.interval > duration + OVERRUN_SECONDS)
-		error_set(ERANGE,
-			  "the agent samples too rarely for this; diagnose with sudo instead");
-	else
-		return monitor__diagnose(agent->monitor, parameters, peer.uid, samples);
-	return NULL;
+		return NULL;
+	}
+	return monitor__diagnose(agent->monitor, has_target(parameters) ? parameters : NULL,
+				 peer.uid, samples);
 }
 
 void agent__diagnose(struct agent *agent, struct evhttp_request *request, const json_t *parameters)
 {
+	long samples = count_samples(parameters, agent->settings.interval);
 	int slot = 0;
 
 	while (slot < DIAGNOSES_MAX && agent->diagnoses[slot].request)
 		slot++;
 	if (slot == DIAGNOSES_MAX)
-		error_set(EBUSY, "too many diagnoses are under way: try again");
-	else if ((agent->diagnoses[slot].diagnosis = start(agent, request, parameters)))
+		samples = error_set(EBUSY, "too many diagnoses are under way: try again");
+	if (samples < 0) {
+		reply_error(request, HTTP_SERVUNAVAIL);
+		return;
+	}
+	agent->diagnoses[slot].diagnosis = start(agent, request, parameters, samples);
+	if (agent->diagnoses[slot].diagnosis)
 		agent->diagnoses[slot].request = request;
-	if (slot == DIAGNOSES_MAX || !agent->diagnoses[slot].request)
+	else
 		reply_json(request, NULL);
 	sampling__defer(agent->sampling, 1);
 }

@@ -90,11 +90,12 @@ static int receive(int fd, struct bytes *body)
 	return parser.http_errno == HPE_INVALID_EOF_STATE ? -ECONNRESET : -EPROTO;
 }
 
-static int explain_refusal(const struct bytes *body, const char *socket)
+static int explain_refusal(int status, const struct bytes *body, const char *socket)
 {
 	json_t *failure = json_loadb((const char *)body->data, body->size, 0, NULL);
 	const char *message = json_string_value(json_object_get(failure, "error"));
-	int err = message ? error_set(EIO, "%s", message) : explain(EPROTO, socket);
+	int code = status == HTTP_STATUS_BAD_REQUEST ? EINVAL : EIO;
+	int err = message ? error_set(code, "%s", message) : explain(EPROTO, socket);
 
 	json_decref(failure);
 	return err;
@@ -115,7 +116,7 @@ int client_fetch(const char *socket, const char *route, json_t *parameters, stru
 		close(fd);
 	if (status < 0)
 		return explain(-status, socket);
-	return status == HTTP_STATUS_OK ? 0 : explain_refusal(body, socket);
+	return status == HTTP_STATUS_OK ? 0 : explain_refusal(status, body, socket);
 }
 
 json_t *client_request(const char *socket, const char *route, json_t *parameters)

@@ -9,7 +9,8 @@
 /*
  * Ask a route; `socket` is NULL for the default. `parameters`, an object or NULL, is released.
  * Its "duration", if it has one, is for how many seconds the agent is expected to work on it.
- * On failure errno is ECONNREFUSED if no agent runs, and the message then says what to do.
+ * On failure errno is ECONNREFUSED if no agent runs, and the message then says what to do. It is
+ * EINVAL if the agent found fault with the request itself.
  */
 json_t *client_request(const char *socket, const char *route, json_t *parameters);
 

@@ -48,7 +48,7 @@ class Agent:
     """`models` are those of the fixture of that name; without them, the stock model judges."""
 
     def __init__(self, stalldx, directory, models):
-        self._stalldx, self._models = stalldx, models
+        self._stalldx, self._models, self.path = stalldx, models, stalldx.path
         self.directory = directory
         self.config, self.socket = directory / "stalldx.conf", directory / "socket"
         self.state, self._log = directory / "state", directory / "log"
@@ -100,11 +100,17 @@ class Agent:
 
     def open_incident(self):
         assert self.reload(agent={"model": self._models["alarm"]}) is None
-        return wait_for(lambda: self.status()["incident"])
+        return wait_for(self._alarm)
 
     def close_incident(self):
         assert self.reload(agent={"model": self._models["calm"]}) is None
-        wait_for(lambda: self.status()["incident"] is None)
+        wait_for(lambda: not self._alarm())
+
+    def _alarm(self):
+        """The id of the open incident that the model raised. Rules may open others."""
+        open_ids = self.status()["incidents"]
+        return open_ids and next((each["id"] for each in self.json("incident", "list")
+                                  if each["id"] in open_ids and "runqueue" in each["faults"]), None)
 
     def status(self):
         return json.loads(request(self.socket, "/status")[1])

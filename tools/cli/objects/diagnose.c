@@ -45,11 +45,10 @@ const struct cli_object diagnose_object = {
 	.description =
 		"Reports the faults that hold in most of the samples, causes first, with the\n"
 		"evidence, the culprits and a next step. It exits 0 whenever it could diagnose.\n"
-		"It needs root, or CAP_BPF and CAP_PERFMON, and no running agent.\n\n"
-		"With a target it first says where the time of that work goes, who holds it up, "
-		"and\n"
-		"in which functions. Without those rights, or with --socket, it asks the agent, "
-		"which\n"
-		"answers root and the target's owner.",
+		"With a target it first says where the time of that work goes, who holds it up,\n"
+		"and in which functions.\n\n"
+		"It asks the agent if one runs, since that knows what is usual on this host. With\n"
+		"no agent, or with 'interval', 'model' or 'stacks', it samples by itself, which\n"
+		"needs root, or CAP_BPF and CAP_PERFMON.",
 	.verbs = verbs,
 };

@@ -49,6 +49,7 @@ static int list(const struct cli_args *args)
 {
 	struct summary *summary = summarise(args);
 	json_t *services = json_array(), *service;
+	int width = strlen("service");
 	size_t i;
 
 	for (i = 0; summary && i < summary->services.count; i++) {
@@ -56,16 +57,17 @@ static int list(const struct cli_args *args)
 
 		json_array_append_new(services,
 				      named(total->name, &total->usage, summary->services.seconds));
+		width = fmax(width, strlen(PRINTABLE(total->name)));
 	}
 	summary__free(summary);
 	if (summary && cli_options.json)
 		return cli_print_json(services);
 	if (summary)
-		printf("%-32s " USAGE_FORMAT "\n", "service", USAGE_HEADINGS);
+		printf("%-*s " USAGE_FORMAT "\n", width, "service", USAGE_HEADINGS);
 	json_array_foreach(services, i, service) {
 		struct usage_words words = usage_words(service);
 
-		printf("%-32s " USAGE_FORMAT "\n", PRINTABLE(json_text_at(service, "name")),
+		printf("%-*s " USAGE_FORMAT "\n", width, PRINTABLE(json_text_at(service, "name")),
 		       USAGE_COLUMNS(words));
 	}
 	json_decref(services);
