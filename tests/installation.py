@@ -25,8 +25,13 @@ def make(*words):
 
 
 def unit_settings():
-    lines = (PACKAGING / "systemd" / "stalldx.service.in").read_text().splitlines()
-    return dict(line.split("=", 1) for line in lines if "=" in line and line[0] != "#")
+    """A key that is given again adds to its list."""
+    settings = {}
+    for line in (PACKAGING / "systemd" / "stalldx.service.in").read_text().splitlines():
+        if "=" in line and line[0] != "#":
+            key, value = line.split("=", 1)
+            settings[key] = f"{settings.get(key, '')} {value}".strip()
+    return settings
 
 
 def unpack_deb(folder):

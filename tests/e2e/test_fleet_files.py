@@ -23,11 +23,13 @@ def pod(manifest):
     return manifest["DaemonSet"]["spec"]["template"]["spec"]
 
 
-def test_the_pod_gets_nothing_of_the_nodes_files_but_its_own_state(pod):
+def test_the_pod_gets_nothing_of_the_nodes_files_but_its_state_and_the_containers_names(pod):
     """Even a read-only volume leaves the mounts below it writable, and its sockets usable."""
     (container,) = pod["containers"]
     assert [each["hostPath"]["path"] for each in pod["volumes"] if "hostPath" in each] == [
-        "/var/lib/stalldx"]
+        "/var/lib/stalldx", "/var/log/containers"]
+    assert [each["mountPath"] for each in container["volumeMounts"]
+            if not each.get("readOnly")] == ["/var/lib/stalldx", "/run/stalldx"]
     assert ({each["name"] for each in container["volumeMounts"]}
             == {each["name"] for each in pod["volumes"]})
     assert not any("mountPropagation" in each for each in container["volumeMounts"])
@@ -46,6 +48,7 @@ def test_the_priority_class_is_one_that_any_namespace_may_use(manifest, pod):
 def test_the_daemonset_agrees_with_the_unit_and_the_command_line(stalldx, pod):
     (container,) = pod["containers"]
     granted = {f"CAP_{name}" for name in container["securityContext"]["capabilities"]["add"]}
-    assert granted >= set(unit_settings()["AmbientCapabilities"].split())
+    # The pod is root, and sees no private file of the node.
+    assert granted >= set(unit_settings()["AmbientCapabilities"].split()) - {"CAP_DAC_READ_SEARCH"}
     usage = stalldx.run(*container["args"][:2], "help").stderr
     assert all(f"[{keyword} " in usage for keyword in container["args"][2::2])

@@ -65,7 +65,8 @@ def test_every_setting_in_the_example_config_is_valid(stalldx, prefix, tmp_path)
 def test_systemd_accepts_the_unit_and_rates_it_as_confined(prefix):
     unit = prefix / "lib/systemd/system/stalldx.service"
     assert "stalldx" not in output("systemd-analyze", "verify", "--man=no", unit)
-    output("systemd-analyze", "security", "--offline=yes", "--threshold=30", unit)
+    # Of this, 0.5 is for the rights to read stacks and the names of containers.
+    output("systemd-analyze", "security", "--offline=yes", "--threshold=32", unit)
 
 
 def test_the_unit_leaves_the_kernels_symbols_in_sight():

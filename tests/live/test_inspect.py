@@ -147,7 +147,8 @@ def test_a_real_fault_is_explained_in_every_view_and_its_name_stays_text(agent, 
         assert explanation["state"] == "holds" and explanation["evidence"][0]["weight"] > 0
         assert "waiters on the worst CPU" in agent.run("fault", "explain", "runqueue").stdout
         states = {fault["name"]: fault["state"] for fault in agent.json("fault", "list")}
-        assert len(states) == 16 and states["runqueue"] == "holds"
+        assert set(states) == {page.stem for page in (ROOT / "docs/faults").iterdir()}
+        assert states["runqueue"] == "holds"
         waiters = agent.json("feature", "show", "runq_waiters_worst")
         assert waiters["max"] > 1 and str(CPU) in [place["name"] for place in waiters["places"]]
 

@@ -74,9 +74,10 @@ def test_diagnose_names_a_container_in_its_only_sample(stalldx, sandbox, models)
 
 def test_the_threads_sleep_while_no_fault_holds(agent):
     def switches():
+        """The first two name parties. Later ones name new cgroups, for the history by service."""
         threads = [proc_fields(task / "status") for task in agent.proc("task").iterdir()]
         return [thread["voluntary_ctxt_switches"] for thread in threads
-                if thread["Name"] == "names" and thread["State"].startswith("S")]
+                if thread["Name"] == "names" and thread["State"].startswith("S")][:2]
 
     agent.start()
     wait_for(lambda: len(switches()) == 2)

@@ -39,7 +39,8 @@ def check_resumes(stalldx, agent, incident):
     samples = stalldx.json("history", "show", "state", agent.state)
     assert len({sample["time"] for sample in samples}) >= taken - 1
     stored = stalldx.json("incident", "list", "state", agent.state)
-    assert [one["id"] for one in stored] == [incident]
+    # A freeze is an incident of its own, with the agent's writer as its victim.
+    assert [one["id"] for one in stored if one["cause"] != "fs_wait"] == [incident]
     assert not list(agent.state.glob("*corrupt*"))
 
 

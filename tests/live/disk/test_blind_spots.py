@@ -58,8 +58,9 @@ def with_zfs():
 def test_cold_reads_through_fuse_are_cache_misses(watch, stage, fuse):
     Load(stage, "reader", "read", file=fill_file(fuse / "data", 16 * MIB), cold=1, random=1,
          copies=4).wait_for(100)
-    samples = watch.until(lambda seen: "cache_read" in faults(seen[-1]))
-    assert faults(samples[-1])["cache_read"]["culprits"][0]["comm"] == "reader"
+    # For its first second a program counts as whoever started it.
+    assert watch.until(lambda seen: ["reader"] == [
+        party["comm"] for party in faults(seen[-1]).get("cache_read", {}).get("culprits", [])[:1]])
 
 
 def test_writes_and_warm_reads_through_fuse_are_no_cache_misses(watch, stage, fuse):

@@ -18,7 +18,7 @@ BRIEFLY = "duration", "1750ms", "interval", "350ms"
 SECONDS_TO_COUNT_AS_STUCK = 1.5
 
 
-class Scene:
+class Waits:
     def __init__(self, stalldx, sandbox):
         self.stalldx, self.sandbox = stalldx, sandbox
         self.cgroup = Cgroup(sandbox, "waits", "cpu")
@@ -50,9 +50,9 @@ class Scene:
 
 
 @pytest.fixture
-def scene(stalldx):
+def waits(stalldx):
     with Sandbox() as sandbox:
-        yield available(Scene, stalldx, sandbox)
+        yield available(Waits, stalldx, sandbox)
 
 
 def only(found, victim, name):
@@ -64,12 +64,12 @@ def culprits(fault):
     return [party["pid"] for party in fault["culprits"]]
 
 
-def test_the_holder_of_each_kind_of_mutex_is_named_and_pools_are_not(scene):
-    holders = {way: scene.start(way) for way in ("inherit", "robust", "writer")}
-    scene.start("plain", wrapper=("unshare", "--pid", "--fork", "--kill-child"))
-    scene.start("accepting_pool")
-    scene.start("counting_pool")
-    found = scene.diagnose()
+def test_the_holder_of_each_kind_of_mutex_is_named_and_pools_are_not(waits):
+    holders = {way: waits.start(way) for way in ("inherit", "robust", "writer")}
+    waits.start("plain", wrapper=("unshare", "--pid", "--fork", "--kill-child"))
+    waits.start("accepting_pool")
+    waits.start("counting_pool")
+    found = waits.diagnose()
     for way in *holders, "plain":
         fault = only(found, way, "lock_wait")
         assert [party["comm"] for party in fault["culprits"]] == [way]
@@ -78,20 +78,20 @@ def test_the_holder_of_each_kind_of_mutex_is_named_and_pools_are_not(scene):
         assert ("rwlock" if way == "writer" else "mutex") in fault["where"]
     assert all(culprits(found[way][0]) == [holders[way].pid] for way in holders)
     assert not {"accepting_pool", "counting_pool"} & set(found)
-    assert scene.verdict["stall"]["probability"] > 0.5
+    assert waits.verdict["stall"]["probability"] > 0.5
 
 
-def test_a_deadlock_and_locks_of_files_and_of_the_kernel(scene):
-    deadlocked = scene.start("deadlock")
-    scene.start("reader")
-    lock, log = scene.sandbox.scratch / "the.lock", scene.sandbox.scratch / "the.log"
-    job, logger = scene.start("file_holder", lock), scene.start("inode_holder", log)
-    scene.start("file_waiters", lock)
-    scene.start("inode_waiters", log)
-    leader = scene.sandbox.scratch / "leader.lock"
+def test_a_deadlock_and_locks_of_files_and_of_the_kernel(waits):
+    deadlocked = waits.start("deadlock")
+    waits.start("reader")
+    lock, log = waits.sandbox.scratch / "the.lock", waits.sandbox.scratch / "the.log"
+    job, logger = waits.start("file_holder", lock), waits.start("inode_holder", log)
+    waits.start("file_waiters", lock)
+    waits.start("inode_waiters", log)
+    leader = waits.sandbox.scratch / "leader.lock"
     for _ in "leader", "standby":
-        scene.spawn("node", "flock", leader, "sleep", "infinity")
-    found = scene.diagnose()
+        waits.spawn("node", "flock", leader, "sleep", "infinity")
+    found = waits.diagnose()
 
     cycle = only(found, "deadlock", "lock_wait")
     assert "deadlock:" in cycle["summary"] and cycle["severity"] == "high"
@@ -104,17 +104,17 @@ def test_a_deadlock_and_locks_of_files_and_of_the_kernel(scene):
     assert "node" not in found
 
 
-def test_without_lock_words_the_owner_is_missing_and_state_d_is_unknown(scene):
-    scene.start("plain")
-    parent = scene.start("slow_spawn")
-    writer = scene.start("one_position", scene.sandbox.scratch / "file")
+def test_without_lock_words_the_owner_is_missing_and_state_d_is_unknown(waits):
+    waits.start("plain")
+    parent = waits.start("slow_spawn")
+    writer = waits.start("one_position", waits.sandbox.scratch / "file")
     time.sleep(0.5)
-    found = scene.diagnose(stacks="off")
+    found = waits.diagnose(stacks="off")
     mutex = only(found, "plain", "lock_wait")
     assert "its owner is missing" in mutex["summary"] and mutex["culprits"] == []
     position = only(found, "one_position", "lock_wait")
     assert "kernel lock in" in position["where"] and culprits(position) == [writer.pid]
-    if "slow_spawn" not in found and {fault["name"] for fault in scene.verdict["faults"]} - {
+    if "slow_spawn" not in found and {fault["name"] for fault in waits.verdict["faults"]} - {
             "lock_wait", "cpu_load", "runqueue", "disk_full"}:
         pytest.skip("other work has a fault that can explain state D")
     stuck = only(found, "slow_spawn", "unknown")
@@ -122,17 +122,17 @@ def test_without_lock_words_the_owner_is_missing_and_state_d_is_unknown(scene):
     assert any("clone" in function or "fork" in function for function in stuck["stack"])
 
 
-def test_calls_by_path_find_a_frozen_mount_and_a_stopped_daemon(scene):
-    frozen = available(lambda: LoopDevice(scene.sandbox, 16 * MIB, in_memory=True).mount_ext4())
-    fuse = available(FuseMount, scene.sandbox, "daemon", "bindfs", "-f")
-    freeze(scene.sandbox, frozen)
+def test_calls_by_path_find_a_frozen_mount_and_a_stopped_daemon(waits):
+    frozen = available(lambda: LoopDevice(waits.sandbox, 16 * MIB, in_memory=True).mount_ext4())
+    fuse = available(FuseMount, waits.sandbox, "daemon", "bindfs", "-f")
+    freeze(waits.sandbox, frozen)
     os.kill(fuse.daemon.pid, signal.SIGSTOP)
-    scene.spawn("maker", "mkdir", frozen / "directory")
-    scene.spawn("opener", "touch", frozen / "file")
-    scene.spawn("asker", "stat", "--file-system", fuse.path)
+    waits.spawn("maker", "mkdir", frozen / "directory")
+    waits.spawn("opener", "touch", frozen / "file")
+    waits.spawn("asker", "stat", "--file-system", fuse.path)
     for _ in range(2):
-        scene.spawn("looker", "stat", fuse.path / "file")
-    found = scene.diagnose()
+        waits.spawn("looker", "stat", fuse.path / "file")
+    found = waits.diagnose()
     for victim in "maker", "opener":
         fault = only(found, victim, "fs_wait")
         assert fault["where"] == f"mount {frozen}" and "frozen" in fault["summary"]
