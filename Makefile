@@ -20,10 +20,10 @@ RESOURCES := cpu memory disk filesystem network threads services
 # libpsx must come before libcap, whose way of changing every thread it replaces.
 MODULES := libpsx libcap libbpf libdw zlib jansson sqlite3 libevent_core libevent_extra inih ncursesw
 # These have no pkg-config file.
-LIBS := -lm -pthread -lcsv -lhttp_parser -liberty
+LIBS := -lm -ldl -pthread -lcsv -lhttp_parser -liberty
 BUILD_PACKAGES := gcc libc6-dev pkg-config clang llvm libbpf-dev libelf-dev zlib1g-dev \
 	libjansson-dev libcap-dev libsqlite3-dev libevent-dev libinih-dev libcsv-dev libncurses-dev \
-	libhttp-parser-dev libdw-dev libiberty-dev libbz2-dev liblzma-dev
+	libhttp-parser-dev libdw-dev libiberty-dev libbz2-dev liblzma-dev libssl-dev
 
 # A target that installs packages builds in a second make, which then sees what came.
 install_packages = $(Q)tools/setup/install-packages.sh
@@ -48,7 +48,7 @@ WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 HOST_FLAGS = -std=c11 -D_GNU_SOURCE -DSTALLDX_VERSION='"$(VERSION)"' -ffp-contract=off \
 	$(WARNINGS) -I. -isystem $(BUILD) $(MODULE_FLAGS)
 MODULE_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES) 2>/dev/null))
-LINK_LIBS = $(shell pkg-config $(if $(STATIC),--static) --libs $(MODULES)) $(LIBS)
+LINK_LIBS = $(STATIC_TLS) $(shell pkg-config $(if $(STATIC),--static) --libs $(MODULES)) $(LIBS)
 BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Wno-unused-parameter -I. -I$(BUILD)
 
 .DELETE_ON_ERROR:

@@ -8,7 +8,7 @@ bench: lab $(BUILD)/tools/bench/cost/net/empty.bpf.o
 	$(Q)STALLDX=$(abspath $(BUILD)/stalldx) $(PYTHON) -u -m tools.bench.cost $(if $(QUICK),--quick) $(PARTS)
 	$(if $(PARTS),,$(Q)$(MAKE) --no-print-directory -j1 bench-scoring bench-tan)
 
-# sudo make bench-slo   the cost of following a log (docs/slo.md)
+# sudo make bench-slo   the cost of following a log (docs/slo-learning.md)
 .PHONY: bench-slo
 bench-slo: $(BUILD)/stalldx
 	$(Q)STALLDX=$(abspath $<) $(PYTHON) -m tools.lab.service.follow $(OPTIONS)

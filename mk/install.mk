@@ -3,7 +3,7 @@
 PREFIX ?= /usr/local
 PACKAGING := tools/packaging
 MANUAL := $(BUILD)/manual
-STATIC_OBJECTS := $(call objects,$(PACKAGING)/static_names.c)
+STATIC_OBJECTS := $(call objects,$(wildcard $(PACKAGING)/static_*.c))
 
 # Linking depends on this linker script, which holds only a comment, so that a change of STATIC
 # links again.
@@ -13,6 +13,9 @@ $(BUILD)/link-mode.ld: FORCE
 	@echo '/* STATIC=$(STATIC) */' | cmp -s - $@ || echo '/* STATIC=$(STATIC) */' > $@
 
 $(BUILD)/stalldx $(BUILD)/stalldx-static: private LDFLAGS += $(if $(STATIC),-static)
+$(BUILD)/stalldx $(BUILD)/stalldx-static: private STATIC_TLS = \
+	$(if $(STATIC),-T $(PACKAGING)/static_tls.ld -levent_openssl \
+		$(shell pkg-config --static --libs libssl))
 $(BUILD)/stalldx-static: private STATIC := 1
 $(BUILD)/stalldx-static: $(STATIC_OBJECTS) $(CLI_OBJECTS) $(LIBRARY_OBJECTS)
 	$(link)

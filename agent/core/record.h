@@ -9,7 +9,7 @@
 #define INTERVAL_SHORTEST 0.01
 #define INTERVAL_LONGEST 3600.0
 #define EXTRA_NAME_MAX 96
-#define EXTRAS_MAX 128
+#define EXTRAS_MAX 160
 
 /* A number that is no feature, such as a service's response time. */
 struct extra {

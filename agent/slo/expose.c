@@ -15,14 +15,25 @@ static double response_time(const struct tracker *tracker)
 
 static double threshold(const struct tracker *tracker)
 {
-	return tracker->objective.threshold_ms / 1000;
+	return tracker->objective.limits.threshold_ms / 1000;
+}
+
+static double error_rate(const struct tracker *tracker)
+{
+	return tracker->latest.error_rate;
+}
+
+static const struct member *in_use(const struct tracker *tracker)
+{
+	return ensemble__in_use(&tracker->trainer->learner.ensemble);
 }
 
 static double unexplained(const struct tracker *tracker)
 {
 	const struct assessment *assessment = &tracker->latest.assessment;
 
-	if (!tracker->trainer->learner.ensemble.count)
+	if (!tracker->trainer->learner.ensemble.count &&
+	    assessment->explanation == EXPLANATION_NONE)
 		return NAN;
 	return assessment->explanation == EXPLANATION_ELSEWHERE;
 }
@@ -34,7 +45,7 @@ static double models(const struct tracker *tracker)
 
 static double accuracy(const struct tracker *tracker)
 {
-	return models(tracker) ? member__accuracy(tracker->trainer->learner.ensemble.members) : NAN;
+	return in_use(tracker) ? member__accuracy(in_use(tracker)) : NAN;
 }
 
 static double forecast(const struct tracker *tracker)
@@ -67,6 +78,8 @@ static const struct {
 	{ "stalldx_slo_response_time_seconds", "gauge",
 	  "The objective's statistic over the last interval", response_time },
 	{ "stalldx_slo_threshold_seconds", "gauge", "The objective's threshold", threshold },
+	{ "stalldx_slo_error_ratio", "gauge",
+	  "The share of the last interval's requests that failed", error_rate },
 	{ "stalldx_slo_unexplained", "gauge",
 	  "Whether the last interval was a violation that no host metric explains", unexplained },
 	{ "stalldx_slo_models", "gauge", "Models that are kept for the objective", models },

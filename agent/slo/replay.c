@@ -97,8 +97,8 @@ static void take_interval(struct replay *replay, size_t row, const struct moment
 		training__run(training);
 		slo_learner__learn(learner, training);
 	}
-	if (!replay->first.id && learner->ensemble.count)
-		replay->first = learner->ensemble.members[0];
+	if (!replay->first.id && ensemble__in_use(&learner->ensemble))
+		replay->first = *ensemble__in_use(&learner->ensemble);
 }
 
 static json_t *report(const struct replay *replay)

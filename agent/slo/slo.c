@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "agent/runtime/log.h"
-#include "agent/slo/tracker.h"
+#include "agent/slo/automatic.h"
 #include "util/array.h"
 #include "util/error.h"
 
@@ -17,10 +17,31 @@ struct slo {
 	struct trainers trainers;
 	size_t count;
 	struct tracker *trackers[OBJECTIVES_MAX];
+	struct automatic *automatic;
 };
+
+static int read_automatic(struct objectives *objectives, const struct config_section *section)
+{
+	const char *value = config_section__value(section, "automatic");
+	char *end;
+
+	if (config_section__check_keys(section, (const char *const[]){ "automatic", NULL }))
+		return -EINVAL;
+	objectives->limits_automatic = strcasecmp(value, "on") != 0;
+	objectives->automatic = strtoul(value, &end, 10);
+	if (!objectives->limits_automatic || !strcasecmp(value, "off") ||
+	    (end != value && !*end && objectives->automatic <= AUTOMATIC_MAX))
+		return 0;
+	error_set(EINVAL, "'%s' is not on, off or a number up to %d", value, AUTOMATIC_MAX);
+	return config_section__blame(section, "automatic");
+}
 
 int objectives__add(struct objectives *objectives, const struct config_section *section)
 {
+	if (!*section->name && config_section__value(section, "automatic"))
+		return read_automatic(objectives, section);
+	if (!*section->name && !section->entry_count)
+		return 0;
 	for (size_t i = 0; i < objectives->count; i++) {
 		if (!strcasecmp(objectives->of[i].name, section->name)) {
 			error_set(EEXIST, "another objective is called '%s'", section->name);
@@ -91,6 +112,10 @@ void slo__configure(struct slo *slo, const struct objectives *objectives, double
 		tracker__close(slo->trackers[--slo->count]);
 	memcpy(slo->trackers, trackers, sizeof(trackers));
 	slo->count = count;
+	automatic__configure(slo->automatic,
+			     objectives->limits_automatic ? objectives->automatic
+							  : AUTOMATIC_DEFAULT,
+			     sample_interval);
 }
 
 struct slo *slo__open(struct event_base *events, const char *directory)
@@ -107,21 +132,31 @@ struct slo *slo__open(struct event_base *events, const char *directory)
 		.learner = worker__new(events, "slo-learner", LEARNER_NICE),
 		.writer = worker__new(events, "slo-writer", 0),
 	};
-	if (slo->trainers.learner && slo->trainers.writer)
+	slo->automatic = automatic__open(&slo->trainers);
+	if (slo->trainers.learner && slo->trainers.writer && slo->automatic)
 		return slo;
-	slo__close(slo);
+	worker__free(slo->trainers.writer);
+	worker__free(slo->trainers.learner);
+	automatic__close(slo->automatic);
+	free(slo);
+	error_no_memory();
 	return NULL;
 }
 
 void slo__close(struct slo *slo)
 {
+	bool stuck;
+
 	if (!slo)
 		return;
-	slo__configure(slo, &(struct objectives){ 0 }, 0);
-	worker__drain(slo->trainers.writer, SAVE_SECONDS);
+	slo__configure(slo, &(struct objectives){ .limits_automatic = true }, 0);
+	stuck = !worker__drain(slo->trainers.writer, SAVE_SECONDS);
 	worker__drain(slo->trainers.learner, 1);
 	worker__free(slo->trainers.writer);
 	worker__free(slo->trainers.learner);
+	if (stuck)
+		return;
+	automatic__close(slo->automatic);
 	free(slo);
 }
 
@@ -129,8 +164,12 @@ json_t *slo__observe(struct slo *slo, struct record *record)
 {
 	json_t *violations = slo->count ? json_array() : NULL;
 
-	for (size_t i = 0; i < slo->count; i++)
-		json_array_append_new(violations, tracker__observe(slo->trackers[i], record));
+	for (size_t i = 0; i < slo->count; i++) {
+		tracker__observe(slo->trackers[i], record);
+		json_array_append_new(violations, tracker__violation(slo->trackers[i]));
+	}
+	/* Nobody promised these, so they open no incident; `slow_service` does that. */
+	automatic__observe(slo->automatic, record);
 	return violations;
 }
 
@@ -146,16 +185,28 @@ void slo__close_incident(struct slo *slo, const json_t *incident)
 				memset(&slo->trackers[j]->episode, 0, sizeof(struct episode));
 }
 
-void slo__write_metrics(const struct slo *slo, struct exposition *out)
+/* The configured ones come first. */
+static size_t all_trackers(const struct slo *slo, struct tracker **trackers)
 {
-	trackers_expose(slo->trackers, slo->count, out);
+	memcpy(trackers, slo->trackers, sizeof(slo->trackers));
+	return slo->count + automatic__trackers(slo->automatic, trackers + slo->count);
+}
+
+void slo__write_metrics(const struct slo *slo, bool names, struct exposition *out)
+{
+	struct tracker *trackers[OBJECTIVES_MAX + AUTOMATIC_MAX];
+	size_t count = all_trackers(slo, trackers);
+
+	trackers_expose(trackers, names ? count : slo->count, out);
 }
 
 json_t *slo__to_json(const struct slo *slo)
 {
+	struct tracker *trackers[OBJECTIVES_MAX + AUTOMATIC_MAX];
+	size_t count = all_trackers(slo, trackers);
 	json_t *list = json_array();
 
-	for (size_t i = 0; i < slo->count; i++)
-		json_array_append_new(list, tracker__to_json(slo->trackers[i]));
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(list, tracker__to_json(trackers[i]));
 	return list;
 }

@@ -8,10 +8,12 @@
 struct event_base;
 struct slo;
 
-/* As the config states them. All zero is none. */
+/* As the config states them. All zero is none, and the usual number of automatic ones. */
 struct objectives {
 	struct objective *of;
 	size_t count, capacity;
+	bool limits_automatic;
+	size_t automatic;
 };
 
 /* Any thread may call this one. */
@@ -29,4 +31,6 @@ json_t *slo__observe(struct slo *slo, struct record *record);
 void slo__close_incident(struct slo *slo, const json_t *incident);
 
 json_t *slo__to_json(const struct slo *slo);
-void slo__write_metrics(const struct slo *slo, struct exposition *out);
+
+/* Automatic objectives are named after listeners, so they are left out unless `names` is set. */
+void slo__write_metrics(const struct slo *slo, bool names, struct exposition *out);

@@ -11,10 +11,11 @@
 struct tracker {
 	struct objective objective;
 	struct interval_queue queue;
-	struct feed *feed;	     /* NULL for a predicate */
+	struct feed *feed;	     /* NULL for a predicate, and for sockets */
 	struct condition *condition; /* NULL for the others */
 	struct trainer *trainer;
-	size_t intervals[SLO_UNKNOWN + 1];
+	/* They only grow, as counters must: an interval that is amended counts in both states. */
+	size_t intervals[SLO_UNKNOWN + 1], amended[SLO_UNKNOWN + 1];
 	struct outcome latest, violation; /* valid once `intervals` has counted one */
 	unsigned int holding;		  /* intervals for which the incident stays open */
 	struct episode episode;
@@ -25,8 +26,10 @@ struct tracker *tracker__open(struct event_base *events, const struct objective 
 			      struct trainer *trainer);
 void tracker__close(struct tracker *tracker);
 
-/* While the objective is being missed, returns its part of the incident; else NULL. */
-json_t *tracker__observe(struct tracker *tracker, struct record *record);
+void tracker__observe(struct tracker *tracker, struct record *record);
+
+/* While the objective is being missed, its part of the incident; else NULL. */
+json_t *tracker__violation(const struct tracker *tracker);
 
 /* One element of `slo show`. */
 json_t *tracker__to_json(const struct tracker *tracker);

@@ -96,17 +96,30 @@ static void start_training(struct trainer *trainer)
 	free(running);
 }
 
-void trainer__observe(struct trainer *trainer, const struct metrics *metrics, enum slo_state state,
-		      struct assessment *assessment)
+static void follow_up(struct trainer *trainer, enum slo_state state)
 {
-	slo_learner__observe(&trainer->learner, metrics, state, assessment);
-	trainer->unsaved |= state != SLO_UNKNOWN;
+	/* Good intervals soon come again, so a healthy listener costs no writes. */
+	trainer->unsaved |= trainer->learner.frugal ? state == SLO_VIOLATING : state != SLO_UNKNOWN;
 	if (!trainer->running)
 		start_training(trainer);
 	/* Snapshots must not pile up behind a frozen disk. */
 	if (trainer->unsaved && !worker__backlog(trainer->trainers->writer) &&
 	    clock_seconds(CLOCK_MONOTONIC) - trainer->saved_at >= SAVE_EVERY_SECONDS)
 		save(trainer);
+}
+
+void trainer__observe(struct trainer *trainer, const struct metrics *metrics, enum slo_state state,
+		      struct assessment *assessment)
+{
+	slo_learner__observe(&trainer->learner, metrics, state, assessment);
+	follow_up(trainer, state);
+}
+
+void trainer__amend(struct trainer *trainer, const struct metrics *metrics, enum slo_state was,
+		    enum slo_state state, struct assessment *assessment)
+{
+	slo_learner__amend(&trainer->learner, metrics, was, state, assessment);
+	follow_up(trainer, state);
 }
 
 static void load(struct trainer *trainer)
@@ -137,6 +150,8 @@ struct trainer *trainer__open(const struct trainers *trainers, const struct obje
 		free(trainer);
 		return NULL;
 	}
+	if (objective->kind == FEED_SOCKETS)
+		slo_learner__make_frugal(&trainer->learner);
 	load(trainer);
 	return trainer;
 }

@@ -20,7 +20,7 @@ struct trainer {
 	struct slo_learner learner;
 };
 
-/* Saved models that cannot be used are set aside, with a warning. */
+/* Saved models that cannot be used are set aside, with a warning. Any thread may call this. */
 struct trainer *trainer__open(const struct trainers *trainers, const struct objective *objective);
 
 /* Queues a last save. */
@@ -31,3 +31,5 @@ bool trainer__suits(const struct trainer *trainer, const struct objective *objec
 
 void trainer__observe(struct trainer *trainer, const struct metrics *metrics, enum slo_state state,
 		      struct assessment *assessment);
+void trainer__amend(struct trainer *trainer, const struct metrics *metrics, enum slo_state was,
+		    enum slo_state state, struct assessment *assessment);

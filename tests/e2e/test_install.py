@@ -41,7 +41,7 @@ def assert_whole_manual(folder):
 def test_the_package_is_whole_and_names_its_libraries(tmp_path):
     root = unpack_deb(tmp_path)
     control = (root / "DEBIAN/control").read_text()
-    assert re.search(r"^Depends: .*libbpf.*libcsv", control, re.MULTILINE)
+    assert re.search(r"^Depends: .*libbpf.*libcsv.*libevent-openssl", control, re.MULTILINE)
     assert (root / "DEBIAN/conffiles").read_text() == "/etc/stalldx/stalldx.conf\n"
     assert (root / "etc/stalldx/stalldx.conf").exists()
     assert "usr/share/man/man8/stalldx.8.gz: OK" in output("md5sum", "-c", "DEBIAN/md5sums",

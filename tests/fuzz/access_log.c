@@ -16,8 +16,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			struct request request;
 
 			snprintf(format.field, sizeof(format.field), "%s", fields[field]);
+			format.needs_time = true;
+			if (field % 2) {
+				snprintf(format.statuses, sizeof(format.statuses), "2xx !204");
+				snprintf(format.paths, sizeof(format.paths), "/ !/health");
+				snprintf(format.matches, sizeof(format.matches), "!method=P*");
+			}
 			if (log_format__set_kind(&format, kinds[kind]) ||
-			    (log_format__parse(&format, line, 1710435960, &request) &&
+			    (log_format__parse(&format, line, 1710435960, &request) ==
+				     LINE_COUNTED &&
 			     !(request.ms >= 0 && isfinite(request.ms))))
 				abort();
 			free(line);

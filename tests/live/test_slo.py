@@ -1,5 +1,6 @@
 """Objectives in a running agent, fed from logs, sockets and servers that the tests make."""
 import csv
+import gzip
 import http.server
 import json
 import os
@@ -7,15 +8,18 @@ import signal
 import socket
 import subprocess
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
 
 from tests.live.daemon.running import request, wait_for as until
-from tools.lab.rig.sandbox import Sandbox
+from tools.lab.rig.sandbox import ROOT, Sandbox
 from tools.lab.rig.victims import Load
 
 PATIENCE = 30
+# The machine's own listeners would come and go among the objectives.
+ONLY_CONFIGURED = "[slo]\nautomatic = off\n"
 
 
 class Agent:
@@ -24,9 +28,12 @@ class Agent:
         self.config, self.state = directory / "stalldx.conf", directory / "state"
         self.socket = directory / "agent.sock"
 
+    def configure(self, config):
+        self.config.write_text(ONLY_CONFIGURED + config)
+
     @contextmanager
     def running(self, config, **options):
-        self.config.write_text(config)
+        self.configure(config)
         self.process = self.stalldx.start("--socket", self.socket, "agent", "run", "config",
                                           self.config, "state", self.state, "interval", "20ms",
                                           **options)
@@ -83,7 +90,7 @@ def test_no_line_is_lost_through_rotation_and_history_keeps_the_times(agent, tmp
     with agent.running(f"[slo web]\nlog = {log}\nformat = json\nfield = request_time\n"
                        "statistic = mean\nthreshold = 100ms\ninterval = 100ms\n"):
         until(lambda: agent.show("web")["input"]["problem"])
-        until(lambda: agent.show("web")["intervals"]["unknown"])
+        until(lambda: agent.show("web")["intervals"]["unknown"] >= 4)
         assert agent.show("web")["state"] == "unknown"
         assert "30 intervals of each state" in agent.text("slo")
         append(log, 20000 * line + "garbage\n\n")
@@ -106,6 +113,64 @@ def test_no_line_is_lost_through_rotation_and_history_keeps_the_times(agent, tmp
         assert {row["slo_web_ms"] for row in csv.DictReader(table)} == {"", "250"}
 
 
+def test_errors_violate_and_filters_choose_the_lines(agent, tmp_path):
+    log, status = tmp_path / "access.log", [200]
+    common = f"log = {log}\ninterval = 100ms\n"
+    config = (f"[slo plain]\n{common}threshold = 9s\n[slo errors]\n{common}error_rate = 10%\n"
+              f"[slo static]\n{common}threshold = 9s\npath = !/api\n"
+              f"[slo quick]\n{common}threshold = 9s\nerror_rate = off\n")
+
+    def states():
+        return [each["state"] for each in agent.ask("slo")]
+
+    with repeating(lambda: append(log, 3 * f'"GET /api/a HTTP/1.1" {status[0]} 5 0.001\n'
+                                  + '"GET /a.css HTTP/1.1" 200 5 0.001\n')), agent.running(config):
+        until(lambda: states() == 4 * ["compliant"])
+        status[0] = 502
+        until(lambda: states() == 2 * ["violating"] + 2 * ["compliant"])
+        until(lambda: "errors 75%  limit 10%" in agent.text("slo", "show", "errors"))
+        until(lambda: 'stalldx_slo_error_ratio{slo="plain"} 0.75' in agent.metrics())
+        until(lambda: any(each["summary"].startswith("75% of requests failed")
+                          and each["severity"] == "high"
+                          for incident in agent.ask("incident", "list")
+                          for each in incident["slo"]))
+        static = agent.show("static")["input"]
+        assert static["filtered"] == 3 * static["requests"]
+
+
+def test_a_late_line_amends_the_intervals_in_which_it_waited(agent, tmp_path):
+    log = tmp_path / "access.log"
+    with agent.running(f"[slo web]\nlog = {log}\nthreshold = 100ms\ninterval = 200ms\n"):
+        until(lambda: agent.show("web")["intervals"]["unknown"] >= 7)
+        end = time.time()
+        append(log, json.dumps({"msec": end, "request_time": 1}) + "\n")
+        until(lambda: any(each["requests"] for each in agent.ask("slo", "history")))
+    history = agent.stalldx.json("slo", "history", "state", agent.state)
+    waited = [each for each in history if end - 0.899 < each["time"] < end - 0.001]
+    assert {(each["state"], each["unanswered"]) for each in waited} == {("violating", 1)}
+    assert {each["state"] for each in history if each["time"] < end - 0.901} == {"unknown"}
+
+
+def test_the_state_that_the_first_release_stored_opens_whole(agent, tmp_path):
+    stored = gzip.decompress((ROOT / "tests/fixtures/slo-1da7ba8.jsonl.gz").read_bytes())
+    log, path = tmp_path / "access.log", agent.state / "slo-web.jsonl"
+    agent.state.mkdir()
+    path.write_bytes(stored)
+    with agent.running(f"[slo web]\nlog = {log}\nthreshold = 20ms\ninterval = 60ms\n"):
+        assert agent.show("web")["model"]["metrics"]
+        append(log, '{"request_time": 0.001}\n')
+        until(lambda: agent.show("web")["intervals"]["compliant"])
+    (old, *before), (new, *after) = ([json.loads(line) for line in text.splitlines()]
+                                     for text in (stored, path.read_bytes()))
+    assert new["clock"] == old["clock"] + 1 and list(agent.state.glob("*aside*")) == []
+    assert ({each["id"]: each["tan"] for each in new["models"]}
+            == {each["id"]: each["tan"] for each in old["models"]})
+    assert new["forecast"]["tan"] == old["forecast"]["tan"]
+    places = [0, 1, *(2 + new["columns"].index(name) for name in old["columns"])]
+    kept = [[row[place] for place in places] for row in after]
+    assert len(before) > 120 and [row for row in before if row not in kept] == []
+
+
 def test_statsd_predicates_and_reloading(agent, tmp_path_factory):
     path = tmp_path_factory.mktemp("d") / "statsd"
     common = f"statsd = {path}\nstatistic = p90\nthreshold = 50ms\ninterval = 100ms\n"
@@ -124,7 +189,7 @@ def test_statsd_predicates_and_reloading(agent, tmp_path_factory):
         assert "no objective is called 'nope'" in agent.stalldx.error(
             "--socket", agent.socket, "slo", "history", "nope")
 
-        agent.config.write_text(f"[slo slow]\nmetric = b\n{common}")
+        agent.configure(f"[slo slow]\nmetric = b\n{common}")
         agent.process.send_signal(signal.SIGHUP)
         until(lambda: len(agent.ask("slo")) == 1)
         client.sendto(b"b:1|ms", str(path))
@@ -146,7 +211,7 @@ def test_only_those_named_may_send_to_a_statsd_socket(agent):
 
     def senders_after(config):
         reloads = agent.ask("status")["config"]["reloads"]
-        agent.config.write_text(config)
+        agent.configure(config)
         agent.process.send_signal(signal.SIGHUP)
         until(lambda: agent.ask("status")["config"]["reloads"] > reloads)
         assert [each["input"]["problem"] for each in agent.ask("slo")] == [None] * config.count("[")

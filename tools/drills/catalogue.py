@@ -3,6 +3,7 @@ import time
 from dataclasses import dataclass
 
 from tools.drills import cpu, disks, filesystems, limits, locks, memory, services  # noqa: F401
+from tools.drills import objectives  # noqa: F401
 from tools.drills.agent import NoAnswer
 from tools.drills.drill import CASES, Case, Check, Drill, Meter, NotCaused
 from tools.drills.judge import expect_samples

@@ -31,6 +31,9 @@ static uint64_t permitted(void)
 	return bits;
 }
 
+/* Only in the static binary (tools/packaging/static_tls.ld). */
+extern char locked_code_start[] __attribute__((weak));
+
 /*
  * Our own code stays whole, since a first fault may come when reading it back would take seconds.
  * Most of the libraries' served only to start; what is used again comes back locked.
@@ -42,14 +45,15 @@ static int sort_code_pages(struct dl_phdr_info *object, size_t size, void *unuse
 		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
 		uintptr_t address = object->dlpi_addr + segment->p_vaddr;
 		size_t offset = address % getpagesize();
-		void *start = (void *)(address - offset);
+		char *start = (char *)(address - offset), *end = start + offset + segment->p_memsz;
+		char *locked = locked_code_start ?: start;
 
 		if (segment->p_type != PT_LOAD || segment->p_flags & PF_W)
 			continue;
 		if (*object->dlpi_name)
-			madvise(start, offset + segment->p_memsz, MADV_DONTNEED);
+			madvise(start, end - start, MADV_DONTNEED);
 		else if (segment->p_flags & PF_X)
-			mlock(start, offset + segment->p_memsz);
+			mlock(locked, end - locked);
 	}
 	return 0;
 }

@@ -133,5 +133,5 @@ void agent__write_metrics(struct agent *agent, struct exposition *out)
 	write_health(agent, out);
 	exposition__family(out, "stalldx_build_info", "gauge", "Always 1.");
 	exposition__value(out, LABELS("version", STALLDX_VERSION), 1);
-	slo__write_metrics(agent->slo, out);
+	slo__write_metrics(agent->slo, false, out);
 }

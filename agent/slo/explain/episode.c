@@ -24,8 +24,9 @@ void episode__add(struct episode *episode, const struct metrics *metrics,
 		episode->of[each->metric].values += each->value;
 	}
 	for (int metric = 0; metric < MEASURED_FEATURE_COUNT; metric++)
-		episode->excesses[metric] +=
-			range__excess(&baseline->of[metric], metric, metrics->of[metric]);
+		if (metric_may_explain(metric))
+			episode->excesses[metric] +=
+				range__excess(&baseline->of[metric], metric, metrics->of[metric]);
 }
 
 /* A cause is learned partway through its first incident, so "not yet" counts towards the host. */

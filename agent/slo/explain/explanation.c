@@ -6,7 +6,8 @@ double assessment__weight(const struct assessment *assessment, enum subsystem re
 {
 	double weight = 0;
 
-	if (isnan(assessment->probability) || assessment->explanation == EXPLANATION_UNLEARNED)
+	if ((isnan(assessment->probability) && assessment->explanation == EXPLANATION_NONE) ||
+	    assessment->explanation == EXPLANATION_UNLEARNED)
 		return NAN;
 	for (size_t i = 0; i < assessment->count; i++)
 		if (metric_subsystem(assessment->attributed[i].metric) == resource)
@@ -107,6 +108,8 @@ json_t *ensemble__describe(const struct ensemble *ensemble)
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < ensemble->count; i++)
-		json_array_append_new(list, member__describe(&ensemble->members[i]));
+		if (member__beats_chance(&ensemble->members[i]) ||
+		    member__is_credible(&ensemble->members[i]))
+			json_array_append_new(list, member__describe(&ensemble->members[i]));
 	return list;
 }

@@ -12,4 +12,6 @@ double assessment__weight(const struct assessment *assessment, enum subsystem re
 
 /* {"id", "metrics", "balanced_accuracy", "accuracy_from", "recent_score"} */
 json_t *member__describe(const struct member *member);
+
+/* The members that may predict or explain. */
 json_t *ensemble__describe(const struct ensemble *ensemble);

@@ -10,7 +10,7 @@ struct event_base;
 /* The first member of each kind's own struct. */
 struct feed {
 	struct interval_queue *queue; /* receives the requests, and names the objective */
-	size_t requests, unparsed;
+	size_t requests, filtered, unparsed;
 	char problem[320]; /* why nothing can come, or "" */
 	void (*close)(struct feed *feed);
 };
@@ -20,9 +20,9 @@ struct feed *log_feed__open(struct event_base *events, struct interval_queue *qu
 struct feed *statsd_feed__open(struct event_base *events, struct interval_queue *queue);
 struct feed *probe_feed__open(struct event_base *events, struct interval_queue *queue);
 
-/* Whether the text names a local socket, or a URL that can be probed. */
+/* Whether the text names a local socket, and whether the probe can be sent. */
 int statsd_check(const char *address);
-int probe_check(const char *url);
+int probe_check(const struct objective *objective);
 
 void feed__deliver(struct feed *feed, const struct request *request);
 

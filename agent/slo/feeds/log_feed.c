@@ -24,7 +24,7 @@ struct reading_job {
 	struct log_format format;
 	double now;
 	struct request *requests;
-	size_t count, capacity, unparsed;
+	size_t count, capacity, filtered, unparsed;
 	bool more;
 	char problem[ERROR_MESSAGE_MAX];
 };
@@ -40,15 +40,16 @@ struct log_feed {
 static void take_line(void *context, char *line)
 {
 	struct reading_job *reading = context;
+	enum line_use use = LINE_UNPARSED;
 
 	if (line && !line[strspn(line, " \t\r")])
 		return;
-	if (line && !array_reserve(&reading->requests, &reading->capacity, reading->count + 1) &&
-	    log_format__parse(&reading->format, line, reading->now,
-			      &reading->requests[reading->count]))
-		reading->count++;
-	else
-		reading->unparsed++;
+	if (line && !array_reserve(&reading->requests, &reading->capacity, reading->count + 1))
+		use = log_format__parse(&reading->format, line, reading->now,
+					&reading->requests[reading->count]);
+	reading->count += use == LINE_COUNTED;
+	reading->filtered += use == LINE_FILTERED;
+	reading->unparsed += use == LINE_UNPARSED;
 }
 
 static void read_log(struct job *job)
@@ -57,7 +58,7 @@ static void read_log(struct job *job)
 	int result;
 
 	reading->now = clock_seconds(CLOCK_REALTIME);
-	reading->count = reading->unparsed = 0;
+	reading->count = reading->filtered = reading->unparsed = 0;
 	result = tail__read(reading->tail, take_line, reading);
 	reading->more = result > 0;
 	text_copy(reading->problem, sizeof(reading->problem), result < 0 ? error_message() : "");
@@ -80,6 +81,7 @@ static void deliver_reading(struct job *job)
 		return;
 	for (size_t i = 0; i < reading->count; i++)
 		feed__deliver(&log->feed, &reading->requests[i]);
+	log->feed.filtered += reading->filtered;
 	log->feed.unparsed += reading->unparsed;
 	feed__set_problem(&log->feed, reading->problem);
 	pause_reading(log, reading->more);

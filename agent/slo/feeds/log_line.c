@@ -29,6 +29,13 @@ struct words {
 	struct word of[WORDS_MAX];
 };
 
+/* A line, taken apart. */
+struct line {
+	json_t *object; /* NULL if it is of words */
+	struct words words;
+	char number[32]; /* the last field that was read, if it was a JSON number */
+};
+
 int log_format__set_kind(struct log_format *format, const char *name)
 {
 	if (!name)
@@ -138,11 +145,11 @@ static json_t *load_leniently(char *line)
 	return json_loads(line, flags, NULL);
 }
 
-static void parse_json(const struct log_format *format, char *line, struct request *request)
+static void parse_json(const struct log_format *format, const json_t *object,
+		       struct request *request)
 {
 	static const char *const time_keys[] = { "msec",       "time", "timestamp",   "@timestamp",
 						 "time_local", "ts",   "time_iso8601" };
-	json_t *object = load_leniently(line);
 	const json_t *value = member(object, *format->field ? format->field : "request_time");
 
 	request->ms = json_is_number(value) ? json_number_value(value) * format->unit_ms
@@ -152,7 +159,6 @@ static void parse_json(const struct log_format *format, char *line, struct reque
 	else
 		for (size_t i = 0; i < ARRAY_SIZE(time_keys) && isnan(request->time); i++)
 			request->time = json_time_of(json_object_get(object, time_keys[i]));
-	json_decref(object);
 }
 
 /* Quotes and brackets hold a word together, so what a client sent cannot pass for a field. */
@@ -274,38 +280,148 @@ static double usual_time(const struct words *words)
 	return time;
 }
 
-static void parse_words(const struct log_format *format, char *line, struct request *request)
+static void parse_words(const struct log_format *format, const struct words *words,
+			struct request *request)
 {
-	bool apache = format->kind == LOG_APACHE;
-	struct words words;
 	const char *text;
 
-	split(line, &words);
 	if (*format->field)
-		text = named_word(&words, format->field);
+		text = named_word(words, format->field);
 	else
-		text = apache ? apache_duration(&words) : nginx_duration(&words);
+		text = format->kind == LOG_APACHE ? apache_duration(words) : nginx_duration(words);
 	request->ms = milliseconds(format, text);
-	request->time = *format->time_field ? time_of(named_word(&words, format->time_field))
-					    : usual_time(&words);
+	request->time = *format->time_field ? time_of(named_word(words, format->time_field))
+					    : usual_time(words);
 }
 
-bool log_format__parse(const struct log_format *format, char *line, double now,
-		       struct request *request)
+static const char *field_text(void *context, const char *name)
 {
+	struct line *line = context;
+	const json_t *value;
+
+	if (!line->object)
+		return named_word(&line->words, name);
+	value = member(line->object, name);
+	if (json_is_boolean(value))
+		return json_is_true(value) ? "true" : "false";
+	if (!json_is_number(value))
+		return json_string_value(value);
+	snprintf(line->number, sizeof(line->number), "%.15g", json_number_value(value));
+	return line->number;
+}
+
+/* The number that starts "502" or "502 Bad Gateway"; else -1. */
+static int status_in(const char *text)
+{
+	size_t digits = text ? strspn(text, DIGITS) : 0;
+
+	if (!digits || digits > 3 || (text[digits] && text[digits] != ' '))
+		return -1;
+	return (int)strtol(text, NULL, 10);
+}
+
+/* In the common log format, the status follows the quoted request line. */
+static const struct word *request_word(const struct words *words)
+{
+	for (const struct word *word = words->of; word + 1 < words->of + words->count; word++)
+		if (word->opening == '"' && !word[1].key && strlen(word[1].text) == 3 &&
+		    status_in(word[1].text) >= 0)
+			return word;
+	return NULL;
+}
+
+static int status_of(const struct log_format *format, struct line *line)
+{
+	static const char *const keys[] = {
+		"status",	 "status_code",	    "statusCode",
+		"response_code", "response_status", "DownstreamStatus"
+	};
+	const struct word *request = request_word(&line->words);
+	int status = request ? status_in(request[1].text) : -1;
+
+	if (*format->status_field)
+		return status_in(field_text(line, format->status_field));
+	for (size_t i = 0; i < ARRAY_SIZE(keys) && status < 0; i++)
+		status = status_in(field_text(line, keys[i]));
+	return status;
+}
+
+/* Of a path, a URL or a request line. A malformed request has "". */
+static const char *path_in(const char *text)
+{
+	const char *slash = text ? strchrnul(text, '/') : NULL;
+
+	if (slash && slash > text && !strncmp(slash - 1, "://", 3))
+		return strchrnul(slash + 2, '/');
+	return slash;
+}
+
+static const char *path_of(const struct log_format *format, struct line *line)
+{
+	static const char *const keys[] = { "request_uri", "uri",	  "path",	"url",
+					    "request",	   "request.uri", "RequestPath" };
+	const struct word *request = request_word(&line->words);
+	const char *text = request ? request->text : NULL;
+
+	if (*format->path_field)
+		return path_in(field_text(line, format->path_field));
+	for (size_t i = 0; i < ARRAY_SIZE(keys) && !text; i++)
+		text = field_text(line, keys[i]);
+	return path_in(text);
+}
+
+bool log_format__filters(const struct log_format *format)
+{
+	return *format->statuses || *format->paths || *format->matches;
+}
+
+static enum line_use choose(const struct log_format *format, struct line *line,
+			    struct request *request)
+{
+	int status = status_of(format, line);
+	const char *path = *format->paths ? path_of(format, line) : "";
+
+	if (!(request->ms >= 0 && request->ms <= LONGEST_MS))
+		request->ms = NAN;
+	if ((format->needs_time && isnan(request->ms)) || (format->needs_status && status < 0) ||
+	    !path)
+		return LINE_UNPARSED;
+	if (status >= 0)
+		request->answer =
+			selection_has_status(format->errors, status) ? ANSWER_FAILED : ANSWER_GOOD;
+	return selection_has_status(format->statuses, status) &&
+			       selection_has_path(format->paths, path) &&
+			       selection_has_fields(format->matches, field_text, line)
+		       ? LINE_COUNTED
+		       : LINE_FILTERED;
+}
+
+enum line_use log_format__parse(const struct log_format *format, char *text, double now,
+				struct request *request)
+{
+	enum line_use use;
+	struct line line;
+
 	*request = (struct request){ .time = NAN, .weight = 1 };
-	if (!strncmp(line, "\xef\xbb\xbf", 3))
-		line += 3;
-	line += strspn(line, " \t");
-	if (format->kind == LOG_JSON || (format->kind == LOG_DETECTED && *line == '{'))
-		parse_json(format, line, request);
-	else
-		parse_words(format, line, request);
+	line.object = NULL;
+	line.words.count = 0;
+	if (!strncmp(text, "\xef\xbb\xbf", 3))
+		text += 3;
+	text += strspn(text, " \t");
+	if (format->kind == LOG_JSON || (format->kind == LOG_DETECTED && *text == '{')) {
+		line.object = load_leniently(text);
+		parse_json(format, line.object, request);
+	} else {
+		split(text, &line.words);
+		parse_words(format, &line.words, request);
+	}
+	use = choose(format, &line, request);
+	json_decref(line.object);
 	/* A stamp in whole seconds may be up to a second early; its arrival says by how much. */
 	if (request->time == floor(request->time))
 		request->time += 1;
 	if (format->kind == LOG_APACHE)
 		request->time += request->ms / 1000;
 	request->time = fmin(request->time, now);
-	return request->ms >= 0 && request->ms <= LONGEST_MS;
+	return use;
 }

@@ -12,6 +12,7 @@
 
 #include "agent/runtime/socket/access.h"
 #include "agent/slo/feeds/feed.h"
+#include "util/duration.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -93,7 +94,8 @@ static bool share_address(const struct statsd_feed *a, const struct statsd_feed 
 static bool take_values(struct feed *feed, const char *values)
 {
 	const char *type = strchr(values, '|'), *rate = strstr(values, "|@");
-	struct request request = { .time = NAN, .weight = rate ? 1 / strtod(rate + 2, NULL) : 1 };
+	struct request request = { .time = clock_seconds(CLOCK_REALTIME),
+				   .weight = rate ? 1 / strtod(rate + 2, NULL) : 1 };
 	size_t length = type ? strcspn(++type, "|\r") : 0;
 	char *end;
 

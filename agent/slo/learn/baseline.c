@@ -36,6 +36,11 @@ bool range__is_raised(const struct range *range, int metric, double value)
 	       MATERIAL_RISE;
 }
 
+bool range__is_lowered(const struct range *range, int metric, double value)
+{
+	return metric_rise(metric, value, range->usual) < 1 / MATERIAL_RISE;
+}
+
 double range__excess(const struct range *range, int metric, double value)
 {
 	return fmin(fmax(log2(metric_rise(metric, value, range->high)) / 2, 0), 1);

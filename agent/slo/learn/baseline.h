@@ -16,6 +16,7 @@ struct range range_of(float *values, size_t count);
 
 /* Whether a value is far enough above the usual to be a reason for slowness. */
 bool range__is_raised(const struct range *range, int metric, double value);
+bool range__is_lowered(const struct range *range, int metric, double value);
 
 /* From 0 within the range to 1 at four times its top. */
 double range__excess(const struct range *range, int metric, double value);

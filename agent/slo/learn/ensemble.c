@@ -90,7 +90,9 @@ void ensemble__score(struct ensemble *ensemble, const struct metrics *metrics, e
 
 bool ensemble__fits(const struct ensemble *ensemble)
 {
-	return ensemble->count && score__balanced(&ensemble->members[0].recent) >= FITTING_ACCURACY;
+	const struct member *in_use = ensemble__in_use(ensemble);
+
+	return in_use && score__balanced(&in_use->recent) >= FITTING_ACCURACY;
 }
 
 double member__probability(const struct member *member, const struct metrics *metrics)
@@ -102,6 +104,20 @@ double member__accuracy(const struct member *member)
 {
 	return score__is_settled(&member->later) ? score__balanced(&member->later)
 						 : member->validated;
+}
+
+bool member__beats_chance(const struct member *member)
+{
+	return member->validated >= CREDIBLE_ACCURACY &&
+	       (!score__is_settled(&member->later) || score__beats_chance(&member->later));
+}
+
+const struct member *ensemble__in_use(const struct ensemble *ensemble)
+{
+	for (size_t i = 0; i < ensemble->count; i++)
+		if (member__beats_chance(&ensemble->members[i]))
+			return &ensemble->members[i];
+	return NULL;
 }
 
 bool member__is_credible(const struct member *member)

@@ -38,13 +38,19 @@ void ensemble__score(struct ensemble *ensemble, const struct metrics *metrics,
 /* Put the best first, after scores were set by hand. */
 void ensemble__rank(struct ensemble *ensemble);
 
-/* Whether some member has been right about recent intervals. */
+/* Whether the one in use has been right about recent intervals. */
 bool ensemble__fits(const struct ensemble *ensemble);
 
 double member__probability(const struct member *member, const struct metrics *metrics);
 
 /* Cross-validated at first, then on the intervals that followed. */
 double member__accuracy(const struct member *member);
+
+/* On intervals that it did not train on: in cross-validation, and on those that followed. */
+bool member__beats_chance(const struct member *member);
+
+/* The best that beats chance, or NULL. */
+const struct member *ensemble__in_use(const struct ensemble *ensemble);
 
 /* Whether its alarms mean something, even if it misses violations of other kinds. */
 bool member__is_credible(const struct member *member);

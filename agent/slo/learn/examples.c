@@ -1,26 +1,70 @@
 #include "agent/slo/learn/examples.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 void examples__add(struct examples *examples, enum slo_state state, const struct metrics *metrics)
 {
-	examples->rows[state][examples->seen[state]++ % EXAMPLES_KEPT] = *metrics;
+	struct metrics **rows = examples->rows[state];
+	size_t *held = &examples->held[state];
+	struct metrics *row =
+		*held == (examples->limit ?: EXAMPLES_KEPT) ? rows[--*held] : malloc(sizeof(*row));
+
+	if (!row)
+		return;
+	*row = *metrics;
+	for (size_t age = (*held)++; age; age--)
+		rows[age] = rows[age - 1];
+	rows[0] = row;
+	examples->seen[state]++;
+}
+
+void examples__retract(struct examples *examples, enum slo_state state,
+		       const struct metrics *metrics)
+{
+	struct metrics **rows = examples->rows[state];
+	size_t age = 0;
+
+	/* By their bytes, so that missing values are equal. */
+	while (age < examples->held[state] && memcmp((const char *)rows[age], (const char *)metrics,
+						     HOST_METRIC_COUNT * sizeof(float)) != 0)
+		age++;
+	if (age == examples->held[state])
+		return;
+	free(rows[age]);
+	for (examples->held[state]--; age < examples->held[state]; age++)
+		rows[age] = rows[age + 1];
+}
+
+void examples__copy(struct examples *to, const struct examples *from)
+{
+	for (int state = 0; state < SLO_KNOWN_STATES; state++)
+		for (size_t age = from->held[state]; age--;)
+			examples__add(to, state, from->rows[state][age]);
+}
+
+void examples__release(struct examples *examples)
+{
+	for (int state = 0; state < SLO_KNOWN_STATES; state++)
+		while (examples->held[state])
+			free(examples->rows[state][--examples->held[state]]);
 }
 
 size_t examples__count(const struct examples *examples, enum slo_state state)
 {
-	return MIN(examples->seen[state], EXAMPLES_KEPT);
+	return examples->held[state];
 }
 
 const struct metrics *examples__at(const struct examples *examples, enum slo_state state,
 				   size_t age)
 {
-	return &examples->rows[state][(examples->seen[state] - 1 - age) % EXAMPLES_KEPT];
+	return examples->rows[state][age];
 }
 
 bool examples__suffice(const struct examples *examples)
 {
-	return MIN(examples->seen[SLO_COMPLIANT], examples->seen[SLO_VIOLATING]) >= EXAMPLES_NEEDED;
+	return MIN(examples->held[SLO_COMPLIANT], examples->held[SLO_VIOLATING]) >= EXAMPLES_NEEDED;
 }
 
 struct dataset *examples__dataset(const struct examples *examples, size_t limit,

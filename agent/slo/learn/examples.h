@@ -9,11 +9,22 @@
 
 /* All zero is empty. */
 struct examples {
-	size_t seen[SLO_KNOWN_STATES];
-	struct metrics rows[SLO_KNOWN_STATES][EXAMPLES_KEPT];
+	size_t seen[SLO_KNOWN_STATES], held[SLO_KNOWN_STATES];
+	size_t limit; /* optional: keep fewer of each state */
+	struct metrics *rows[SLO_KNOWN_STATES][EXAMPLES_KEPT]; /* the newest first */
 };
 
+/* Without memory it is left out. */
 void examples__add(struct examples *examples, enum slo_state state, const struct metrics *metrics);
+
+/* Take back the one with these host metrics, if it is still held. */
+void examples__retract(struct examples *examples, enum slo_state state,
+		       const struct metrics *metrics);
+
+/* `to` must be empty. */
+void examples__copy(struct examples *to, const struct examples *from);
+void examples__release(struct examples *examples);
+
 size_t examples__count(const struct examples *examples, enum slo_state state);
 
 /* Age 0 is the newest. */

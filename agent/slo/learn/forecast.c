@@ -46,6 +46,7 @@ bool forecast__wants_training(const struct forecast *forecast)
 double forecast__probability(const struct forecast *forecast)
 {
 	if (!forecast->steps || !score__is_settled(&forecast->score) ||
+	    !score__beats_chance(&forecast->score) ||
 	    score__balanced(&forecast->score) <= score__balanced(&forecast->same_as_now))
 		return NAN;
 	return forecast->pending[(forecast->steps - 1) % FORECAST_AHEAD].probability;

@@ -1,5 +1,6 @@
 #include "agent/slo/learn/learner.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #define BASELINE_REFRESH 16
@@ -9,12 +10,26 @@
 #define USEFUL_ACCURACY 0.75
 /* Violations of a kind that no model explains, before one is induced for it. */
 #define NEW_CAUSE_EXAMPLES 10
+#define FRUGAL_EXAMPLES 64
+#define FRUGAL_PATIENCE 192
+
+void slo_learner__make_frugal(struct slo_learner *learner)
+{
+	learner->frugal = true;
+	learner->examples.limit = FRUGAL_EXAMPLES;
+}
 
 void slo_learner__release(struct slo_learner *learner)
 {
+	bool frugal = learner->frugal;
+
 	ensemble__release(&learner->ensemble);
 	tan__free(learner->forecast.tan);
-	learner->forecast.tan = NULL;
+	examples__release(&learner->examples);
+	examples__release(&learner->forecast.examples);
+	memset(learner, 0, sizeof(*learner));
+	if (frugal)
+		slo_learner__make_frugal(learner);
 }
 
 void assessment__attribute(struct assessment *assessment, struct attribution attribution)
@@ -52,7 +67,7 @@ static void attribute(const struct slo_learner *learner, const struct member *me
 	for (int i = 0; i < member->scorer.count; i++) {
 		int metric = member->scorer.steps[i].input;
 
-		if (metric >= 0 && weights[i] > 0 &&
+		if (metric >= 0 && weights[i] > 0 && metric_may_explain(metric) &&
 		    range__is_raised(&learner->baseline.of[metric], metric, metrics->of[metric]))
 			assessment__attribute(
 				assessment,
@@ -95,28 +110,51 @@ static enum explanation explain(struct slo_learner *learner, const struct metric
 	return EXPLANATION_UNLEARNED;
 }
 
-void slo_learner__observe(struct slo_learner *learner, const struct metrics *metrics,
-			  enum slo_state state, struct assessment *assessment)
+static bool has_trained(const struct slo_learner *learner)
 {
+	return learner->ensemble.count || learner->patience;
+}
+
+static void assess(struct slo_learner *learner, const struct metrics *metrics, enum slo_state state,
+		   struct assessment *assessment)
+{
+	const struct member *in_use = ensemble__in_use(&learner->ensemble);
+
 	*assessment = (struct assessment){ .probability = NAN };
 	for (int metric = 0; metric < MEASURED_FEATURE_COUNT; metric++)
 		if (metric_is_pressure(metric) && !isnan(metrics->of[metric]))
 			assessment->measured |= 1U << metric_subsystem(metric);
-	forecast__observe(&learner->forecast, metrics, state);
 	if (state == SLO_UNKNOWN)
 		return;
 	if (state == SLO_VIOLATING)
 		refresh_baseline(learner);
-	if (learner->ensemble.count) {
-		assessment->probability = member__probability(learner->ensemble.members, metrics);
-		if (state == SLO_VIOLATING)
-			assessment->explanation = explain(learner, metrics, assessment);
+	if (state == SLO_VIOLATING && has_trained(learner))
+		assessment->explanation = explain(learner, metrics, assessment);
+	if (in_use) {
+		assessment->probability = member__probability(in_use, metrics);
 		score__add(&learner->score, state, is_right(assessment->probability, state), 1);
-		ensemble__score(&learner->ensemble, metrics, state);
 	}
+	if (learner->ensemble.count)
+		ensemble__score(&learner->ensemble, metrics, state);
 	examples__add(&learner->examples, state, metrics);
 	/* Only a mistake is news: through quiet days the same examples are not trained on again. */
-	learner->mistakes += !learner->ensemble.count || !is_right(assessment->probability, state);
+	learner->mistakes += !is_right(assessment->probability, state);
+}
+
+void slo_learner__observe(struct slo_learner *learner, const struct metrics *metrics,
+			  enum slo_state state, struct assessment *assessment)
+{
+	if (!learner->frugal)
+		forecast__observe(&learner->forecast, metrics, state);
+	assess(learner, metrics, state, assessment);
+}
+
+void slo_learner__amend(struct slo_learner *learner, const struct metrics *metrics,
+			enum slo_state was, enum slo_state state, struct assessment *assessment)
+{
+	if (was != SLO_UNKNOWN)
+		examples__retract(&learner->examples, was, metrics);
+	assess(learner, metrics, state, assessment);
 }
 
 static int new_cause(const struct slo_learner *learner)
@@ -165,7 +203,8 @@ void slo_learner__learn(struct slo_learner *learner, struct training *training)
 	}
 	ensemble__rank(&learner->ensemble);
 	if (training->datasets[TRAINING_RECENT]) {
-		size_t doubled = MIN(2 * learner->patience, LONGEST_PATIENCE);
+		size_t doubled = MIN(2 * learner->patience,
+				     learner->frugal ? FRUGAL_PATIENCE : LONGEST_PATIENCE);
 
 		learner->patience = MAX(useful ? 0 : doubled, SHORTEST_PATIENCE);
 	}
@@ -177,16 +216,20 @@ void slo_learner__learn(struct slo_learner *learner, struct training *training)
 
 const char *slo_learner__waiting(const struct slo_learner *learner, char *out, size_t size)
 {
-	const size_t *seen = learner->examples.seen;
+	const size_t *held = learner->examples.held;
 
-	if (learner->ensemble.count)
+	if (ensemble__in_use(&learner->ensemble))
 		return NULL;
-	if (examples__suffice(&learner->examples))
+	if (has_trained(learner))
+		snprintf(out, size,
+			 "waiting for a model that beats chance on intervals that it did not train "
+			 "on");
+	else if (examples__suffice(&learner->examples))
 		snprintf(out, size, "waiting for the first model, which is being learned");
 	else
 		snprintf(out, size,
 			 "waiting for %d intervals of each state; has %zu compliant and %zu "
 			 "violating",
-			 EXAMPLES_NEEDED, seen[SLO_COMPLIANT], seen[SLO_VIOLATING]);
+			 EXAMPLES_NEEDED, held[SLO_COMPLIANT], held[SLO_VIOLATING]);
 	return out;
 }

@@ -24,7 +24,7 @@ struct attribution {
 };
 
 struct assessment {
-	float probability; /* of a violation, by the best model; NaN if there is none */
+	float probability; /* of a violation, by the model in use; NaN if there is none */
 	enum explanation explanation;
 	int unusual;	       /* the metric behind EXPLANATION_UNLEARNED */
 	unsigned int measured; /* a bit for each resource that has a metric */
@@ -37,24 +37,33 @@ struct slo_learner {
 	struct ensemble ensemble;
 	struct score score;			     /* of whichever model was in use */
 	size_t mistakes, unlearned[SUBSYSTEM_COUNT]; /* since the last training */
-	size_t patience;
+	size_t patience;			     /* 0 before the first training */
+	bool frugal;
 	size_t baseline_age; /* compliant intervals seen when it was computed, plus one */
 	struct baseline baseline;
 	struct examples examples;
 	struct forecast forecast;
 };
 
+/* For one of many that nobody asked for: it keeps less, trains less often, and has no forecast. */
+void slo_learner__make_frugal(struct slo_learner *learner);
+
+/* Afterwards it knows nothing. */
 void slo_learner__release(struct slo_learner *learner);
 
 /* Assess an interval with what was known before it, then remember it. */
 void slo_learner__observe(struct slo_learner *learner, const struct metrics *metrics,
 			  enum slo_state state, struct assessment *assessment);
 
+/* The same for an earlier interval, which was observed in the state `was`. */
+void slo_learner__amend(struct slo_learner *learner, const struct metrics *metrics,
+			enum slo_state was, enum slo_state state, struct assessment *assessment);
+
 /* The training that is due, or NULL. Run it and pass it to __learn() before asking for another. */
 struct training *slo_learner__next_training(struct slo_learner *learner);
 void slo_learner__learn(struct slo_learner *learner, struct training *training);
 
-/* What it lacks for a first model, as a sentence in `out`; NULL if it has one. */
+/* What it lacks for a model in use, as a sentence in `out`; NULL if it has one. */
 const char *slo_learner__waiting(const struct slo_learner *learner, char *out, size_t size);
 
 /* Keep the list heaviest first; what does not fit is dropped. */

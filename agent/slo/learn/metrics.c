@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "agent/core/sample.h"
 #include "util/array.h"
 
 const char *const slo_state_names[] = { "compliant", "violating", "unknown" };
@@ -77,6 +78,32 @@ enum subsystem metric_subsystem(int metric)
 	return metric_info(metric)->subsystem;
 }
 
+static enum resource_id resource_of(int feature)
+{
+	/* Each resource's features follow its name. */
+	static const struct {
+		int resource, feature;
+	} names[] = {
+#define RESOURCE(name) { RESOURCE_##name, -1 },
+#define FEATURE(name, ...) { -1, FEATURE_##name },
+#include "resources.def"
+	};
+	enum resource_id resource = NO_RESOURCE;
+
+	for (size_t i = 0; names[i].feature != feature; i++)
+		if (names[i].resource >= 0)
+			resource = names[i].resource;
+	return resource;
+}
+
+bool metric_may_explain(int metric)
+{
+	int feature = FEATURE_MEASURED(metric);
+
+	return feature != FEATURE_sample_length && feature != FEATURE_threads_sampled &&
+	       resource_of(feature) != RESOURCE_services;
+}
+
 bool metric_is_pressure(int metric)
 {
 	return metric < MEASURED_FEATURE_COUNT && feature_infos[metric].scale == SCALE_FREE &&
@@ -105,5 +132,6 @@ double metric_rise(int metric, double value, double usual)
 
 	if (metric >= MEASURED_FEATURE_COUNT)
 		return (sqrt(value) + negligible) / (sqrt(usual) + negligible);
-	return (value + negligible) / (usual + negligible);
+	/* Below zero, as of a filesystem that is being emptied, is no load at all. */
+	return ((value < 0 ? 0 : value) + negligible) / ((usual < 0 ? 0 : usual) + negligible);
 }

@@ -52,6 +52,9 @@ int metric_of_feature(int feature);
 const struct feature_info *metric_info(int metric);
 enum subsystem metric_subsystem(int metric);
 
+/* False for what measures the services' own response times, and the agent's sampling. */
+bool metric_may_explain(int metric);
+
 /* Whether it measures waiting or saturation, rather than how much work is done. */
 bool metric_is_pressure(int metric);
 

@@ -54,7 +54,7 @@ static json_t *members_json(const struct ensemble *ensemble)
 struct snapshot *snapshot__take(const struct slo_learner *learner, const char *definition)
 {
 	const struct forecast *forecast = &learner->forecast;
-	struct snapshot *snapshot = malloc(sizeof(*snapshot));
+	struct snapshot *snapshot = calloc(1, sizeof(*snapshot));
 	json_t *columns;
 
 	if (!snapshot)
@@ -62,8 +62,8 @@ struct snapshot *snapshot__take(const struct slo_learner *learner, const char *d
 	columns = json_array();
 	for (int metric = 0; metric < METRIC_COUNT; metric++)
 		json_array_append_new(columns, json_string(metric_names[metric]));
-	snapshot->sets[SET_PRESENT] = learner->examples;
-	snapshot->sets[SET_AHEAD] = forecast->examples;
+	examples__copy(&snapshot->sets[SET_PRESENT], &learner->examples);
+	examples__copy(&snapshot->sets[SET_AHEAD], &forecast->examples);
 	snapshot->header = json_pack(
 		"{ss si so sI sI so so s{so? so so} so}", "format", FORMAT_NAME, "version",
 		SAVED_FORMAT_VERSION, "definition", json_text(definition), "induced",
@@ -74,14 +74,17 @@ struct snapshot *snapshot__take(const struct slo_learner *learner, const char *d
 		"columns", columns);
 	if (snapshot->header)
 		return snapshot;
-	free(snapshot);
+	snapshot__free(snapshot);
 	return NULL;
 }
 
 void snapshot__free(struct snapshot *snapshot)
 {
-	if (snapshot)
-		json_decref(snapshot->header);
+	if (!snapshot)
+		return;
+	json_decref(snapshot->header);
+	for (int set = 0; set < SET_COUNT; set++)
+		examples__release(&snapshot->sets[set]);
 	free(snapshot);
 }
 
@@ -271,6 +274,5 @@ int slo_learner__load(struct slo_learner *learner, const char *path, const char 
 	if (!err)
 		return 0;
 	slo_learner__release(learner);
-	memset(learner, 0, sizeof(*learner));
 	return error_set(-err, "cannot use %s: %s", path, error_message());
 }

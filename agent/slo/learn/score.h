@@ -1,6 +1,8 @@
 /* How well something has predicted the states, on intervals that it had not learned from. */
 #pragma once
 
+#include <math.h>
+
 #include "agent/slo/learn/metrics.h"
 
 /* Fewer of either state say too little. */
@@ -32,6 +34,13 @@ static inline double score__recall(const struct score *score, enum slo_state sta
 static inline double score__balanced(const struct score *score)
 {
 	return (score__recall(score, SLO_COMPLIANT) + score__recall(score, SLO_VIOLATING)) / 2;
+}
+
+/* Whether its balanced accuracy is two standard errors above a coin's. */
+static inline bool score__beats_chance(const struct score *score)
+{
+	return score__balanced(score) - 0.5 >
+	       0.5 * sqrt(1 / score->seen[SLO_COMPLIANT] + 1 / score->seen[SLO_VIOLATING]);
 }
 
 static inline bool score__is_settled(const struct score *score)

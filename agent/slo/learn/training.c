@@ -37,23 +37,20 @@ void training__add_forecast(struct training *training, const struct examples *ex
 void training__add_cause(struct training *training, const struct examples *examples,
 			 const struct baseline *baseline, enum subsystem resource)
 {
-	struct examples *chosen = malloc(sizeof(*chosen));
+	struct examples chosen = *examples; /* it borrows their rows */
+	size_t *count = &chosen.held[SLO_VIOLATING];
 
-	if (!chosen)
-		return;
-	*chosen = *examples;
-	chosen->seen[SLO_VIOLATING] = 0;
-	for (size_t age = examples__count(examples, SLO_VIOLATING); age--;) {
-		const struct metrics *metrics = examples__at(examples, SLO_VIOLATING, age);
+	*count = 0;
+	for (size_t age = 0; age < examples__count(examples, SLO_VIOLATING); age++) {
+		struct metrics *metrics = examples->rows[SLO_VIOLATING][age];
 		int unusual = baseline__strain(baseline, metrics->of).unusual;
 
 		if (unusual >= 0 && metric_subsystem(unusual) == resource)
-			examples__add(chosen, SLO_VIOLATING, metrics);
+			chosen.rows[SLO_VIOLATING][(*count)++] = metrics;
 	}
-	if (chosen->seen[SLO_VIOLATING] >= blocks.count)
+	if (*count >= blocks.count)
 		training->datasets[TRAINING_ONE_CAUSE] =
-			examples__dataset(chosen, EXAMPLES_KEPT, HOST_METRIC_COUNT);
-	free(chosen);
+			examples__dataset(&chosen, EXAMPLES_KEPT, HOST_METRIC_COUNT);
 }
 
 void training__free(struct training *training)
@@ -83,10 +80,17 @@ static void compliant_ranges(const struct dataset *dataset, struct baseline *bas
 	}
 }
 
-/* `pressing` are the pressures that rise while their resource is among the most strained. */
-static void find_candidates(const struct dataset *dataset, bool *rising, bool *pressing)
+/* The metrics that a model may choose from, by how they differ in violations. */
+struct candidates {
+	bool moving[HOST_METRIC_COUNT], rising[HOST_METRIC_COUNT];
+	/* The pressures that rise while their resource is among the most strained. */
+	bool pressing[HOST_METRIC_COUNT];
+};
+
+static void find_candidates(const struct dataset *dataset, struct candidates *candidates)
 {
-	size_t rises[HOST_METRIC_COUNT] = { 0 }, leads[HOST_METRIC_COUNT] = { 0 }, violations = 0;
+	size_t rises[HOST_METRIC_COUNT] = { 0 }, leads[HOST_METRIC_COUNT] = { 0 };
+	size_t falls[HOST_METRIC_COUNT] = { 0 }, violations = 0;
 	float values[HOST_METRIC_COUNT];
 	struct baseline baseline;
 
@@ -105,13 +109,17 @@ static void find_candidates(const struct dataset *dataset, bool *rising, bool *p
 				      range__is_raised(range, metric, values[metric]);
 
 			rises[metric] += raised;
+			falls[metric] += range__is_lowered(range, metric, values[metric]);
 			leads[metric] += raised && leading & 1U << metric_subsystem(metric);
 		}
 	}
 	for (int metric = 0; metric < HOST_METRIC_COUNT; metric++) {
-		rising[metric] = rises[metric] >= RISING_SHARE * violations;
-		pressing[metric] =
-			leads[metric] >= RISING_SHARE * violations && metric_is_pressure(metric);
+		double enough = metric_may_explain(metric) ? RISING_SHARE * violations : INFINITY;
+
+		candidates->moving[metric] = rises[metric] + falls[metric] >= enough;
+		candidates->rising[metric] = rises[metric] >= enough;
+		candidates->pressing[metric] =
+			leads[metric] >= enough && metric_is_pressure(metric);
 	}
 }
 
@@ -130,26 +138,27 @@ static struct tan *train_among(const struct dataset *dataset, const bool *allowe
 
 /*
  * A slow service does less, so falling throughput predicts every violation and explains none.
- * Hence pressures that rise come first, then anything that rises, and the rest only in their lack.
+ * Hence pressures that rise come first, then anything that rises, and what falls only in their
+ * lack.
  */
 static void *train_to_explain(const struct dataset *dataset, const void *opts)
 {
-	bool rising[HOST_METRIC_COUNT], pressing[HOST_METRIC_COUNT];
+	struct candidates candidates;
 	struct tan *narrow, *wide;
 
 	(void)opts;
-	find_candidates(dataset, rising, pressing);
-	narrow = train_among(dataset, pressing);
+	find_candidates(dataset, &candidates);
+	narrow = train_among(dataset, candidates.pressing);
 	if (narrow && narrow->selection_accuracy + PRESSURE_ADVANTAGE >= 1)
 		return narrow;
-	wide = train_among(dataset, rising);
+	wide = train_among(dataset, candidates.rising);
 	if (narrow && (!wide || narrow->selection_accuracy + PRESSURE_ADVANTAGE >=
 					wide->selection_accuracy)) {
 		tan__free(wide);
 		return narrow;
 	}
 	tan__free(narrow);
-	return wide ? wide : train_among(dataset, NULL);
+	return wide ? wide : train_among(dataset, candidates.moving);
 }
 
 /* Chance, if some fold has nothing to learn from. */

@@ -15,15 +15,22 @@
 #include "util/text.h"
 
 #define DEFAULT_INTERVAL 15.0
+#define DEFAULT_ERROR_RATE 0.05
+#define DEFAULT_FEW_ERRORS 4
+#define DEFAULT_ERRORS "5xx"
+#define DEFAULT_TIMEOUT 5.0
 #define TIMED_KEYS "statistic", "threshold", "interval"
+#define FILTER_KEYS "status", "path", "match", "status_field", "path_field"
 
-const char *const feed_kind_names[FEED_KINDS] = { "log", "statsd", "probe", "predicate" };
+const char *const feed_kind_names[FEED_KINDS] = { "log", "statsd", "probe", "predicate",
+						  "sockets" };
 
 static const char *const *const keys[FEED_KINDS] = {
-	(const char *const[]){ "log", "format", "field", "unit", "time_field", "delay", TIMED_KEYS,
-			       NULL },
-	(const char *const[]){ "statsd", "metric", "user", "group", TIMED_KEYS, NULL },
-	(const char *const[]){ "probe", "timeout", "every", TIMED_KEYS, NULL },
+	(const char *const[]){ "log", "format", "field", "unit", "time_field", "delay", "listener",
+			       "error_rate", "errors", FILTER_KEYS, TIMED_KEYS, NULL },
+	(const char *const[]){ "statsd", "metric", "user", "group", "listener", TIMED_KEYS, NULL },
+	(const char *const[]){ "probe", "timeout", "every", "host", "ca_file", "error_rate",
+			       TIMED_KEYS, NULL },
 	(const char *const[]){ "predicate", "interval", NULL },
 };
 
@@ -47,7 +54,7 @@ static int read_kind(struct objective *objective, const struct config_section *s
 {
 	int found = 0;
 
-	for (int kind = 0; kind < FEED_KINDS; kind++) {
+	for (int kind = 0; kind < FEED_SOCKETS; kind++) {
 		if (!config_section__value(section, feed_kind_names[kind]))
 			continue;
 		objective->kind = kind;
@@ -98,8 +105,8 @@ static int read_statistic(struct objective *objective, const struct config_secti
 	if (!strcasecmp(value, "median"))
 		value = "p50";
 	if (tolower((unsigned char)*value) == 'p')
-		objective->percentile = strtod(value + 1, &end);
-	if (end && !*end && objective->percentile > 0 && objective->percentile <= 100)
+		objective->limits.percentile = strtod(value + 1, &end);
+	if (end && !*end && objective->limits.percentile > 0 && objective->limits.percentile <= 100)
 		return 0;
 	error_set(EINVAL, "'%s' is neither mean nor a percentile such as p95", value);
 	return config_section__blame(section, "statistic");
@@ -111,14 +118,60 @@ static int read_threshold(struct objective *objective, const struct config_secti
 	double seconds = 0;
 	int err;
 
+	if (!value && objective->counts_errors && objective->kind == FEED_LOG)
+		return 0;
 	/* A bare 100 could as well mean milliseconds as seconds. */
 	if (!value || !value[strspn(value, "0123456789. ")]) {
 		error_set(EINVAL, "an objective needs a threshold with its unit, such as 100ms");
 		return config_section__blame(section, "threshold");
 	}
 	err = read_duration(section, "threshold", 1e-6, 3600, &seconds);
-	objective->threshold_ms = round(seconds * 1e9) / 1e6;
+	objective->limits.threshold_ms = round(seconds * 1e9) / 1e6;
 	return err;
+}
+
+static int read_error_rate(struct objective *objective, const struct config_section *section)
+{
+	const char *value = config_section__value(section, "error_rate");
+	struct limits *limits = &objective->limits;
+	char *end;
+
+	objective->counts_errors = value && strcasecmp(value, "off") != 0;
+	if (!value && objective->kind == FEED_LOG) {
+		limits->error_rate = DEFAULT_ERROR_RATE;
+		limits->few_errors = DEFAULT_FEW_ERRORS;
+	} else if (value && !objective->counts_errors) {
+		limits->error_rate = 1;
+	} else if (value) {
+		limits->error_rate = strtod(value, &end) / 100;
+		/* A bare 0.5 could as well be a share as a percentage. */
+		if (end == value || strcmp(end + strspn(end, " "), "%") != 0 ||
+		    !(limits->error_rate >= 0 && limits->error_rate < 1)) {
+			error_set(EINVAL, "'%s' is neither off nor a percentage such as 0.5%%",
+				  value);
+			return config_section__blame(section, "error_rate");
+		}
+	}
+	return 0;
+}
+
+static int read_selection(const struct config_section *section, const char *key,
+			  int (*check)(const char *), char out[SELECTION_MAX])
+{
+	if (read_text(section, key, out, SELECTION_MAX))
+		return -EINVAL;
+	return check(out) ? config_section__blame(section, key) : 0;
+}
+
+static int read_filters(struct log_format *log, const struct config_section *section)
+{
+	text_copy(log->errors, sizeof(log->errors), DEFAULT_ERRORS);
+	return read_selection(section, "errors", selection_check_statuses, log->errors) ?:
+	       read_selection(section, "status", selection_check_statuses, log->statuses) ?:
+	       read_selection(section, "path", selection_check_paths, log->paths) ?:
+	       read_selection(section, "match", selection_check_fields, log->matches) ?:
+	       read_text(section, "status_field", log->status_field, sizeof(log->status_field)) ?:
+	       read_text(section, "path_field", log->path_field, sizeof(log->path_field));
 }
 
 static int read_log(struct objective *objective, const struct config_section *section)
@@ -131,19 +184,25 @@ static int read_log(struct objective *objective, const struct config_section *se
 	if (unit && log_format__set_unit(log, unit))
 		return config_section__blame(section, "unit");
 	if (read_text(section, "field", log->field, sizeof(log->field)) ||
-	    read_text(section, "time_field", log->time_field, sizeof(log->time_field)))
+	    read_text(section, "time_field", log->time_field, sizeof(log->time_field)) ||
+	    read_filters(log, section))
 		return -EINVAL;
+	log->needs_status = objective->counts_errors || *log->statuses;
+	log->needs_time = !isnan(objective->limits.threshold_ms);
 	return read_duration(section, "delay", 0, DELAY_MAX_INTERVALS * objective->interval,
 			     &objective->delay);
 }
 
 static int read_probe(struct objective *objective, const struct config_section *section)
 {
-	double threshold = objective->threshold_ms / 1000;
+	double threshold = objective->limits.threshold_ms / 1000;
 
-	objective->timeout = fmax(2 * threshold, fmin(objective->interval, 5));
+	objective->timeout = fmax(2 * threshold, fmin(objective->interval, DEFAULT_TIMEOUT));
 	objective->period = fmin(objective->interval / 2, 1);
-	if (probe_check(objective->target))
+	if (read_text(section, "host", objective->host, sizeof(objective->host)) ||
+	    read_text(section, "ca_file", objective->ca_file, sizeof(objective->ca_file)))
+		return -EINVAL;
+	if (probe_check(objective))
 		return config_section__blame(section, "probe");
 	if (read_duration(section, "timeout", 0.001, 7200, &objective->timeout))
 		return -EINVAL;
@@ -191,8 +250,13 @@ static int read_feed(struct objective *objective, const struct config_section *s
 		return check_condition(objective->target)
 			       ? config_section__blame(section, "predicate")
 			       : 0;
-	if (read_statistic(objective, section) || read_threshold(objective, section))
+	if (read_statistic(objective, section) || read_error_rate(objective, section) ||
+	    read_threshold(objective, section) ||
+	    read_text(section, "listener", objective->listener, sizeof(objective->listener)))
 		return -EINVAL;
+	objective->timeout = objective->limits.threshold_ms / 1000;
+	if (isnan(objective->timeout))
+		objective->timeout = DEFAULT_TIMEOUT;
 	if (objective->kind == FEED_LOG)
 		return read_log(objective, section);
 	if (objective->kind == FEED_PROBE)
@@ -204,7 +268,7 @@ int objective__read(struct objective *objective, const struct config_section *se
 {
 	memset(objective, 0, sizeof(*objective));
 	objective->interval = DEFAULT_INTERVAL;
-	objective->threshold_ms = NAN;
+	objective->limits.threshold_ms = NAN;
 	if (read_name(objective, section->name) || read_kind(objective, section))
 		return config_section__blame(section, NULL);
 	if (config_section__check_keys(section, keys[objective->kind]) ||
@@ -216,27 +280,49 @@ int objective__read(struct objective *objective, const struct config_section *se
 	return read_feed(objective, section);
 }
 
+bool objective__hears_late(const struct objective *objective)
+{
+	return objective->kind == FEED_LOG || objective->kind == FEED_STATSD;
+}
+
 char *objective__statistic(const struct objective *objective, char out[16])
 {
-	if (objective->percentile)
-		snprintf(out, 16, "p%g", objective->percentile);
+	if (objective->limits.percentile)
+		snprintf(out, 16, "p%g", objective->limits.percentile);
 	else
 		text_copy(out, 16, "mean");
 	return out;
 }
 
+static void define_part(FILE *out, const char *key, const char *value, const char *usual)
+{
+	if (*value && strcmp(value, usual) != 0)
+		fprintf(out, ", %s %s", key, value);
+}
+
 char *objective__definition(const struct objective *objective)
 {
-	char *text, statistic[16];
-	int length;
+	char *text = NULL, statistic[16];
+	FILE *out = open_memstream(&text, &(size_t){ 0 });
 
+	if (!out)
+		return NULL;
 	if (objective->kind == FEED_PREDICATE)
-		length = asprintf(&text, "%s over %gs", objective->target, objective->interval);
-	else
-		length = asprintf(&text, "%s > %gms over %gs",
-				  objective__statistic(objective, statistic),
-				  objective->threshold_ms, objective->interval);
-	return length < 0 ? NULL : text;
+		fputs(objective->target, out);
+	else if (objective->kind == FEED_SOCKETS)
+		fputs("far above the usual", out);
+	else if (!isnan(objective->limits.threshold_ms))
+		fprintf(out, "%s > %gms%s", objective__statistic(objective, statistic),
+			objective->limits.threshold_ms, objective->counts_errors ? " or " : "");
+	if (objective->counts_errors)
+		fprintf(out, "errors > %g%%", 100 * objective->limits.error_rate);
+	fprintf(out, " over %gs", objective->interval);
+	define_part(out, "errors", objective->log.errors, DEFAULT_ERRORS);
+	define_part(out, "status", objective->log.statuses, "");
+	define_part(out, "path", objective->log.paths, "");
+	define_part(out, "match", objective->log.matches, "");
+	fclose(out);
+	return text;
 }
 
 bool objective__equal(const struct objective *a, const struct objective *b)

@@ -11,13 +11,38 @@ void responses__add(struct responses *responses, const struct request *request, 
 {
 	double bucket = log(fmax(request->ms, SHORTEST_MS) / SHORTEST_MS) / log(GROWTH);
 
+	responses->answers[request->answer] += request->weight;
+	if (isnan(request->ms))
+		return;
 	responses->buckets[(int)fmin(round(bucket), RESPONSE_BUCKETS - 1)] += request->weight;
-	responses->count += request->weight;
+	responses->timed += request->weight;
 	responses->sum_ms += request->weight * request->ms;
 	if (request->ms > threshold_ms * ROUNDING)
 		responses->slow += request->weight;
-	if (request->failed)
-		responses->failures += request->weight;
+}
+
+double responses__answered(const struct responses *responses)
+{
+	const double *answers = responses->answers;
+
+	return answers[ANSWER_UNRATED] + answers[ANSWER_GOOD] + answers[ANSWER_FAILED];
+}
+
+double responses__error_rate(const struct responses *responses)
+{
+	const double *answers = responses->answers;
+
+	if (!answers[ANSWER_GOOD] && !answers[ANSWER_FAILED])
+		return NAN;
+	return answers[ANSWER_FAILED] / responses__answered(responses);
+}
+
+bool responses__fail_too_often(const struct responses *responses, const struct limits *limits)
+{
+	double rate = responses__error_rate(responses);
+
+	return rate > limits->error_rate * ROUNDING &&
+	       (responses->answers[ANSWER_FAILED] > limits->few_errors || rate > 0.5);
 }
 
 static double value_at_rank(const struct responses *responses, double rank)
@@ -33,23 +58,28 @@ static double value_at_rank(const struct responses *responses, double rank)
 	return found ? SHORTEST_MS * pow(GROWTH, found) : 0;
 }
 
-enum slo_state responses__judge(const struct responses *responses, double percentile,
-				double threshold_ms, double *value_ms)
+static bool is_slow(const struct responses *responses, const struct limits *limits,
+		    double *value_ms)
 {
-	double rank = responses->count * percentile / 100 / ROUNDING;
-	bool slow;
+	double rank = responses->timed * limits->percentile / 100 / ROUNDING;
+	bool slow = responses->timed - responses->slow < rank;
 
-	*value_ms = NAN;
-	if (!responses->count)
-		return SLO_UNKNOWN;
-	if (percentile) {
-		slow = responses->count - responses->slow < rank;
-		*value_ms = value_at_rank(responses, rank);
-		*value_ms = slow ? fmax(*value_ms, threshold_ms * 1.001)
-				 : fmin(*value_ms, threshold_ms);
-	} else {
-		*value_ms = responses->sum_ms / responses->count;
-		slow = *value_ms > threshold_ms * ROUNDING;
+	if (!limits->percentile) {
+		*value_ms = responses->sum_ms / responses->timed;
+		return *value_ms > limits->threshold_ms * ROUNDING;
 	}
-	return slow || responses->failures ? SLO_VIOLATING : SLO_COMPLIANT;
+	*value_ms = value_at_rank(responses, rank);
+	*value_ms = slow ? fmax(*value_ms, limits->threshold_ms * 1.001)
+			 : fmin(*value_ms, limits->threshold_ms);
+	return slow;
+}
+
+enum slo_state responses__judge(const struct responses *responses, const struct limits *limits,
+				double *value_ms)
+{
+	*value_ms = NAN;
+	if ((responses->timed && is_slow(responses, limits, value_ms)) || responses->hung ||
+	    responses__fail_too_often(responses, limits))
+		return SLO_VIOLATING;
+	return responses__answered(responses) ? SLO_COMPLIANT : SLO_UNKNOWN;
 }

@@ -6,7 +6,9 @@
 #include "tools/cli/source.h"
 #include "util/error.h"
 
-#define NO_OBJECTIVES "No objectives. Add an [slo NAME] section to the agent's config."
+#define NO_OBJECTIVES                                                                           \
+	"No objectives. Add an [slo NAME] section to the agent's config; a busy listener gets " \
+	"one by itself."
 #define DEFAULT_HISTORY_SECONDS 3600
 
 static const char *name_operand(const struct cli_args *args)
@@ -167,7 +169,8 @@ const struct cli_object slo_object = {
 	.summary = "explain and forecast the slowdowns of your own service",
 	.description =
 		"An [slo NAME] section in the agent's config names a response time and its\n"
-		"threshold. After 30 intervals of each state the agent learns which few host\n"
+		"threshold, or an error rate. Busy listeners get an objective unasked, named\n"
+		"auto:LISTENER. After 30 intervals of each state the agent learns which few host\n"
 		"metrics explain the violations. That shows correlation, not cause.",
 	.verbs = verbs,
 };

@@ -69,6 +69,10 @@ static void print_headline(const json_t *objective)
 		printf("%s %s  threshold %s  ", TEXT(objective, "statistic"),
 		       MILLISECONDS(objective, "value_ms"),
 		       MILLISECONDS(objective, "threshold_ms"));
+	if (!isnan(json_number_at(objective, "error_rate")) &&
+	    !isnan(json_number_at(objective, "error_rate_limit")))
+		printf("errors %.3g%%  limit %g%%  ", 100 * json_number_at(objective, "error_rate"),
+		       100 * json_number_at(objective, "error_rate_limit"));
 	printf("interval %gs\n", json_number_at(objective, "interval_s"));
 }
 
@@ -81,10 +85,15 @@ static void print_input(const json_t *objective)
 		printf("  requests %.0f  unparsed %.0f  late %.0f",
 		       json_number_at(input, "requests"), json_number_at(input, "unparsed"),
 		       json_number_at(input, "late"));
+	if (json_object_get(input, "filtered"))
+		printf("  filtered %.0f", json_number_at(input, "filtered"));
 	putchar('\n');
 	print_line("problem", input, "problem");
 	if (json_number_at(input, "unparsed") > json_number_at(input, "requests"))
-		puts("\thint       most lines hold no response time; check format and field");
+		puts("\thint       most lines lack a response time, status or path; check format "
+		     "and field");
+	if (json_number_at(input, "filtered") > 0 && json_number_at(input, "requests") == 0)
+		puts("\thint       no line has passed the filters; check status, path and match");
 	if (2 * json_number_at(input, "late") > json_number_at(input, "requests"))
 		puts("\thint       most lines are stamped too long ago; set delay, or "
 		     "time_field = none");
@@ -111,10 +120,15 @@ static void print_interval_headline(const json_t *interval)
 {
 	printf("%s  %s  %s", LOCAL_TIME(json_number_at(interval, "time")), TEXT(interval, "name"),
 	       TEXT(interval, "state"));
-	if (!isnan(json_number_at(interval, "value_ms")))
-		printf("  %s against %s  requests %.0f", MILLISECONDS(interval, "value_ms"),
-		       MILLISECONDS(interval, "threshold_ms"),
-		       json_number_at(interval, "requests"));
+	if (!isnan(json_number_at(interval, "value_ms") + json_number_at(interval, "threshold_ms")))
+		printf("  %s against %s", MILLISECONDS(interval, "value_ms"),
+		       MILLISECONDS(interval, "threshold_ms"));
+	if (json_number_at(interval, "requests") > 0)
+		printf("  requests %.0f", json_number_at(interval, "requests"));
+	if (json_number_at(interval, "error_rate") > 0)
+		printf("  errors %.3g%%", 100 * json_number_at(interval, "error_rate"));
+	if (json_number_at(interval, "unanswered") > 0)
+		printf("  unanswered %.0f", json_number_at(interval, "unanswered"));
 }
 
 void slo_print_interval(const json_t *interval)

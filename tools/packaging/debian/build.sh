@@ -24,6 +24,8 @@ mkdir debian DEBIAN
 touch debian/control
 libraries=$(dpkg-shlibdeps -O usr/bin/stalldx | sed 's/^shlibs:Depends=//')
 rm -r debian
+# An HTTPS probe loads this one, so dpkg-shlibdeps does not see it.
+tls=$(dpkg-query --search '*/libevent_openssl-2.1.so.7' | sed 's/:.*//;q')
 
 cat >DEBIAN/control <<END
 Package: stalldx
@@ -31,7 +33,8 @@ Version: $version
 Architecture: $(dpkg --print-architecture)
 Maintainer: ${DEB_MAINTAINER:-stalldx local build <root@localhost>}
 Installed-Size: $(du -sk . | cut -f1)
-Depends: ${libraries:+$libraries, }adduser
+Depends: ${libraries:+$libraries, }${tls:?}, adduser
+Recommends: ca-certificates
 Section: admin
 Priority: optional
 Description: tells what is slowing a Linux host, and who is causing it

@@ -47,6 +47,17 @@ static struct metrics host(enum slo_state state, int cause)
 	return metrics;
 }
 
+static void learn_from(const struct metrics *metrics, enum slo_state state)
+{
+	struct training *training;
+
+	slo_learner__observe(&learner, metrics, state, &assessment);
+	if ((training = slo_learner__next_training(&learner))) {
+		training__run(training);
+		slo_learner__learn(&learner, training);
+	}
+}
+
 static void observe(int count, enum slo_state state, int cause)
 {
 	while (count--) {
@@ -136,22 +147,69 @@ Test(slo_learner, adds_no_model_while_one_fits)
 	cr_assert(score__is_settled(&learner.ensemble.members[0].later));
 }
 
-Test(slo_learner, stays_bounded_and_modest_on_noise)
+Test(slo_learner, stays_bounded_and_silent_on_noise)
 {
 	for (int i = 0; i < 900; i++) {
 		struct metrics metrics = host(SLO_COMPLIANT, NO_CAUSE);
-		struct training *training;
 
-		slo_learner__observe(&learner, &metrics, random_below(&seed, 2), &assessment);
+		metrics.of[FEATURE_disk_busy] = random_unit(&seed);
+		learn_from(&metrics, random_below(&seed, 2));
 		cr_assert_neq(assessment.explanation, EXPLANATION_HOST);
-		if ((training = slo_learner__next_training(&learner))) {
-			training__run(training);
-			slo_learner__learn(&learner, training);
-		}
+		cr_assert(isnan(assessment.probability));
 	}
 	cr_assert_gt(learner.ensemble.induced, ENSEMBLE_MAX);
 	cr_assert_eq(learner.ensemble.count, ENSEMBLE_MAX);
-	cr_assert_lt(score__balanced(&learner.score), 0.6);
+	cr_assert(strstr(slo_learner__waiting(&learner, (char[160]){ 0 }, 160), "beats chance"));
+}
+
+Test(slo_learner, falls_silent_when_later_intervals_prove_it_no_better_than_chance)
+{
+	spell(30, FEATURE_runq_waiters);
+	cr_assert_not_null(ensemble__in_use(&learner.ensemble));
+	for (int i = 0; i < 40; i++) {
+		struct metrics metrics =
+			host(SLO_COMPLIANT, i % 2 ? NO_CAUSE : FEATURE_runq_waiters);
+
+		slo_learner__observe(&learner, &metrics, i / 2 % 2, &assessment);
+	}
+	cr_assert(isnan(assessment.probability));
+}
+
+Test(slo_learner, takes_no_evidence_from_response_times_or_from_what_is_zero_or_still)
+{
+	for (int i = 0; i < 200; i++) {
+		enum slo_state state = i / 40 % 2;
+		struct metrics metrics = host(SLO_COMPLIANT, NO_CAUSE);
+
+		metrics.of[FEATURE_response_time] = state == SLO_VIOLATING ? 900 : 9;
+		metrics.of[METRIC_VARIANCE(FEATURE_requests_waiting)] =
+			state == SLO_VIOLATING ? 900 : 0;
+		metrics.of[FEATURE_fs_fill_rate] = state == SLO_VIOLATING ? 0 : -9e5;
+		metrics.of[FEATURE_memory_used] = 0.5 + (state == SLO_VIOLATING) * 1e-3;
+		metrics.of[FEATURE_swap_in] = 0;
+		learn_from(&metrics, state);
+		cr_assert_eq(assessment.count, 0);
+		cr_assert(state == SLO_COMPLIANT || i < 70 ||
+			  assessment.explanation == EXPLANATION_ELSEWHERE);
+	}
+	cr_assert_eq(learner.ensemble.induced, 0);
+}
+
+Test(slo_learner, unlearns_an_interval_that_turns_out_to_have_been_slow)
+{
+	struct metrics metrics = host(SLO_VIOLATING, FEATURE_runq_waiters);
+
+	observe(EXAMPLES_KEPT, SLO_COMPLIANT, NO_CAUSE);
+	learn_from(&metrics, SLO_COMPLIANT);
+	observe(3, SLO_COMPLIANT, NO_CAUSE);
+	slo_learner__amend(&learner, &metrics, SLO_COMPLIANT, SLO_VIOLATING, &assessment);
+	cr_assert_eq(examples__count(&learner.examples, SLO_COMPLIANT), EXAMPLES_KEPT - 1);
+	for (size_t age = 0; age < EXAMPLES_KEPT - 1; age++)
+		cr_assert_lt(examples__at(&learner.examples, SLO_COMPLIANT, age)
+				     ->of[FEATURE_runq_waiters],
+			     0.1);
+	cr_assert_gt(examples__at(&learner.examples, SLO_VIOLATING, 0)->of[FEATURE_runq_waiters],
+		     0.7);
 }
 
 Test(slo_learner, shows_a_forecast_only_if_it_beats_the_same_as_now)
