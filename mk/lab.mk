@@ -42,7 +42,7 @@ soak: lab
 eval: $(BUILD)/stalldx $(BUILD)/train-stock
 	$(Q)$(LAB).evaluate
 
-# The three-tier lab (docs/slo-learning.md): sudo make lab-service OPTIONS='--seconds 600 --interval 1'
+# The three-tier lab (docs/slo-learning.md): sudo make lab-service OPTIONS='--unasked'
 SERVICE_PACKAGES := nginx-light postgresql wrk iperf3 iproute2 python3-psycopg2
 lab-service: lab
 	$(install_packages) $(SERVICE_PACKAGES)

@@ -52,17 +52,24 @@ static uint32_t hash_of(const char *listener)
 	return crc32(0, (const unsigned char *)listener, strlen(listener));
 }
 
-/* The name is also a file's. One that had to lose more than its slashes ends in a hash. */
+/*
+ * "80 (web)" becomes "auto:80@web". The name is also a file's, and one that has to lose more than
+ * its slashes ends in a hash.
+ */
 static void name_objective(char name[OBJECTIVE_NAME_MAX], const char *listener)
 {
-	int length = snprintf(name, OBJECTIVE_NAME_MAX, NAME_PREFIX "%s", listener);
+	const char *home = strstr(listener, " (");
+	int length = home ? snprintf(name, OBJECTIVE_NAME_MAX, NAME_PREFIX "%.*s@%.*s",
+				     (int)(home - listener), listener, (int)strcspn(home + 2, ")"),
+				     home + 2)
+			  : snprintf(name, OBJECTIVE_NAME_MAX, NAME_PREFIX "%s", listener);
 	int room = OBJECTIVE_NAME_MAX - (int)sizeof("-12345678");
 	bool lossy = length >= OBJECTIVE_NAME_MAX;
 
 	for (char *at = name; *at; at++) {
 		if (isascii(*at) && (isalnum(*at) || strchr("_-.:@", *at)))
 			continue;
-		lossy |= *at != '/' && *at != ' ';
+		lossy |= *at != '/';
 		*at = '_';
 	}
 	if (lossy)

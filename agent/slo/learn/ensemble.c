@@ -6,6 +6,7 @@
 #define RECENT_INTERVALS 8.0
 #define FITTING_ACCURACY 0.85
 #define CREDIBLE_ACCURACY 0.7
+#define RARE_FALSE_ALARMS 0.1
 
 static int compare_members(const void *first, const void *second)
 {
@@ -122,6 +123,9 @@ const struct member *ensemble__in_use(const struct ensemble *ensemble)
 
 bool member__is_credible(const struct member *member)
 {
+	bool rarely_wrong = score__recall(&member->later, SLO_COMPLIANT) >= 1 - RARE_FALSE_ALARMS;
+
 	return member->validated >= CREDIBLE_ACCURACY &&
+	       (member__beats_chance(member) || rarely_wrong) &&
 	       score__recall(&member->recent, SLO_COMPLIANT) >= CREDIBLE_ACCURACY;
 }

@@ -1,4 +1,4 @@
-"""A stalldx agent of our own that follows the service's access log."""
+"""A stalldx agent of our own that follows the service's access log, or is told nothing."""
 import json
 import signal
 import time
@@ -18,13 +18,13 @@ def stalldx(*words: Word) -> Any:
 
 
 @contextmanager
-def agent(sandbox: Sandbox, log: Path, state: Path, interval: float,
+def agent(sandbox: Sandbox, log: Path | None, state: Path, interval: float,
           threshold_ms: float) -> Iterator[Path]:
     """Gives its socket. Leaves its history in `state`, and the same as a table beside it."""
     scratch = sandbox.scratch
     config, socket = scratch / "stalldx.conf", scratch / "stalldx.sock"
     config.write_text(f"[slo web]\nlog = {log}\nformat = json\n"
-                      f"threshold = {threshold_ms:.3f}ms\ninterval = {interval}s\n")
+                      f"threshold = {threshold_ms:.3f}ms\ninterval = {interval}s\n" if log else "")
     process = sandbox.spawn(
         STALLDX, "--socket", socket, "agent", "run", "config", config, "state", state,
         "interval", f"{interval / SAMPLES_PER_INTERVAL}s")

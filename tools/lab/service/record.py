@@ -16,6 +16,8 @@ from tools.lab.service.workloads import WORKLOADS, play, steady
 # The threshold, in mean response times under the steady load.
 THRESHOLD_FACTOR = 3
 WARM_UP_SECONDS = 2
+# Of steady load, for an agent that is given no threshold.
+LEARNING_SECONDS = 15
 # In intervals: a cause's first spell is long enough to learn from, and its repeats are brief.
 FIRST_QUIET, FIRST_SPELL, REPEATED_SPELL, RECOVERY = 40, 55, 11, 12
 
@@ -26,11 +28,13 @@ class Plan:
     seconds: float
     interval: float
     repeats: int
+    unasked: bool
 
     def duration(self) -> float:
         spells = FIRST_SPELL + RECOVERY + self.repeats * (REPEATED_SPELL + RECOVERY)
         hogs = (FIRST_QUIET + len(RESOURCES) * spells) * self.interval
-        return sum(hogs if name == "HOGS" else self.seconds for name in self.experiments)
+        return (sum(hogs if name == "HOGS" else self.seconds for name in self.experiments)
+                + self.unasked * LEARNING_SECONDS)
 
 
 def steady_response_ms(service: Service) -> float:
@@ -59,11 +63,34 @@ def inject_causes(causes: Causes, plan: Plan) -> list[dict[str, Any]]:
     return spells
 
 
+def record_unasked(plan: Plan, directory: Path, service: Service, causes: Causes) -> None:
+    """One agent with an empty config meets every experiment in turn."""
+    spans = {}
+    with agent(service.sandbox, None, directory / "UNASKED", plan.interval, 0):
+        for name in "steady", *plan.experiments:
+            print(f"recording {name}", flush=True)
+            steady(service.users)
+            start = time.time()
+            if name in WORKLOADS:
+                play(WORKLOADS[name], service.users, plan.seconds)
+            elif name == "HOGS":
+                inject_causes(causes, plan)
+            else:
+                time.sleep(LEARNING_SECONDS)
+            spans[name] = start, time.time()
+    (directory / "users.json").write_text(json.dumps({
+        "port": service.port, "interval": plan.interval, "spans": spans,
+        "latencies": service.users.latencies()}))
+
+
 def record(plan: Plan, directory: Path) -> None:
     with Sandbox(lifetime=int(plan.duration()) + 120) as sandbox:
         service = Service(sandbox)
         causes = Causes(service)
         threshold = THRESHOLD_FACTOR * steady_response_ms(service)
+        if plan.unasked:
+            record_unasked(plan, directory, service, causes)
+            return
         for name in plan.experiments:
             print(f"recording {name}, threshold {threshold:.1f} ms", flush=True)
             WORKLOADS.get(name, steady)(service.users, 0)

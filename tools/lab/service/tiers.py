@@ -2,6 +2,7 @@
 import os
 import signal
 import sys
+import time
 from pathlib import Path
 
 from tools.lab.rig.cgroups import Cgroup
@@ -25,18 +26,33 @@ class Users:
     def __init__(self, host: Host, url: str) -> None:
         self._mix = host.sandbox.scratch / "mix"
         self.set_mix()
+        self._latencies = [host.sandbox.scratch / f"latencies{seed}" for seed in range(GROUPS)]
+        self._resumed: list[list[float]] = [[] for _ in range(GROUPS)]
         self._groups = [
-            host.spawn("wrk", "--threads", 1, "--connections", USERS_PER_GROUP, "--duration", "2h",
-                       "--timeout", "5s", "--script", HERE / "users.lua", url, "--", self._mix,
-                       THINK_MS, seed, cpus=FRONT_CPUS)
+            host.spawn("wrk", "--threads", USERS_PER_GROUP, "--connections", USERS_PER_GROUP,
+                       "--duration", "2h", "--timeout", "5s", "--script", HERE / "users.lua", url,
+                       "--", self._mix, THINK_MS, seed, self._latencies[seed], cpus=FRONT_CPUS)
             for seed in range(GROUPS)]
         self._active = GROUPS
 
     def set_count(self, users: float) -> None:
         wanted = min(max(round(users / USERS_PER_GROUP), 1), GROUPS)
-        for group in self._groups[min(wanted, self._active):max(wanted, self._active)]:
-            os.kill(group.pid, signal.SIGCONT if wanted > self._active else signal.SIGSTOP)
+        for group in range(wanted, self._active):
+            os.kill(self._groups[group].pid, signal.SIGSTOP)
+        for group in range(self._active, wanted):
+            self._resumed[group].append(time.time())
+            os.kill(self._groups[group].pid, signal.SIGCONT)
         self._active = wanted
+
+    def latencies(self) -> list[tuple[float, float]]:
+        """Each request's end and milliseconds, but for those during which we stopped the user."""
+        found = []
+        for path, resumed in zip(self._latencies, self._resumed):
+            for line in path.read_text().split("\n")[:-1]:
+                start, end = map(float, line.split())
+                if not any(start < each < end for each in resumed):
+                    found.append((end, round(1000 * (end - start), 3)))
+        return sorted(found)
 
     def set_mix(self, **shares: float) -> None:
         draft = self._mix.with_suffix(".new")
@@ -67,7 +83,7 @@ class Service:
         self.users = Users(outside, self._start_nginx(f"{self.application.address}:{port}"))
 
     def _start_nginx(self, application: str) -> str:
-        port = self.web.new_port()
+        self.port = port = self.web.new_port()
         start_nginx(self.web, port, f"""
             log_format timed escape=json '{{"msec":$msec,"request_time":$request_time}}';
             access_log {self.access_log} timed; keepalive_timeout 1h;

@@ -105,8 +105,8 @@ Test(slo_automatic, only_a_busy_listener_whose_usual_is_known_gets_one)
 {
 	for (int i = 0; i < 20; i++)
 		cr_assert_eq(pass(1, "9100,?", 10) + pass(4, "?", 10), 0);
-	cr_assert_eq(pass(10, "80,?", 10), 1);
-	cr_expect_str_eq(json_text_at(last_interval(), "name"), "auto:80");
+	cr_assert_eq(pass(10, "80 (shop/web),?", 10), 1);
+	cr_expect_str_eq(json_text_at(last_interval(), "name"), "auto:80@shop_web");
 	cr_expect_str_eq(json_text_at(last_interval(), "state"), "compliant");
 	cr_expect_eq(json_number_at(last_interval(), "value_ms"), 10);
 	set_limit(0);

@@ -173,6 +173,13 @@ Test(slo_learner, falls_silent_when_later_intervals_prove_it_no_better_than_chan
 		slo_learner__observe(&learner, &metrics, i / 2 % 2, &assessment);
 	}
 	cr_assert(isnan(assessment.probability));
+	for (int i = 0; i < 9; i++) {
+		struct metrics metrics =
+			host(SLO_COMPLIANT, i < 8 ? NO_CAUSE : FEATURE_runq_waiters);
+
+		slo_learner__observe(&learner, &metrics, i == 8, &assessment);
+	}
+	cr_assert_eq(assessment.count, 0, "a few quiet intervals do not restore it");
 }
 
 Test(slo_learner, takes_no_evidence_from_response_times_or_from_what_is_zero_or_still)
