@@ -22,7 +22,7 @@
 
 const volatile __u32 cpu_count = 1;
 const volatile __u64 started_at;
-const volatile __s64 cpustat_distance, kstat_distance, irq_stat_distance;
+const volatile __s64 cpustat_distance, kstat_distance, irq_stat_distance, ksoftirqd_distance;
 /* Which 32-bit words of irq_stat count interrupts that kstat leaves out. */
 const volatile __u64 irq_stat_words;
 
@@ -268,8 +268,10 @@ int BPF_PROG(sched_migrate, struct task_struct *task)
 	return 0;
 }
 
-#define CPU_TIME(area, name)                               \
-	kernel_word(cpu_variable(area, cpustat_distance) + \
+/* In the newest kernels, other fields come before the array. */
+#define CPU_TIME(area, name)                                                       \
+	kernel_word(cpu_variable(area, cpustat_distance) +                         \
+		    bpf_core_field_offset(((struct kernel_cpustat *)0)->cpustat) + \
 		    bpf_core_enum_value(enum cpu_usage_stat, name) * sizeof(u64))
 
 /* Global, so that its stack does not add to that of a charge. */
@@ -282,6 +284,22 @@ __noinline u32 architecture_interrupts(u64 irq_stat)
 		if (irq_stat_words >> i & 1)
 			sum += words[i];
 	return sum;
+}
+
+static __always_inline void read_interrupt_work(struct interrupt_reading *work,
+						const struct cpu_area *area,
+						struct kernel_stat *kstat)
+{
+	struct task_struct *thread = (void *)kernel_word(cpu_variable(area, ksoftirqd_distance));
+
+	work->hard_ns = CPU_TIME(area, CPUTIME_IRQ);
+	work->soft_ns = CPU_TIME(area, CPUTIME_SOFTIRQ);
+	bpf_core_read(work->passes, sizeof(work->passes), &kstat->softirqs);
+	if (!ksoftirqd_distance)
+		return;
+	bpf_core_read(&work->thread_ns, sizeof(u64), &thread->se.sum_exec_runtime);
+	bpf_core_read(&work->thread_wait_ns, sizeof(u64), &thread->sched_info.run_delay);
+	work->thread_pid = BPF_CORE_READ(thread, pid);
 }
 
 __noinline int read_cpu(u32 cpu)
@@ -305,7 +323,7 @@ __noinline int read_cpu(u32 cpu)
 	reading->switches = BPF_CORE_READ(queue, nr_switches);
 	reading->interrupts = BPF_CORE_READ(kstat, irqs_sum) +
 			      architecture_interrupts(cpu_variable(area, irq_stat_distance));
-	reading->interrupt_ns = CPU_TIME(area, CPUTIME_IRQ) + CPU_TIME(area, CPUTIME_SOFTIRQ);
+	read_interrupt_work(&reading->work, area, kstat);
 	reading->steal_ns = CPU_TIME(area, CPUTIME_STEAL);
 	/* A task that has a CPU to itself may not switch for a whole interval. */
 	if (reading->busy && reading->clock && ledger_armed())

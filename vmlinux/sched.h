@@ -136,6 +136,11 @@ enum cpu_usage_stat {
 	CPUTIME_STEAL
 };
 
+struct kernel_cpustat {
+	u64 cpustat[1];
+} CO_RE;
+
 struct kernel_stat {
 	unsigned long irqs_sum;
+	unsigned int softirqs[10];
 } CO_RE;

@@ -6,7 +6,7 @@
 
 #include "agent/core/sample.h"
 
-#define PANEL_ROWS 6
+#define PANEL_ROWS 8
 
 struct collector;
 

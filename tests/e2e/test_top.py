@@ -60,7 +60,7 @@ def test_keys_step_through_time_and_jump_between_incidents(top):
 def test_it_follows_the_size_of_the_window(top):
     with top() as terminal:
         terminal.shows(*FIRST_INCIDENT)
-        terminal.resize(150, 50)
+        terminal.resize(150, 70)
         terminal.shows("Timeline 2 min 7 s", "^ wait p99", "^ net_loss",
                        "Network ─+ +Threads ─{30}")
         terminal.resize(20, 5)

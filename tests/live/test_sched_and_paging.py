@@ -10,7 +10,9 @@ from statistics import median
 
 import pytest
 
+from tests.live.watching import Samples, available
 from tools.lab.rig.cgroups import Cgroup
+from tools.lab.rig.network import Link
 from tools.lab.rig.sandbox import MIB, Sandbox, Unavailable, run
 from tools.lab.rig.storage import add_swap, data_file
 from tools.lab.rig.victims import Load
@@ -38,7 +40,8 @@ def kernel_counters():
     run("cat", "/proc/sys/vm/stat_refresh")
     lines = (Path("/proc/vmstat").read_text() + Path("/proc/stat").read_text()).splitlines()
     counters = {line.split()[0]: int(line.split()[1]) for line in lines}
-    counters["steal"] = next(int(line.split()[8]) for line in lines if line.startswith("cpu "))
+    hard, soft, steal = map(int, next(line for line in lines if line[:4] == "cpu ").split()[6:9])
+    counters |= {"steal": steal, "in_interrupts": hard + soft}
     return counters
 
 
@@ -105,11 +108,19 @@ def test_waiters_are_the_runnable_tasks_and_no_sleepers(sandbox, observed):
                   for each in window.samples) == pytest.approx(3, abs=0.5)
 
 
-def test_steal_matches_proc_stat(sandbox, observed):
+def test_steal_and_time_in_interrupts_match_proc_stat(sandbox, observed):
+    link = available(Link, sandbox)
+    receiver = link.server.serve("receiver", "answer")
     with observed() as window:
-        Load(sandbox, "spinner", "spin", copies=len(CPUS))
+        loads = [Load(sandbox, "spinner", "spin", cpus=CPUS[:1]),
+                 receiver.client(link.client, "sender", "flood", cpus=CPUS[-1:])]
         time.sleep(1)
-    stolen = window.grew["steal"] / os.sysconf("SC_CLK_TCK")
+        for load in loads:
+            load.stop()
+    stolen, in_interrupts = (window.grew[name] / os.sysconf("SC_CLK_TCK")
+                             for name in ("steal", "in_interrupts"))
+    assert sum(Samples(window.samples).total(cpu, "cpu_in_interrupts_worst")
+               for cpu in range(os.cpu_count())) == pytest.approx(in_interrupts, rel=0.3, abs=0.05)
     assert window.total("cpu_steal") * os.cpu_count() == pytest.approx(stolen, rel=0.3, abs=0.05)
 
 

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tools.drills.answers import Fault, Time, copies_of, who
-from tools.drills.drill import Drill, Meter, row
-from tools.drills.judge import check_incident_count, expect, expect_health, expect_time
+from tools.drills.drill import Check, Drill, Meter, row
+from tools.drills.judge import (check_incident_count, describe, expect, expect_health, expect_time,
+                                findings_of)
 from tools.lab.rig.network import Link
 from tools.lab.rig.postgres import Postgres
 from tools.lab.rig.sandbox import MIB, wait_until
@@ -128,8 +129,12 @@ def long_firewall_chain(drill: Drill) -> None:
     # A veth delivers on the CPU that sends.
     receiver.client(link.client, drill.name("sender"), "flood", cpus=[cpu])
     softirq = Meter(lambda: cpu_seconds(cpu, SOFTIRQ))
-    expect(drill, Fault("softirq", ["cpu", cpu], says="(?i)receiv|net_rx", first=True,
-                        innocent=[service.name]))
+    expect(drill, Fault("softirq", ["cpu", cpu, "net_rx"], says="receive", first=True,
+                        innocent=[service.name], victim=copies_of(service)))
+    blamed = [each for each in findings_of(drill.agent.incidents())
+              if any(map(drill.owns, each["culprits"][:1]))]
+    drill.checks.append(Check("incident", "no task is blamed", describe(blamed),
+                              [f"{each['name']} blames a bystander" for each in blamed], blamed))
     share = softirq.rate()
     drill.confirm(share > 0.4, f"{rules} rules keep CPU {cpu} {share:.0%} in softirq")
 

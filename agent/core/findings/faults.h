@@ -65,7 +65,10 @@ struct fault_info {
 	bool per_place;	  /* each place has it on its own, and gets a finding of its own */
 	const char *kernel_thread; /* optional: how the names of those that work for it begin */
 	int (*locate)(const struct sample *sample, int place); /* optional: corrects the place */
-	/* Set the severity, summary and advice of a finding that has everything else. */
+	/*
+	 * Set the severity, summary and advice of a finding that has everything else. Where the
+	 * place shows the cause, it may set `caused_by`, which stays if that fault holds too.
+	 */
 	void (*describe)(const struct location *location, struct finding *finding);
 };
 

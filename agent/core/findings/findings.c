@@ -102,6 +102,8 @@ static bool drives(const struct finding *cause, const struct finding *effect)
 	const char *kernel_thread = fault_info(cause->fault)->kernel_thread;
 	const struct party *culprit = &effect->culprits[0];
 
+	if (effect->caused_by >= 0)
+		return effect->caused_by == cause->fault;
 	if (!effect->culprit_count || !fault_can_cause(cause->fault, effect->fault))
 		return false;
 	if (kernel_thread && !strncmp(culprit->comm, kernel_thread, strlen(kernel_thread)))
@@ -131,9 +133,9 @@ void verdict__link_causes(struct verdict *verdict)
 		for (const struct finding *each = verdict->findings; each < end; each++)
 			if (drives(each, effect) && (!cause || says_more(each, cause)))
 				cause = each;
-		if (!cause || !length || effect->caused_by >= 0)
+		effect->caused_by = cause ? cause->fault : -1;
+		if (!cause || !length)
 			continue;
-		effect->caused_by = cause->fault;
 		/* In place of the full stop. */
 		snprintf(effect->summary + length - 1, sizeof(effect->summary) - length + 1,
 			 "; this is caused by %s.", cause->name);

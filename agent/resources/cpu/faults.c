@@ -1,10 +1,115 @@
 #include <math.h>
+#include <string.h>
 
 #include "agent/core/findings/wording.h"
+#include "agent/resources/cpu/taken.h"
 
 /* In waiting tasks: one waiter beside one runner halves the speed of both. */
 #define WAITERS_MEDIUM 0.5
 #define WAITERS_HIGH 1.5
+
+/* Neighbours come and go, so less steal than the first must last. */
+#define STEAL_SHARP (1 / 3.0F)
+#define STEAL_LASTING 0.15F
+/* Over shorter samples, steal comes in bursts of any size. */
+#define STEAL_SAMPLE_SECONDS 0.45F
+/* A longer queue than this many tasks for each CPU's worth of steal would be there without it. */
+#define WAITERS_PER_STOLEN 4
+
+static float softirq_rule(const float *features)
+{
+	return isnan(features[FEATURE_softirq_stall]) ? NAN : features[FEATURE_softirq_stall] > 0;
+}
+
+/* Of the time that tasks wanted, in the last few samples. */
+static float withheld(const float *features)
+{
+	float steal = features[FEATURE_MEAN(FEATURE_cpu_steal)];
+
+	return steal > 0 ? steal / fmaxf(features[FEATURE_MEAN(FEATURE_cpu_busy)], steal) : 0;
+}
+
+static float cpu_steal_rule(const float *features)
+{
+	float steal = fminf(features[FEATURE_cpu_steal], features[FEATURE_MEAN(FEATURE_cpu_steal)]);
+
+	if (isnan(features[FEATURE_cpu_steal]))
+		return NAN;
+	if (features[FEATURE_cpu_steal_lasting] >= STEAL_LASTING)
+		return withheld(features) >= STEAL_LASTING / 2;
+	return steal >= STEAL_SHARP && !(features[FEATURE_sample_length] < STEAL_SAMPLE_SECONDS) &&
+	       !(features[FEATURE_cpu_busy] < steal / 2);
+}
+
+static void describe_softirq(const struct location *location, struct finding *finding)
+{
+	float share = location__value(location, FEATURE_softirq_stall);
+	const char *name = location__name(location, "");
+	const struct interrupt_kind *kind = interrupt_kind_of(name);
+
+	finding->severity = share >= 0.75F ? SEVERITY_HIGH : SEVERITY_MEDIUM;
+	SUMMARISE(finding, "Interrupt work took %s of %s%.*s from the tasks there%s%s.",
+		  WITH_UNIT(share, "share"), kind ? "cpu " : "a CPU", (int)strcspn(name, " "), name,
+		  kind ? ", mainly for " : "", kind ? kind->meaning : "");
+	ADVISE(finding, "%s",
+	       kind && kind->advice
+		       ? kind->advice
+		       : "see what the kernel does on that CPU (perf top -C), and move "
+			 "the tasks or the interrupts to another");
+}
+
+static void describe_cpu_steal(const struct location *location, struct finding *finding)
+{
+	const float *features = location->sample->features;
+
+	for (size_t i = 0; i < finding->victim_count; i++)
+		finding->victims[i].stalled = finding->victims[i].share *
+					      features[FEATURE_cpu_steal] *
+					      features[FEATURE_cpu_count];
+	finding->severity = severity_of(withheld(features), 0.25, 0.5);
+	SUMMARISE(finding, "The hypervisor withheld %s of the CPU time that tasks wanted.",
+		  WITH_UNIT(withheld(features), "share"));
+	ADVISE(finding, "check this VM's CPU credits or cap; else move it or its neighbours to "
+			"another host");
+}
+
+/* Whether the CPUs that interrupts have taken make up about half of a feature, or more. */
+static bool mostly_on_taken_cpus(const struct sample *sample, enum feature feature)
+{
+	double all = 0, taken = 0;
+
+	for (size_t i = 0; i < sample->reading_count; i++) {
+		const struct reading *reading = &sample->readings[i];
+
+		if (reading->feature != (int)feature)
+			continue;
+		all += reading->value;
+		taken += cpu_is_taken(sample, reading->place) ? reading->value : 0;
+	}
+	return taken >= 0.45 * all;
+}
+
+/* A shortage that interrupts or the hypervisor bring about is no task's doing. */
+static void spare_bystanders(const struct location *location, struct finding *finding,
+			     enum feature measure)
+{
+	const struct sample *sample = location->sample;
+	float stolen = withheld(sample->features);
+
+	if (softirq_rule(sample->features) == 1 &&
+	    (location->place == NO_PLACE ? mostly_on_taken_cpus(sample, measure)
+					 : cpu_is_taken(sample, location->place)))
+		finding->caused_by = FAULT_softirq;
+	else if (cpu_steal_rule(sample->features) == 1 &&
+		 !(sample->features[FEATURE_runq_waiters_worst] * (1 - stolen) >
+		   WAITERS_PER_STOLEN * stolen))
+		finding->caused_by = FAULT_cpu_steal;
+	else
+		return;
+	finding->culprit_count = 0;
+	ADVISE(finding, "no task is to blame: deal with the %s first",
+	       finding->caused_by == FAULT_softirq ? "interrupt work" : "stolen time");
+}
 
 static void describe_cpu_load(const struct location *location, struct finding *finding)
 {
@@ -25,6 +130,7 @@ static void describe_cpu_load(const struct location *location, struct finding *f
 		ADVISE(finding,
 		       "see where %s spends its time (perf top), then limit it or add CPUs",
 		       finding__culprit(finding, "the busiest process"));
+	spare_bystanders(location, finding, FEATURE_cpu_busy_worst);
 }
 
 /* The queue belongs to the host, and not to its worst CPU, when most CPUs have one like it. */
@@ -61,6 +167,7 @@ static void describe_runqueue(const struct location *location, struct finding *f
 		ADVISE(finding,
 		       "run fewer threads of %s, lower its priority or CPU weight, or add CPUs",
 		       culprit);
+	spare_bystanders(location, finding, FEATURE_runq_waiters_worst);
 }
 
 static void describe_cpu_throttle(const struct location *location, struct finding *finding)
@@ -112,4 +219,26 @@ const struct fault_info cpu_throttle_fault = {
 	.victims = { ACCOUNT_quota_wait },
 	.per_place = true,
 	.describe = describe_cpu_throttle,
+};
+
+const struct fault_info softirq_fault = {
+	.name = "softirq",
+	.meaning = "interrupt work takes a CPU from its tasks",
+	.resource = RESOURCE_cpu,
+	.kind = KIND_SHORTAGE,
+	.rule = softirq_rule,
+	.inputs = { MORE(softirq_stall) },
+	.victims = { ACCOUNT_softirq_wait },
+	.describe = describe_softirq,
+};
+
+const struct fault_info cpu_steal_fault = {
+	.name = "cpu_steal",
+	.meaning = "the hypervisor withholds CPU time that tasks want",
+	.resource = RESOURCE_cpu,
+	.kind = KIND_SHORTAGE,
+	.rule = cpu_steal_rule,
+	.inputs = { MORE(cpu_steal), MORE(cpu_steal_lasting) },
+	.victims = { ACCOUNT_cpu_use },
+	.describe = describe_cpu_steal,
 };

@@ -7,6 +7,7 @@
 #include "agent/core/collect/aging.h"
 #include "agent/core/collect/kernel.h"
 #include "agent/resources/cpu/quota.h"
+#include "agent/resources/cpu/taken.h"
 #include "bpf/lib/cpu_areas.h"
 #include "bpf/sched.h"
 #include "bpf/sched.skel.h"
@@ -29,6 +30,7 @@ struct sched {
 	struct cpu_history *history;
 	struct quota_memory quota;
 	struct aging quota_aging;
+	double lasting_steal;
 	bool unstamped;
 };
 
@@ -81,7 +83,7 @@ static bool tasks_are_unstamped(void)
 
 static int configure(const struct collector *collector, struct sched_bpf *bpf)
 {
-	int64_t cpustat, kstat, irq_stat;
+	int64_t cpustat, kstat, irq_stat, ksoftirqd;
 	int err;
 
 	if (collector->cpu_count > MAX_CPUS)
@@ -96,6 +98,8 @@ static int configure(const struct collector *collector, struct sched_bpf *bpf)
 		bpf->rodata->irq_stat_words =
 			interrupt_counter_words(kernel__btf(collector->kernel));
 	}
+	if (!kernel__percpu_distance(collector->kernel, "ksoftirqd", &ksoftirqd))
+		bpf->rodata->ksoftirqd_distance = ksoftirqd;
 	bpf->rodata->cpustat_distance = cpustat;
 	bpf->rodata->kstat_distance = kstat;
 	bpf->rodata->cpu_count = collector->cpu_count;
@@ -167,12 +171,12 @@ static void measure_cpu(const struct sched *sched, int cpu, uint64_t busy_ns, st
 	uint64_t wait_ns = counter_delta(counters->wait_ns, before->counters.wait_ns);
 	double elapsed_ns = sample->elapsed * 1e9;
 	double in_tasks = fmin(counter_delta(busy_ns, before->busy_ns) / elapsed_ns, 1);
-	double in_interrupts = fmin(
-		counter_delta(reading->interrupt_ns, before->reading.interrupt_ns) / elapsed_ns, 1);
+	struct interrupt_work work =
+		interrupt_work_between(&before->reading.work, &reading->work, sample->elapsed);
 	double steal =
 		fmin(counter_delta(reading->steal_ns, before->reading.steal_ns) / elapsed_ns, 1);
 	/* Interrupts that land on the idle task are work too; they are taken to fall evenly. */
-	double busy = in_tasks + in_interrupts * (1 - in_tasks);
+	double busy = in_tasks + work.share * (1 - in_tasks);
 
 	sample__note(sample, place, FEATURE_cpu_steal, steal);
 	sample__note_worst(sample, place, FEATURE_cpu_busy_worst, busy);
@@ -180,6 +184,8 @@ static void measure_cpu(const struct sched *sched, int cpu, uint64_t busy_ns, st
 	sample__note_worst(sample, place, FEATURE_runq_long_waiters_worst,
 			   counter_delta(counters->long_wait_ns, before->counters.long_wait_ns) /
 				   elapsed_ns);
+	interrupt_work__note(&work, &(struct cpu_demand){ busy, in_tasks, wait_ns / elapsed_ns },
+			     sample, place);
 	host->cpus++;
 	host->busy += busy;
 	host->steal += steal;
@@ -245,6 +251,7 @@ static int drain_sched(struct collector *collector, struct sample *sample)
 		history->busy_ns = busy_ns;
 	}
 	set_host_features(sample, &host);
+	steal_note(&sched->lasting_steal, sample);
 	if (sched->unstamped)
 		note_unstamped(sample);
 	quota__measure(&sched->quota, collector->ledger, sample);
@@ -274,5 +281,6 @@ const struct resource cpu_resource = {
 		{ 3, "wait p99", FEATURE_runq_wait_p99, NULL },
 		{ 4, "worst CPU", FEATURE_cpu_busy_worst, NULL },
 		{ 5, "stolen", FEATURE_cpu_steal, NULL },
+		{ 6, "softirq", FEATURE_cpu_in_interrupts_worst, NULL },
 	},
 };
