@@ -1,5 +1,5 @@
 # Tests, fuzzers and linters.
-.PHONY: test unit-test
+.PHONY: test offline-test unit-test
 TEST_PACKAGES := libcriterion-dev python3 python3-pytest python3-pyelftools python3-yaml \
 	g++ util-linux mount e2fsprogs fio bindfs stress-ng iproute2 nftables iperf3 ethtool \
 	prometheus tmux chromium dpkg-dev systemd groff-base busybox-static debian-archive-keyring openssl
@@ -25,11 +25,18 @@ $(BUILD)/stacks-subject: tests/fixtures/stacks/subject.c
 $(BUILD)/stacks-subject-c++: tests/fixtures/stacks/subject.cc
 	$(Q)$(CXX) -O1 $< -o $@
 
+PYTEST = STALLDX=$(abspath $(BUILD)/stalldx) $(PYTHON) -m pytest -q --durations=10
+
+# The live tests need a quiet machine. BESIDE names goals to make during the others, such as lint.
 test:
 	$(install_packages) $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	$(Q)$(MAKE) $(JOBS) all $(BUILD)/unit-tests $(TEST_PROGRAMS)
+	$(Q)$(MAKE) $(JOBS) offline-test $(BESIDE)
+	$(Q)$(PYTEST) tests/live
+
+offline-test:
 	$(Q)$(BUILD)/unit-tests
-	$(Q)STALLDX=$(abspath $(BUILD)/stalldx) $(PYTHON) -m pytest -q --durations=10
+	$(Q)$(PYTEST) tests/e2e
 
 # make unit-test ONLY='suite/*'
 unit-test: $(BUILD)/unit-tests
@@ -131,7 +138,7 @@ $(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(LIBRARY_OBJECTS)
 FILES ?= $(shell git ls-files --cached --others --exclude-standard)
 C_FILES = $(filter %.c %.h,$(FILES))
 PYTHON_FILES = $(filter %.py,$(FILES))
-tidy = printf '%s\n' $(1) | xargs -r -P$(or $(TIDY_JOBS),1) -I{} clang-tidy --quiet {} -- $(2) -fno-caret-diagnostics
+tidy = printf '%s\n' $(1) | xargs -r -P$(or $(TIDY_JOBS),1) -I{} nice -n 19 clang-tidy --quiet {} -- $(2) -fno-caret-diagnostics
 run_on = $(if $(strip $(2)),$(Q)$(1) $(2))
 
 lint-deps:
