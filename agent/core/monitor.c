@@ -200,7 +200,7 @@ struct stacks *monitor__stacks(const struct monitor *monitor)
 	return monitor->stacks;
 }
 
-const struct sampler *monitor__sampler(const struct monitor *monitor)
+struct sampler *monitor__sampler(const struct monitor *monitor)
 {
 	return monitor->sampler;
 }

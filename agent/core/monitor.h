@@ -46,5 +46,5 @@ struct diagnosis *monitor__diagnose(struct monitor *monitor, const json_t *targe
 				    long samples);
 
 const struct classifier *monitor__classifier(const struct monitor *monitor);
-const struct sampler *monitor__sampler(const struct monitor *monitor);
+struct sampler *monitor__sampler(const struct monitor *monitor);
 struct stacks *monitor__stacks(const struct monitor *monitor);

@@ -202,6 +202,9 @@ static int start(struct agent *agent)
 	err = err ?: start_threads(agent);
 	err = err ?: listen_locally(agent);
 	err = err ?: give_up_privileges(agent);
+	err = err
+		      ?: usual_file__open(&agent->usual, agent->events, agent->state,
+					  sampler__usual(monitor__sampler(agent->monitor)));
 	if (err)
 		return err;
 	agent->hook.command = agent->settings.hook;
@@ -243,6 +246,7 @@ static void stop(struct agent *agent)
 		unlink(agent->socket);
 	worker__free(agent->hook.worker);
 	worker__free(agent->reloader);
+	usual_file__close(&agent->usual);
 	slo__close(agent->slo);
 	server__free(agent->local);
 	server__free(agent->remote);

@@ -10,6 +10,7 @@
 #include "agent/daemon/tasks/archive.h"
 #include "agent/daemon/tasks/hook.h"
 #include "agent/daemon/tasks/sampling.h"
+#include "agent/daemon/tasks/usual_file.h"
 #include "util/error.h"
 
 struct agent {
@@ -33,6 +34,7 @@ struct agent {
 	struct sampling *sampling;
 	struct archive *archive;
 	struct hook hook;
+	struct usual_file usual;
 	struct slo *slo;
 	struct {
 		struct diagnosis *diagnosis;

@@ -47,8 +47,17 @@ class Agent:
         (home / "config").write_text(
             f"[hook]\ncommand = /bin/sh -c 'cat >>{self._events}'\n{config}\n"
             f"[stacks]\nuser = {stacks}\n")
-        Sandbox.spawn(sandbox, STALLDX, "--socket", self._socket, "agent", "run",
-                      "config", home / "config", "state", home / "state")
+        self._run()
+
+    def restart(self) -> None:
+        self._process.terminate()
+        self._process.wait(ANSWER_SECONDS)
+        self._run()
+
+    def _run(self) -> None:
+        home = self._socket.parent
+        self._process = Sandbox.spawn(self._sandbox, STALLDX, "--socket", self._socket, "agent",
+                                      "run", "config", home / "config", "state", home / "state")
         wait_until(self._socket.exists, "the agent to start (LAB_VERBOSE=1 shows its log)")
         wait_until(lambda: self.ask("status")["samples"], "the agent's first sample")
         self.started = time.time()

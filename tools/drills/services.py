@@ -8,16 +8,16 @@ import time
 from pathlib import Path
 
 from tools.drills.answers import Fault, Time, who
-from tools.drills.drill import Drill, Meter, row
+from tools.drills.drill import Check, Drill, Meter, row
 from tools.drills.judge import expect, expect_health, expect_time
-from tools.lab.rig.network import (Host, Link, Service, iperf3, iperf3_server, nginx, start_nginx,
-                                   wrk)
+from tools.lab.rig.network import (Host, Link, Service, iperf3, iperf3_server, nginx, redis,
+                                   start_nginx, wrk)
 from tools.lab.rig.postgres import Postgres
 from tools.lab.rig.sandbox import KIB, wait_until
 from tools.lab.rig.victims import Load
 
-# For faults that are told from what is usual.
-LONG_BASELINE_SECONDS = 6
+# For faults that are told from what is usual, which takes this much traffic to learn.
+LONG_BASELINE_SECONDS = 10
 POSTGRES_PORT = 5432
 OVER_TCP = "-h", "127.0.0.1", "postgres"
 UNKNOWN_FRAMES = """
@@ -34,15 +34,10 @@ class Site:
     """wrk and nginx on one host, and the application behind them on another."""
 
     def __init__(self, drill: Drill, answer_seconds: float = 0.02) -> None:
-        self.link, port = Link(drill), drill.random.randint(8000, 8999)
-        self._mode, self.log = drill.scratch / "mode", drill.scratch / "access.json"
-        self.answer(200, answer_seconds)
-        name = drill.name("app")
-        self.application = who(name, self.link.server.spawn(
-            sys.executable, "-I", Path(__file__).with_name("upstream.py"), port, self._mode,
-            name=name))
-        self.link.server.wait_for_port(port)
-        self.port, self.address = port, f"{self.link.server.address}:{port}"
+        self.link, self.log = Link(drill), drill.scratch / "access.json"
+        shop, self._mode = application(drill, self.link.server, answer_seconds)
+        self.application = who("shop", shop.process)
+        self.port, self.address = shop.port, f"{shop.address}:{shop.port}"
         self.front = Service("127.0.0.1", 80, start_nginx(self.link.client, 80, f"""
             log_format timed '{{"msec":$msec,"request_time":$request_time,"status":$status}}';
             access_log {self.log} timed; proxy_connect_timeout 3s;
@@ -51,12 +46,50 @@ class Site:
         wrk(self.link.client, self.front, drill.random.randint(4, 8))
 
     def answer(self, status: int, seconds: float) -> None:
-        draft = self._mode.with_suffix(".new")
-        draft.write_text(f"{status} {seconds}")
-        draft.replace(self._mode)
+        set_answer(self._mode, status, seconds)
 
     def successes(self) -> int:
         return self.log.read_text().count('"status":200')
+
+
+class Callers:
+    """Clients whose connections each last for one request."""
+
+    def __init__(self, drill: Drill, host: Host, address: str, port: int, count: int) -> None:
+        name, self._dots = drill.name("caller"), drill.scratch / drill.unique("dots")
+        with self._dots.open("wb") as dots:
+            self.who = who(name, host.spawn(
+                sys.executable, "-I", Path(__file__).with_name("caller.py"), address, port, count,
+                count * drill.random.uniform(0.02, 0.04), name=name, output=dots.fileno()))
+
+    def answers(self) -> int:
+        return self._dots.stat().st_size
+
+
+def application(drill: Drill, host: Host, seconds: float) -> tuple[Service, Path]:
+    """Gives the file that holds the status and the seconds of its answers, too."""
+    port, mode = drill.random.randint(8000, 8999), drill.scratch / drill.unique("mode")
+    set_answer(mode, 200, seconds)
+    process = host.spawn(sys.executable, "-I", Path(__file__).with_name("upstream.py"), port, mode,
+                         name="shop")
+    host.wait_for_port(port)
+    return Service(host.address, port, process), mode
+
+
+def set_answer(mode: Path, status: int, seconds: float) -> None:
+    draft = mode.with_suffix(".new")
+    draft.write_text(f"{status} {seconds}")
+    draft.replace(mode)
+
+
+def expect_unjudged(drill: Drill) -> None:
+    """With no past, it cannot tell these waits from long polls, and must not rule them out."""
+    answer = drill.agent.start_alone("diagnose", "duration", "2s").answer()
+    reasons = {each["name"]: each["reason"] for each in answer["not_assessed"]}
+    drill.checks.append(Check(
+        "diagnose", "the two faults are not assessed", ", ".join(reasons) or "all are assessed",
+        [f"{name} is ruled out" for name in ("slow_service", "upstream_wait")
+         if "usual" not in reasons.get(name, "")], answer))
 
 
 def database_on_tcp(drill: Drill, host: Host) -> Postgres:
@@ -90,15 +123,18 @@ def idle_transaction(drill: Drill) -> None:
     """A session is left in a transaction, with rows locked that all of pgbench's clients update."""
     host, clients = Host(drill), drill.random.randint(20, 40)
     database = database_on_tcp(drill, host)
-    database.spawn("pgbench", "--no-vacuum", f"--client={clients}", "--rate=100", "--time=100",
-                   *OVER_TCP, netns=host.name)
+    bench = database.spawn("pgbench", "--no-vacuum", f"--client={clients}", "--rate=100",
+                           "--time=100", *OVER_TCP, netns=host.name)
     drill.start_agent()
     usual = drill.baseline(database.transactions, LONG_BASELINE_SECONDS)
     database.spawn("psql", "-X", "-c", "BEGIN", "-c", "UPDATE pgbench_branches SET bbalance = 0",
                    "-f", "-", *OVER_TCP, netns=host.name, stdin=subprocess.PIPE)
     meter = Meter(database.transactions)
     expect(drill, Fault("slow_service", [POSTGRES_PORT], culprit=who("postgres", database.server),
-                        function="ProcSleep|WaitOnLock"), beside=["upstream_wait", "lock_wait"])
+                        function="ProcSleep|WaitOnLock", victim=who("pgbench", bench)),
+           Fault("upstream_wait", [f"127.0.0.1:{POSTGRES_PORT}"], caused_by="slow_service"),
+           alone=False, beside=["lock_wait"])
+    expect_unjudged(drill)
     waiting = int(database.sql("SELECT count(*) FROM pg_locks WHERE NOT granted"))
     drill.confirm(waiting == clients, f"{waiting} of {clients} clients wait in pg_locks")
     drill.confirm_slowed("transactions", usual, meter.rate())
@@ -119,6 +155,49 @@ def slow_upstream(drill: Drill) -> None:
     drill.confirm_slowed("answers", usual, meter.rate())
 
 
+@row(10)
+def slow_after_restart(drill: Drill) -> None:
+    """A quick application with brief connections slows down as the agent is restarted."""
+    host = Host(drill)
+    shop, mode = application(drill, host, 0.001)
+    callers = Callers(drill, host, "127.0.0.1", shop.port, drill.variant(6, 1, 12))
+    drill.start_agent()
+    usual = drill.baseline(callers.answers, LONG_BASELINE_SECONDS + 2)
+    drill.agent.restart()
+    set_answer(mode, 200, drill.random.uniform(2, 4))
+    meter = Meter(callers.answers)
+    expect(drill, Fault("slow_service", [shop.port], culprit=who("shop", shop.process),
+                        victim=callers.who, function=".*sleep.*"),
+           alone=False, beside=["upstream_wait"])
+    drill.confirm_slowed("answers", usual, meter.rate())
+
+
+@row(10)
+def blocked_event_loop(drill: Drill) -> None:
+    """Redis is stopped, or runs one long command. Its clients use IPv6 or a Unix socket."""
+    host, path = Host(drill), drill.scratch / "redis.sock"
+    server = redis(host, "--unixsocket", path, "--enable-debug-command", "yes")
+    over_ipv6 = "-h", "::1", "-p", server.port
+    way, stop = drill.variant((over_ipv6, True), (("-s", path), False), (over_ipv6, False),
+                              (("-s", path), True))
+    drill.places.append(str(path))
+    for _ in range(drill.random.randint(3, 6)):
+        host.spawn("redis-cli", *way, "-r", -1, "-i", 0.02, "INCR", "calls")
+    drill.start_agent()
+    drill.baseline()
+    if stop:
+        os.kill(server.process.pid, signal.SIGSTOP)
+    else:
+        host.spawn("redis-cli", *way, "DEBUG", "SLEEP", 60)
+    time.sleep(1)
+    fault = Fault("slow_service", [server.port if way is over_ipv6 else path],
+                  culprit=who("redis-server", server.process), says="not read")
+    # A Unix socket keeps no time, so its wait is known only by watching.
+    expect(drill, fault, alone=way is over_ipv6, beside=["upstream_wait"])
+    unread = sum(int(line.split()[2]) > 0 for line in host.run("ss", "-Htx").splitlines())
+    drill.confirm(unread >= 3, f"{unread} sockets hold unread requests")
+
+
 @row(11)
 def dropped_dependency(drill: Drill) -> None:
     """A firewall starts to drop all that nginx sends to its application."""
@@ -136,6 +215,49 @@ def dropped_dependency(drill: Drill) -> None:
     drill.confirm_slowed("answers", usual, meter.rate())
 
 
+@row(11)
+def refused_dependency(drill: Drill) -> None:
+    """An application dies, or a firewall starts to reject its clients."""
+    link = Link(drill)
+    shop, _ = application(drill, link.server, 0.005)
+    callers = Callers(drill, link.client, shop.address, shop.port, drill.random.randint(2, 8))
+    drill.start_agent()
+    usual = drill.baseline(callers.answers)
+    if drill.variant(True, False):
+        drill.stop(shop.process)
+    else:
+        link.server.set("ipv4/icmp_ratelimit", 0)
+        link.server.run("nft", "table inet lab { chain lab { type filter hook input priority 0; "
+                        f"tcp dport {shop.port} reject; }}; }}")
+    meter = Meter(callers.answers)
+    expect(drill, Fault("upstream_wait", [f"{shop.address}:{shop.port}"], victim=callers.who,
+                        says="(?i)connects .* fail"))
+    drill.confirm_slowed("answers", usual, meter.rate())
+
+
+@row(24)
+def changing_traffic(drill: Drill) -> None:
+    """A database's load ends beside its replica, and workers start to wait at a busy Redis."""
+    host = Host(drill)
+    database, server = database_on_tcp(drill, host), redis(host)
+    database.spawn("pg_receivewal", "-h", "127.0.0.1", "--synchronous", "-D", database.socket,
+                   netns=host.name)
+    bench = database.spawn("pgbench", "--no-vacuum", f"--client={drill.variant(4, 1)}", "--rate=50",
+                           "--time=100", *OVER_TCP, netns=host.name)
+    for _ in range(3):
+        host.spawn("redis-cli", "-p", server.port, "-r", -1, "-i", 0.05, "PING")
+    drill.start_agent()
+    usual = drill.baseline(database.transactions, LONG_BASELINE_SECONDS)
+    drill.stop(bench)
+    workers = drill.random.randint(4, 12)
+    for _ in range(workers):
+        host.spawn("redis-cli", "-p", server.port, "BLPOP", "jobs", 0)
+    expect_health(drill, seconds=9)
+    blocked = f"blocked_clients:{workers}" in host.run("redis-cli", "-p", server.port, "INFO")
+    drill.confirm(blocked and usual > 10,
+                  f"{workers} workers wait, and {usual:.0f} transactions a second have ended")
+
+
 @row(24)
 def quiet_connections(drill: Drill) -> None:
     """Long polls, unused keep-alive connections, an upload and a replication stream."""
@@ -148,7 +270,7 @@ def quiet_connections(drill: Drill) -> None:
     database.spawn("pg_receivewal", "-h", "127.0.0.1", "-D", database.socket, netns=host.name)
     database.bench(rate=drill.random.randint(1, 10))
     drill.start_agent()
-    expect_health(drill, seconds=12)
+    expect_health(drill, seconds=2 * LONG_BASELINE_SECONDS)
     connections, polls = host.counters()["TcpCurrEstab"], site.successes()
     state = database.sql("SELECT state FROM pg_stat_replication")
     drill.confirm(connections > 2 * spare and polls and state == "streaming",

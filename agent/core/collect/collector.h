@@ -6,9 +6,15 @@
 #include "agent/core/resource.h"
 #include "agent/core/stacks/stacks.h"
 
+/* What is usual for each service, as text on its way from a file and to it. The taker frees it. */
+struct saved_usual {
+	_Atomic(char *) loaded, learned;
+};
+
 /* What one collector finds out and others need. They may learn of it a sample late. */
 struct host_facts {
 	bool has_zfs;
+	struct saved_usual usual;
 	struct thread_selection selection;
 };
 

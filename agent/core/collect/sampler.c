@@ -146,6 +146,10 @@ void sampler__close(struct sampler *sampler)
 {
 	for (int id = 0; sampler && id < RESOURCE_COUNT; id++)
 		close_collector(&sampler->slots[id].collector, &resources[id]->collector);
+	if (sampler) {
+		free(sampler->host.usual.loaded);
+		free(sampler->host.usual.learned);
+	}
 	free(sampler);
 }
 
@@ -182,6 +186,11 @@ void sampler__arm(struct sampler *sampler, enum resource_id id, bool armed)
 {
 	if (sampler->slots[id].collector.ledger)
 		ledger__arm(sampler->slots[id].collector.ledger, armed);
+}
+
+struct saved_usual *sampler__usual(struct sampler *sampler)
+{
+	return &sampler->host.usual;
 }
 
 struct thread_selection *sampler__selection(struct sampler *sampler)

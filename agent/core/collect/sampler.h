@@ -16,7 +16,8 @@ void sampler__take(struct sampler *sampler, struct sample *sample);
 /* Whether a collector's hot paths charge owners, from now on. */
 void sampler__arm(struct sampler *sampler, enum resource_id id, bool armed);
 
-/* Any thread may use it. */
+/* Any thread may use these. */
+struct saved_usual *sampler__usual(struct sampler *sampler);
 struct thread_selection *sampler__selection(struct sampler *sampler);
 
 /* NULL if the collector loaded none. Any thread may ask. */

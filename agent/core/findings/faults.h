@@ -10,7 +10,7 @@ enum fault_id {
 };
 
 #define FAULT_INPUTS_MAX 8
-#define FAULT_LINKS_MAX 10
+#define FAULT_LINKS_MAX 20
 
 /* Of equally urgent findings, the one of the lower kind comes first: it says more. */
 enum fault_kind {
@@ -20,6 +20,7 @@ enum fault_kind {
 	KIND_QUEUE,
 	KIND_LOAD,
 	KIND_PACKETS, /* lost or late, which a starved receiver also brings about */
+	KIND_SERVICE, /* the end of a chain, which any of the above may be behind */
 	KIND_UNKNOWN
 };
 
@@ -60,6 +61,12 @@ struct fault_info {
 	bool stalls_nothing; /* by itself, so it never explains a stall */
 	/* By name, since they may be another resource's. Either side may state a link. */
 	const char *causes[FAULT_LINKS_MAX], *effects[FAULT_LINKS_MAX];
+	/* Which of its parties, as the first culprit of another fault, make that one its effect. */
+	enum {
+		THROUGH_ANY,
+		THROUGH_CULPRITS,
+		THROUGH_VICTIMS
+	} spreads;
 	const char
 		*part_of; /* optional: a fault that is the same trouble, and leads its incident */
 	bool per_place;	  /* each place has it on its own, and gets a finding of its own */

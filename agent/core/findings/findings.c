@@ -6,6 +6,9 @@
 #include "agent/core/findings/waiters.h"
 #include "agent/core/owners/parties.h"
 
+/* A server that waits less than this share of one thread's time is not slow for it. */
+#define LEAST_SERVER_STALL 0.1F
+
 static struct location locate(const struct finding *finding, const struct fault_info *info,
 			      const struct sample *sample)
 {
@@ -79,6 +82,7 @@ void finding__complete(struct finding *finding, const struct sample *sample, int
 			 place_kind_name(sample->places[location.place].kind),
 			 sample->places[location.place].name);
 	finding->caused_by = -1;
+	finding->cause_place = 0;
 	finding->seconds_left = NAN;
 	finding->has_stack = false;
 	*finding->stack = '\0';
@@ -88,38 +92,78 @@ void finding__complete(struct finding *finding, const struct sample *sample, int
 	info->describe(&location, finding);
 }
 
-static bool among(const struct party *party, const struct party *parties, size_t count)
+static const struct party *among(const struct party *party, const struct party *parties,
+				 size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		if (party__same(party, &parties[i]))
-			return true;
-	return false;
+			return &parties[i];
+	return NULL;
 }
 
 /* Two faults that could be linked are, only if the same workload is behind both. */
 static bool drives(const struct finding *cause, const struct finding *effect)
 {
-	const char *kernel_thread = fault_info(cause->fault)->kernel_thread;
-	const struct party *culprit = &effect->culprits[0];
+	const struct fault_info *info = fault_info(cause->fault);
+	const struct party *culprit = &effect->culprits[0], *victim;
 
 	if (effect->caused_by >= 0)
 		return effect->caused_by == cause->fault;
 	if (!effect->culprit_count || !fault_can_cause(cause->fault, effect->fault))
 		return false;
-	if (kernel_thread && !strncmp(culprit->comm, kernel_thread, strlen(kernel_thread)))
+	if (info->kernel_thread &&
+	    !strncmp(culprit->comm, info->kernel_thread, strlen(info->kernel_thread)))
 		return true;
-	return among(culprit, cause->culprits, cause->culprit_count) ||
-	       among(culprit, cause->victims, cause->victim_count);
+	if (among(culprit, cause->culprits, cause->culprit_count) && info->spreads != THROUGH_ANY)
+		return info->spreads == THROUGH_CULPRITS;
+	victim = info->spreads == THROUGH_CULPRITS
+			 ? NULL
+			 : among(culprit, cause->victims, cause->victim_count);
+	if (victim && fault_info(effect->fault)->kind == KIND_SERVICE)
+		return !(victim->stalled < LEAST_SERVER_STALL);
+	return victim || among(culprit, cause->culprits, cause->culprit_count);
 }
 
 static bool says_more(const struct finding *finding, const struct finding *other)
 {
 	int order = fault_info(finding->fault)->kind - fault_info(other->fault)->kind;
+	int leads = fault_can_cause(other->fault, finding->fault) -
+		    fault_can_cause(finding->fault, other->fault);
 
-	if (fault_can_cause(finding->fault, other->fault))
-		return true;
-	return !fault_can_cause(other->fault, finding->fault) &&
-	       (order ?: strcmp(finding->name, other->name) ?: strcmp(finding->where, other->where)) < 0;
+	return (leads ?: order ?: strcmp(finding->name, other->name) ?: strcmp(finding->where, other->where)) < 0;
+}
+
+/* Whether the chain of causes from `finding` reaches `root`, which may be itself. */
+static bool stems_from(const struct verdict *verdict, const struct finding *finding,
+		       const struct finding *root)
+{
+	for (int steps = 0; finding && finding != root && steps < FINDINGS_MAX; steps++)
+		finding = verdict__cause(verdict, finding);
+	return finding == root;
+}
+
+/* A server's wait for a peer is seen request by request. Beside it, a queue is mere chance. */
+static bool explains_better(const struct finding *cause, const struct finding *other)
+{
+	enum fault_kind kind = fault_info(cause->fault)->kind,
+			others = fault_info(other->fault)->kind;
+
+	if ((kind == KIND_SERVICE) != (others == KIND_SERVICE))
+		return kind == KIND_SERVICE ? others >= KIND_QUEUE : kind < KIND_QUEUE;
+	return says_more(cause, other);
+}
+
+static void name_cause(struct finding *effect, const struct finding *cause)
+{
+	size_t length = strlen(effect->summary);
+
+	effect->caused_by = cause->fault;
+	effect->cause_place = finding__place(cause);
+	/* In place of the full stop. */
+	snprintf(effect->summary + length - 1, sizeof(effect->summary) - length + 1,
+		 "; this is caused by %s.", cause->name);
+	if (fault_info(effect->fault)->kind == KIND_SERVICE)
+		ADVISE(effect, "see to the cause first: %s on %s", cause->name, cause->where);
 }
 
 void verdict__link_causes(struct verdict *verdict)
@@ -127,33 +171,41 @@ void verdict__link_causes(struct verdict *verdict)
 	struct finding *end = verdict->findings + verdict->finding_count;
 
 	for (struct finding *effect = verdict->findings; effect < end; effect++) {
-		size_t length = strlen(effect->summary);
 		const struct finding *cause = NULL;
 
+		/* Two services may wait for each other. */
 		for (const struct finding *each = verdict->findings; each < end; each++)
-			if (drives(each, effect) && (!cause || says_more(each, cause)))
+			if (drives(each, effect) && !stems_from(verdict, each, effect) &&
+			    (!cause || explains_better(each, cause)))
 				cause = each;
-		effect->caused_by = cause ? cause->fault : -1;
-		if (!cause || !length)
-			continue;
-		/* In place of the full stop. */
-		snprintf(effect->summary + length - 1, sizeof(effect->summary) - length + 1,
-			 "; this is caused by %s.", cause->name);
+		effect->caused_by = -1;
+		if (cause && *effect->summary)
+			name_cause(effect, cause);
 	}
 }
 
+/* Whether `cause` belongs before `effect`, if it is as urgent. */
+static bool precedes(const struct verdict *verdict, const struct finding *cause,
+		     const struct finding *effect)
+{
+	if (fault_info(cause->fault)->kind == KIND_SERVICE ||
+	    fault_info(effect->fault)->kind == KIND_SERVICE)
+		return verdict__cause(verdict, effect) == cause;
+	return fault_can_cause(cause->fault, effect->fault);
+}
+
 /* A finding is as urgent as the worst that it can drive, so a cause never follows its effect. */
-static enum severity urgency(const struct verdict *verdict, const struct finding *finding)
+static enum severity urgency(const struct verdict *verdict, const struct finding *finding,
+			     int depth)
 {
 	enum severity highest = finding->severity;
 
-	for (size_t i = 0; finding->fault >= 0 && i < verdict->finding_count; i++) {
+	for (size_t i = 0; finding->fault >= 0 && depth && i < verdict->finding_count; i++) {
 		const struct finding *other = &verdict->findings[i];
-		bool may_follow =
-			!other->culprit_count && fault_can_cause(finding->fault, other->fault);
 
-		if (other->caused_by == finding->fault || may_follow) {
-			enum severity effect = urgency(verdict, other);
+		if (verdict__cause(verdict, other) == finding ||
+		    finding__may_follow(other, finding)) {
+			enum severity effect = urgency(verdict, other, depth - 1);
 
 			highest = effect > highest ? effect : highest;
 		}
@@ -167,7 +219,7 @@ static bool awaits_cause(const struct verdict *verdict, const enum severity *urg
 {
 	for (size_t i = placed; i < verdict->finding_count; i++)
 		if (urgencies[i] >= urgencies[index] &&
-		    fault_can_cause(verdict->findings[i].fault, verdict->findings[index].fault))
+		    precedes(verdict, &verdict->findings[i], &verdict->findings[index]))
 			return true;
 	return false;
 }
@@ -179,7 +231,7 @@ void verdict__order(struct verdict *verdict)
 	size_t count = verdict->finding_count;
 
 	for (size_t i = 0; i < count; i++)
-		urgencies[i] = urgency(verdict, &findings[i]);
+		urgencies[i] = urgency(verdict, &findings[i], count);
 	for (size_t i = 0; i < count; i++) {
 		struct finding displaced;
 		size_t first = count;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <zlib.h>
 
 void verdict__copy(struct verdict *to, const struct verdict *from)
 {
@@ -13,6 +14,32 @@ bool finding__same(const struct finding *a, const struct finding *b)
 {
 	return !strcmp(a->name, b->name) &&
 	       (!fault_info(a->fault)->per_place || !strcmp(a->where, b->where));
+}
+
+uint32_t finding__place(const struct finding *finding)
+{
+	return crc32(0, (const Bytef *)finding->where, strlen(finding->where)) ?: 1;
+}
+
+const struct finding *verdict__cause(const struct verdict *verdict, const struct finding *effect)
+{
+	for (size_t i = 0; effect->caused_by >= 0 && i < verdict->finding_count; i++) {
+		const struct finding *cause = &verdict->findings[i];
+
+		if (cause->fault == effect->caused_by &&
+		    (!effect->cause_place || !fault_infos[cause->fault]->per_place ||
+		     effect->cause_place == finding__place(cause)))
+			return cause;
+	}
+	return NULL;
+}
+
+/* Services are many and mostly unrelated, so only their parties can link them. */
+bool finding__may_follow(const struct finding *finding, const struct finding *cause)
+{
+	return !finding->culprit_count && fault_info(finding->fault)->kind != KIND_SERVICE &&
+	       fault_info(cause->fault)->kind != KIND_SERVICE &&
+	       fault_can_cause(cause->fault, finding->fault);
 }
 
 bool verdict__is_first(const struct verdict *verdict, size_t index)

@@ -28,7 +28,9 @@ struct finding {
 	char name[VERDICT_NAME_MAX];
 	float probability;
 	enum severity severity;
-	int caused_by; /* an enum fault_id that drives this one, or -1 */
+	int caused_by;	      /* an enum fault_id that drives this one, or -1 */
+	uint32_t cause_place; /* finding__place() of the one that does; 0 if not known, as it is not
+				 stored */
 	char where[PLACE_NAME_MAX + 16];
 	char summary[640];
 	char advice[512];
@@ -54,6 +56,15 @@ struct verdict {
 
 /* Whether two findings are of one fault and, if each place has it on its own, of one place. */
 bool finding__same(const struct finding *a, const struct finding *b);
+
+/* A hash of where it is, and never 0. */
+uint32_t finding__place(const struct finding *finding);
+
+/* The finding that is named as the cause of this one, or NULL. */
+const struct finding *verdict__cause(const struct verdict *verdict, const struct finding *effect);
+
+/* Whether it could be the effect of that one, and has no culprits to show if it is. */
+bool finding__may_follow(const struct finding *finding, const struct finding *cause);
 
 /* Whether no earlier finding of the verdict is of the same fault. */
 bool verdict__is_first(const struct verdict *verdict, size_t index);

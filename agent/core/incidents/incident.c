@@ -30,12 +30,22 @@ void incident__free(struct incident *incident)
 	free(incident);
 }
 
-struct course *incident__course(const struct incident *incident, const char *name)
+/* A chain may pass through one fault at several places. The host stands for any, if none is known.
+ */
+struct course *incident__course(const struct incident *incident, const struct finding *finding)
 {
-	for (size_t i = 0; i < incident->course_count; i++)
-		if (!strcmp(incident->courses[i].worst.name, name))
-			return &incident->courses[i];
-	return NULL;
+	struct course *near = NULL;
+
+	for (size_t i = 0; i < incident->course_count; i++) {
+		struct course *course = &incident->courses[i];
+
+		if (finding__same(&course->worst, finding))
+			return course;
+		if (!strcmp(course->worst.name, finding->name) &&
+		    (!strcmp(course->worst.where, "host") || !strcmp(finding->where, "host")))
+			near = course;
+	}
+	return near;
 }
 
 static void note_sample(struct incident *incident, enum severity severity, bool belongs,
@@ -79,7 +89,7 @@ void incident__add_finding(struct incident *incident, const struct finding *find
 			   bool leads, const struct sample *sample, uint64_t number)
 {
 	struct course *course =
-		incident__course(incident, finding->name) ?: begin_course(incident, leads);
+		incident__course(incident, finding) ?: begin_course(incident, leads);
 	bool is_news;
 
 	if (!course || course->last_sample == number)
@@ -172,6 +182,14 @@ static int by_importance(const void *left, const void *right)
 	return a < b ? -1 : 1;
 }
 
+static bool is_first_of_name(const struct course *const *order, size_t index)
+{
+	for (size_t i = 0; i < index; i++)
+		if (!strcmp(order[i]->worst.name, order[index]->worst.name))
+			return false;
+	return true;
+}
+
 json_t *incident__to_json(const struct incident *incident, bool open)
 {
 	const struct finding *cause = incident->course_count ? &incident->courses->worst : NULL;
@@ -185,7 +203,8 @@ json_t *incident__to_json(const struct incident *incident, bool open)
 		qsort(order + 1, incident->course_count - 1, sizeof(*order), by_importance);
 	for (size_t i = 0; i < incident->course_count; i++) {
 		json_array_append_new(findings, course__to_json(order[i], open));
-		json_array_append_new(names, json_text(order[i]->worst.name));
+		if (is_first_of_name(order, i))
+			json_array_append_new(names, json_text(order[i]->worst.name));
 	}
 	if (folded)
 		folded_bound(folded, STORED_STACK_BYTES);

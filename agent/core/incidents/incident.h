@@ -24,7 +24,7 @@ struct incident *incident__new(double start);
 void incident__free(struct incident *incident);
 
 /* Its course of that fault, or NULL. */
-struct course *incident__course(const struct incident *incident, const char *name);
+struct course *incident__course(const struct incident *incident, const struct finding *finding);
 
 /* In these, `number` counts the samples. A finding that `leads` becomes the cause. */
 void incident__add_finding(struct incident *incident, const struct finding *finding, bool belongs,

@@ -52,7 +52,7 @@ static struct incident *find_incident(const struct incidents *incidents,
 	struct incident *near = NULL;
 
 	for (struct incident *incident = incidents->open; incident; incident = incident->next) {
-		const struct course *course = incident__course(incident, finding->name);
+		const struct course *course = incident__course(incident, finding);
 
 		if (!course || course->last_sample == incidents->samples ||
 		    !is_at_place(course, finding))
@@ -69,18 +69,16 @@ static struct link link_of(const struct incidents *incidents, const struct verdi
 {
 	const struct finding *effect = &verdict->findings[index];
 	const struct incident *own = find_incident(incidents, effect);
-	bool settled = own && incident__course(own, effect->name)->belongs &&
+	bool settled = own && incident__course(own, effect)->belongs &&
 		       incidents->time - own->start > QUIET_SECONDS;
 	struct link link = { .cause = -1 };
 
 	for (size_t i = 0; i < verdict->finding_count; i++) {
 		const struct finding *cause = &verdict->findings[i];
 
-		if ((cause->fault >= 0 && cause->fault == effect->caused_by) ||
-		    is_part_of(effect, cause))
+		if (cause == verdict__cause(verdict, effect) || is_part_of(effect, cause))
 			return (struct link){ .cause = i, .shown = true };
-		if (link.cause < 0 && !effect->culprit_count && !settled &&
-		    fault_can_cause(cause->fault, effect->fault))
+		if (link.cause < 0 && !settled && finding__may_follow(effect, cause))
 			link.cause = i;
 	}
 	return link;
@@ -111,7 +109,7 @@ static struct incident *find_forerunner(const struct incidents *incidents,
 				   ? find_incident(incidents, &verdict->findings[i])
 				   : NULL;
 		if (incident &&
-		    incident__course(incident, verdict->findings[i].name) == incident->courses)
+		    incident__course(incident, &verdict->findings[i]) == incident->courses)
 			return incident;
 	}
 	if (fault_info(verdict->findings[root].fault)->stalls_nothing)
@@ -182,7 +180,7 @@ static void add_root(struct incidents *incidents, const struct record *record, s
 {
 	const struct finding *finding = &record->verdict.findings[index];
 	struct incident *incident = find_incident(incidents, finding);
-	struct course *course = incident ? incident__course(incident, finding->name) : NULL;
+	struct course *course = incident ? incident__course(incident, finding) : NULL;
 	bool leads = false, belongs = false;
 
 	/* Its culprits have shown that it has a cause of its own. */

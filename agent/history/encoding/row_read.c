@@ -69,6 +69,7 @@ static void take_finding(struct cursor *in, const struct layout *layout, struct 
 	finding->severity = cursor__count_to(in, SEVERITY_HIGH);
 	cause = cursor__count_to(in, layout->fault_count);
 	finding->caused_by = cause ? layout->faults[cause - 1] : -1;
+	finding->cause_place = 0;
 	TAKE_TEXT(finding->where);
 	TAKE_TEXT(finding->summary);
 	TAKE_TEXT(finding->advice);
