@@ -32,7 +32,7 @@
 #define RECENT_SECONDS 60.0F
 #define RESPONSE_MEMORY_SECONDS 3600.0F
 #define PARKED_MEMORY_SECONDS (6 * 3600.0F)
-/* What has been slow for this long is how the service now is. Calm time wears the count down. */
+/* After being slow for this long, a service is learned anew. Calm time wears the count down. */
 #define PATIENCE_SECONDS 7200
 #define LONE_PATIENCE_SECONDS 600
 #define FORGIVING_RATE 0.05F
@@ -206,8 +206,7 @@ static unsigned count_late(struct tracker *tracker)
 	bool is_crowd = excess >= CROWD;
 
 	tracker->piles_up = is_piling_up(tracker, excess);
-	if (!tracker->usual.known || excess < 1 ||
-	    tracker->faulty_seconds >= (is_crowd ? PATIENCE_SECONDS : LONE_PATIENCE_SECONDS))
+	if (!tracker->usual.known || excess < 1)
 		return 0;
 	if (!(is_crowd ? tracker->piles_up || displaces_as_crowd(tracker, excess)
 		       : displaces_alone(tracker, excess)))
@@ -273,8 +272,7 @@ static void learn_traffic(struct tracker *tracker, float seconds)
 	if (usual->known)
 		move_towards(&usual->parked, 0, seconds,
 			     fmaxf(usual->traffic_seconds / 2, STEADY_SECONDS));
-	if (!(now->answered + now->young) || (usual->known && response >= limit_ms(tracker) &&
-					      tracker->faulty_seconds < PATIENCE_SECONDS))
+	if (!(now->answered + now->young) || (usual->known && response >= limit_ms(tracker)))
 		return;
 	usual->response_ms = usual->response_ms ?: response;
 	usual->response_ms *=
@@ -301,24 +299,37 @@ static void learn_parked(struct tracker *tracker, float seconds)
 	tracker->steady_seconds = 0;
 }
 
+/* What is trouble without a past stays so, however long it lasts. */
+static void endure(struct tracker *tracker, float seconds)
+{
+	const struct judgement *judgement = &tracker->judgement;
+
+	tracker->calm_seconds = -CALM_SECONDS;
+	tracker->steady_seconds = 0;
+	if (!judgement->late || judgement->unread || judgement->hanging)
+		return;
+	tracker->faulty_seconds += seconds;
+	if (tracker->faulty_seconds <
+	    (judgement->late >= CROWD ? PATIENCE_SECONDS : LONE_PATIENCE_SECONDS))
+		return;
+	tracker->usual = (struct usual){ 0 };
+	tracker->watched_seconds = tracker->faulty_seconds = tracker->calm_seconds = 0;
+}
+
 /* Not during a fault, just after one, or in what may be its first looks. */
 static void learn(struct tracker *tracker, float seconds)
 {
 	struct usual *usual = &tracker->usual;
-	bool worn_out = tracker->faulty_seconds >= PATIENCE_SECONDS;
 
 	if (judgement__is_fault(&tracker->judgement)) {
-		tracker->faulty_seconds += seconds;
-		tracker->calm_seconds = -CALM_SECONDS;
-		tracker->steady_seconds = 0;
+		endure(tracker, seconds);
 		return;
 	}
 	tracker->calm_seconds = fminf(tracker->calm_seconds + seconds, 0);
 	if (tracker->calm_seconds < 0)
 		return;
 	learn_parked(tracker, seconds);
-	if (tracker->traffic_looks & 1 &&
-	    (!tracker->judgement.suspect || !usual->known || worn_out))
+	if (tracker->traffic_looks & 1 && (!tracker->judgement.suspect || !usual->known))
 		learn_traffic(tracker, seconds);
 	if (!tracker->judgement.suspect)
 		tracker->faulty_seconds =
