@@ -254,10 +254,15 @@ static void report(struct sample *sample, const struct tasks *tasks, const struc
 
 static struct slow_site recall(const struct stuck *stuck, const struct site *site)
 {
+	const struct wait *wait = site->wait;
+	/* A mutex is known for one only a look after its waiters were first seen. */
+	bool seen_before = wait->follows_another && wait->holder_read_at;
+
 	for (size_t i = 0; i < stuck->slow_count; i++)
-		if (stuck->slow[i].key == site->wait->key)
+		if (stuck->slow[i].key == wait->key)
 			return stuck->slow[i];
-	return (struct slow_site){ site->wait->key, site->seen_at, false };
+	return (struct slow_site){ wait->key, seen_before ? wait->holder_read_at : site->seen_at,
+				   false };
 }
 
 /* Returns whether the site is to be remembered, as `memory`. */
