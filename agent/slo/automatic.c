@@ -14,9 +14,13 @@
 #define NAME_PREFIX "auto:"
 #define FILE_PREFIX "slo-" NAME_PREFIX
 #define SAMPLES_PER_INTERVAL 4
+/* Sockets are looked at no more than about twice a second, however short a sample is. */
+#define SHORTEST_INTERVAL 2.0
 /* An interval violates above both this many times the usual, and this much more than it. */
 #define SLOW_FACTOR 3
 #define SLOW_MARGIN_MS 5
+/* A listener's usual is taught by all but faults, so here it may rise only this slowly. */
+#define DOUBLING_SECONDS 3600
 /* Seconds with traffic count up, and those without count down. */
 #define BUSY_SECONDS 3
 #define YIELDING_SECONDS 300
@@ -30,6 +34,7 @@ struct admission {
 	struct automatic *automatic;
 	struct objective objective;
 	struct trainer *trainer;
+	double usual_ms;
 };
 
 struct automatic {
@@ -39,7 +44,7 @@ struct automatic {
 	bool admitting;
 	struct followed {
 		struct tracker *tracker;
-		double idle;
+		double idle, usual_ms;
 	} followed[AUTOMATIC_MAX];
 	struct candidate {
 		uint32_t hash;
@@ -54,7 +59,7 @@ static uint32_t hash_of(const char *listener)
 
 /*
  * "80 (web)" becomes "auto:80@web". The name is also a file's, and one that has to lose more than
- * its slashes ends in a hash.
+ * its slashes and blanks ends in a hash.
  */
 static void name_objective(char name[OBJECTIVE_NAME_MAX], const char *listener)
 {
@@ -69,7 +74,7 @@ static void name_objective(char name[OBJECTIVE_NAME_MAX], const char *listener)
 	for (char *at = name; *at; at++) {
 		if (isascii(*at) && (isalnum(*at) || strchr("_-.:@", *at)))
 			continue;
-		lossy |= *at != '/';
+		lossy |= *at != '/' && *at != ' ';
 		*at = '_';
 	}
 	if (lossy)
@@ -120,7 +125,8 @@ static void start_following(struct job *job)
 
 	if (tracker && automatic->count < automatic->limit &&
 	    tracker->objective.interval == automatic->interval)
-		automatic->followed[automatic->count++] = (struct followed){ .tracker = tracker };
+		automatic->followed[automatic->count++] =
+			(struct followed){ .tracker = tracker, .usual_ms = admission->usual_ms };
 	else
 		tracker__close(tracker);
 	automatic->admitting = false;
@@ -163,6 +169,7 @@ static void admit(struct automatic *automatic, const char *listener, double usua
 		return;
 	admission->job = (struct job){ .run = load, .finish = start_following };
 	admission->automatic = automatic;
+	admission->usual_ms = usual_ms;
 	admission->objective.kind = FEED_SOCKETS;
 	admission->objective.interval = automatic->interval;
 	admission->objective.limits.threshold_ms = threshold_for(usual_ms);
@@ -216,8 +223,9 @@ static void take_response(struct followed *followed, const struct sample *sample
 	struct request request = { .time = NAN, .ms = reading->value, .weight = 1 };
 
 	followed->idle -= 2 * sample->elapsed;
-	if (!isnan(usual_ms))
-		followed->tracker->objective.limits.threshold_ms = threshold_for(usual_ms);
+	followed->usual_ms =
+		fmin(usual_ms, followed->usual_ms * exp2(sample->elapsed / DOUBLING_SECONDS));
+	followed->tracker->objective.limits.threshold_ms = threshold_for(followed->usual_ms);
 	interval_queue__add_request(&followed->tracker->queue, &request);
 }
 
@@ -281,7 +289,7 @@ void automatic__observe(struct automatic *automatic, struct record *record)
 
 void automatic__configure(struct automatic *automatic, size_t limit, double sample_interval)
 {
-	double interval = SAMPLES_PER_INTERVAL * sample_interval;
+	double interval = fmax(SAMPLES_PER_INTERVAL * sample_interval, SHORTEST_INTERVAL);
 
 	while (automatic->count > (interval == automatic->interval ? limit : 0))
 		retire(automatic, automatic->count - 1);

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tools.lab.rig.sandbox import Sandbox
-from tools.lab.service.agent import agent
+from tools.lab.service.agent import agent, stalldx
 from tools.lab.service.causes import RESOURCES, Causes
 from tools.lab.service.tiers import Service
 from tools.lab.service.workloads import WORKLOADS, play, steady
@@ -66,7 +66,7 @@ def inject_causes(causes: Causes, plan: Plan) -> list[dict[str, Any]]:
 def record_unasked(plan: Plan, directory: Path, service: Service, causes: Causes) -> None:
     """One agent with an empty config meets every experiment in turn."""
     spans = {}
-    with agent(service.sandbox, None, directory / "UNASKED", plan.interval, 0):
+    with agent(service.sandbox, None, directory / "UNASKED", plan.interval, 0) as socket:
         for name in "steady", *plan.experiments:
             print(f"recording {name}", flush=True)
             steady(service.users)
@@ -78,9 +78,12 @@ def record_unasked(plan: Plan, directory: Path, service: Service, causes: Causes
             else:
                 time.sleep(LEARNING_SECONDS)
             spans[name] = start, time.time()
+        found = [each for each in stalldx("--socket", socket, "slo", "list")
+                 if each["target"].startswith(f"{service.port} (nginx")]
+    if not found:
+        raise RuntimeError("nginx got no objective; other listeners may have taken all the room")
     (directory / "users.json").write_text(json.dumps({
-        "port": service.port, "interval": plan.interval, "spans": spans,
-        "latencies": service.users.latencies()}))
+        "objective": found[0], "spans": spans, "latencies": service.users.latencies()}))
 
 
 def record(plan: Plan, directory: Path) -> None:

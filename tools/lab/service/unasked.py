@@ -1,7 +1,6 @@
 """Scores nginx's automatic objective against the latencies that the load generator saw."""
 import bisect
 import json
-import re
 import statistics
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,14 +23,16 @@ def mean_latency(latencies: list[list[float]], start: float, end: float) -> floa
     return statistics.fmean(ms for _, ms in chosen) if chosen else None
 
 
-def join(history: list[Any], users: Any, threshold: float) -> list[Interval]:
+def join(state: Path, users: Any, threshold: float) -> list[Interval]:
     """An interval in which no user got an answer is slow."""
-    return [Interval(each["time"], latency is None or latency > threshold,
-                     each["state"] == "violating",
-                     None if each["probability"] is None else each["probability"] > 0.5)
-            for each in history if re.match(rf"auto:{users['port']}\b", each["name"])
-            for latency in [mean_latency(users["latencies"], each["time"] - users["interval"],
-                                         each["time"])]]
+    objective, intervals = users["objective"], []
+    for each in stalldx("slo", "history", objective["name"], "state", state, "since", "3650d"):
+        end, probability = each["time"], each["probability"]
+        latency = mean_latency(users["latencies"], end - objective["interval_s"], end)
+        intervals.append(Interval(end, latency is None or latency > threshold,
+                                  each["state"] == "violating",
+                                  None if probability is None else probability > 0.5))
+    return intervals
 
 
 def score(pairs: list[tuple[bool, bool]]) -> str:
@@ -49,8 +50,7 @@ def report_unasked(directory: Path) -> None:
     users = json.loads((directory / "users.json").read_text())
     spans = users["spans"]
     threshold = THRESHOLD_FACTOR * (mean_latency(users["latencies"], *spans.pop("steady")) or 0)
-    intervals = join(stalldx("slo", "history", "state", directory / "UNASKED", "since", "3650d"),
-                     users, threshold)
+    intervals = join(directory / "UNASKED", users, threshold)
     spans["all"] = min(spans.values())[0], max(spans.values())[1]
     print(f"An interval is slow if its users' mean latency is over {threshold:.1f} ms")
     print(f"{'':30}{'the objective':>36}{'its TAN, once it speaks':>48}")

@@ -17,6 +17,7 @@ static struct trainers trainers;
 static struct record record;
 static json_t *history;
 static uint64_t seed = 1;
+static double usual_ms = 10;
 
 static size_t count_files(bool removing)
 {
@@ -84,7 +85,7 @@ static size_t pass(int seconds, const char *names, double ms)
 
 			sample__note(sample, place, FEATURE_response_time, ms);
 			sample__note(sample, place, FEATURE_response_usual,
-				     *name == '?' ? NAN : 10);
+				     *name == '?' ? NAN : usual_ms);
 		}
 		automatic__observe(automatic, &record);
 		cr_assert_eq(record.extra_count, 0);
@@ -129,6 +130,19 @@ Test(slo_automatic, learns_what_explains_slow_periods_and_keeps_it)
 	attributed = json_object_get(last_interval(), "attributed");
 	cr_assert_eq(json_array_size(attributed), 1);
 	cr_expect_str_eq(json_text_at(json_array_get(attributed, 0), "feature"), "runq_waiters");
+}
+
+Test(slo_automatic, a_slow_period_does_not_soon_become_usual)
+{
+	pass(10, "80", 10);
+	usual_ms = 50;
+	pass(600, "80", 50);
+	cr_expect_str_eq(json_text_at(last_interval(), "state"), "violating");
+	pass(3000, "80", 50);
+	cr_expect_str_eq(json_text_at(last_interval(), "state"), "compliant");
+	usual_ms = 1;
+	pass(4, "80", 1);
+	cr_expect_eq(json_number_at(last_interval(), "threshold_ms"), 6);
 }
 
 Test(slo_automatic, an_idle_one_makes_room_and_at_last_goes)
