@@ -15,7 +15,7 @@
 #define FILE_PREFIX "slo-" NAME_PREFIX
 #define SAMPLES_PER_INTERVAL 4
 /* Sockets are looked at no more than about twice a second, however short a sample is. */
-#define SHORTEST_INTERVAL 2.0
+#define LOOK_SECONDS 0.5
 /* An interval violates above both this many times the usual, and this much more than it. */
 #define SLOW_FACTOR 3
 #define SLOW_MARGIN_MS 5
@@ -45,6 +45,7 @@ struct automatic {
 	struct followed {
 		struct tracker *tracker;
 		double idle, usual_ms;
+		double counted_ms, counted_at;
 	} followed[AUTOMATIC_MAX];
 	struct candidate {
 		uint32_t hash;
@@ -226,6 +227,12 @@ static void take_response(struct followed *followed, const struct sample *sample
 	followed->usual_ms =
 		fmin(usual_ms, followed->usual_ms * exp2(sample->elapsed / DOUBLING_SECONDS));
 	followed->tracker->objective.limits.threshold_ms = threshold_for(followed->usual_ms);
+	/* Short samples repeat the last look, which would blur it into the next interval. */
+	if (request.ms == followed->counted_ms &&
+	    fabs(sample->time - followed->counted_at) < LOOK_SECONDS)
+		return;
+	followed->counted_ms = request.ms;
+	followed->counted_at = sample->time;
 	interval_queue__add_request(&followed->tracker->queue, &request);
 }
 
@@ -289,7 +296,7 @@ void automatic__observe(struct automatic *automatic, struct record *record)
 
 void automatic__configure(struct automatic *automatic, size_t limit, double sample_interval)
 {
-	double interval = fmax(SAMPLES_PER_INTERVAL * sample_interval, SHORTEST_INTERVAL);
+	double interval = SAMPLES_PER_INTERVAL * fmax(sample_interval, LOOK_SECONDS);
 
 	while (automatic->count > (interval == automatic->interval ? limit : 0))
 		retire(automatic, automatic->count - 1);
