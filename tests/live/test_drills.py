@@ -4,7 +4,7 @@ import pytest
 from tools.drills.catalogue import cases, run_case
 
 
-@pytest.mark.parametrize("case", [*cases(23)], ids=lambda case: case.script.__name__)
+@pytest.mark.parametrize("case", [*cases(3), *cases(23)], ids=lambda case: case.script.__name__)
 def test_the_answer_is_right(case):
     outcome = run_case(case, seed=1)
     if outcome.status == "skipped":

@@ -3,6 +3,7 @@ import random
 import re
 import shutil
 import struct
+from pathlib import Path
 
 import pytest
 
@@ -105,7 +106,8 @@ def test_generated_code_is_named_by_the_containers_perf_map(subjects):
 
 def test_a_program_and_a_library_that_were_upgraded_are_still_unwound(subjects):
     path = subjects.copy()
-    library = subjects.copy(re.search(r"/\S+/libc\.so\.6", run("ldd", path))[0], "libc.so.6")
+    mapped = Path("/proc/self/maps").read_text()
+    library = subjects.copy(re.search(r"/\S+/libc\.so\.6", mapped)[0], "libc.so.6")
     question = thread(subjects.start(*AS_NOBODY, "env", f"LD_LIBRARY_PATH={library.parent}", path,
                                      "sleep"))
     path.unlink()

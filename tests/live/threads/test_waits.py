@@ -13,8 +13,9 @@ from tools.lab.rig.sandbox import MIB, STALLDX, Sandbox
 from tools.lab.rig.storage import LoopDevice, freeze
 
 WAITERS = 5
-BRIEFLY = "duration", "1750ms", "interval", "350ms"
-# Under emulation, loading the programs takes longer than this.
+# Under emulation, the reader of lock words takes seconds to load its programs.
+BRIEFLY = (("duration", "10s") if os.environ.get("STALLDX_GUEST")
+           else ("duration", "1750ms", "interval", "350ms"))
 SECONDS_TO_COUNT_AS_STUCK = 1.5
 
 
