@@ -1,6 +1,7 @@
 /* Iterators over every thread and every open file. They read only the kernel's memory. */
 #include "bpf/lib/drift_sched.bpf.h"
 #include "bpf/threads/cgroups.bpf.h"
+#include "bpf/threads/process.bpf.h"
 #include "bpf/threads/scan.bpf.h"
 
 #define PAUSE 1 /* an iterator stops, and offers the same object to the next read */
@@ -297,6 +298,23 @@ static __always_inline bool has_wait_to_report(const struct thread_report *threa
 	       thread->call > CALL_CONDITION;
 }
 
+/* A thread that exits has let go of what its process holds. A dead process still holds its pid. */
+static __always_inline bool speaks_for_process(struct task_struct *task, u32 flags)
+{
+	if (flags & IS_ZOMBIE)
+		return BPF_CORE_READ((struct task_struct___limit *)task, signal, nr_threads) == 1;
+	return !(flags & (IS_KERNEL | IS_EXITING));
+}
+
+static __always_inline void write_process(struct seq_file *out, u32 pid)
+{
+	report_process(pid);
+	if (process_report.head.size == sizeof(process_report))
+		bpf_seq_write(out, &process_report, sizeof(process_report));
+	else if (process_report.head.size)
+		bpf_seq_write(out, &process_report, PROCESS_ALONE_BYTES);
+}
+
 SEC("iter/task")
 int report_thread(struct bpf_iter__task___wait *ctx)
 {
@@ -343,6 +361,8 @@ int report_thread(struct bpf_iter__task___wait *ctx)
 		thread->head.size = sizeof(*thread);
 		bpf_seq_write(out, thread, sizeof(*thread));
 	}
+	if (speaks_for_process(task, thread->flags))
+		write_process(out, thread->pid);
 	return 0;
 }
 

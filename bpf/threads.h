@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/lib/ledger.h"
+#include "bpf/lib/process_use.h"
 
 #define CALLS_MAX 512
 #define FRAMES_MAX 16
@@ -11,6 +12,7 @@
 #define SOUGHT_MAX 16
 #define WATCHED_BITS 8192
 #define CACHED_SETS 64
+#define CACHED_PROCESSES 64
 /* One in this many sleeping threads is reported in each sweep, though it has not run. */
 #define REFRESH_SWEEPS 32
 
@@ -115,6 +117,15 @@ struct wait_report {
 	char names[NAMES_BYTES + NAME_BYTES];
 };
 
+/* Follows the first of a process's threads that has run. Its `tid` is 0. */
+struct process_report {
+	struct report_head head;
+	struct process_use use;
+	struct cgroup_uses cgroups; /* left out if another process in them has had them */
+};
+
+#define PROCESS_ALONE_BYTES __builtin_offsetof(struct process_report, cgroups)
+
 struct selector {
 	__u64 comm[2];
 	__u64 cgroup_hash;
@@ -124,16 +135,19 @@ struct selector {
 
 struct cached_set {
 	__u64 css_set, cgroup, selected;
+	__u64 reported_in, limits[CONTROLLER_COUNT];
 };
 
 struct sweep_control {
 	__s64 allowance;   /* an iterator pauses once this is used up; a plain thread takes 1 */
 	__u64 previous_ns; /* when the sweep before began */
 	__u64 unchanged_after_ns, clock; /* BPF's own */
+	__u64 read;			 /* counts the reads of the iterator */
 	__u32 sweep, selectors_in_use;
 	struct selector selectors[SELECTORS_MAX];
 	__u8 watched[WATCHED_BITS / 8]; /* by tid: reported although they have not run */
 	struct cached_set sets[CACHED_SETS];
+	__u64 processes[CACHED_PROCESSES]; /* by pid: the read that reported it, and the pid */
 };
 
 enum sought_kind {

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "util/array.h"
+
 const char *const subsystem_names[] = { "cpu", "memory", "disk", "network", "none" };
 
 const char *const feature_names[FEATURE_COUNT] = {
@@ -36,6 +38,10 @@ int feature_find(const char *name)
 char *unit_format(char *out, size_t size, double value, const char *unit)
 {
 	static const char *const prefixes[] = { "", "k", "M", "G", "T" };
+	static const struct {
+		const char *unit;
+		double seconds, from;
+	} long_times[] = { { "days", 86400, 2 * 86400 }, { "h", 3600, 7200 }, { "min", 60, 600 } };
 	size_t prefix = 0;
 
 	if (isnan(value)) {
@@ -49,6 +55,12 @@ char *unit_format(char *out, size_t size, double value, const char *unit)
 	if (!strcmp(unit, "ms") && value >= 999.5) {
 		value /= 1000;
 		unit = "s";
+	}
+	for (size_t i = 0; !strcmp(unit, "s") && i < ARRAY_SIZE(long_times); i++) {
+		if (value >= long_times[i].from) {
+			value /= long_times[i].seconds;
+			unit = long_times[i].unit;
+		}
 	}
 	for (; fabs(value) >= 999.5 && prefix < 4; prefix++)
 		value /= 1000;

@@ -41,6 +41,8 @@ struct panel {
 struct resource {
 	struct collector_class collector;
 	struct panel panel;
+	/* Optional. Called once all have drained, with the host's table of processes locked. */
+	void (*conclude)(struct collector *collector, struct sample *sample);
 };
 
 extern const struct resource *const resources[RESOURCE_COUNT];

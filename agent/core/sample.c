@@ -155,10 +155,20 @@ float sample__reading(const struct sample *sample, int place, enum feature featu
 const char *place_kind_name(enum place_kind kind)
 {
 	static const char *const names[] = {
-		[PLACE_CPU] = "cpu",	   [PLACE_DEVICE] = "device",
-		[PLACE_MOUNT] = "mount",   [PLACE_INTERFACE] = "interface",
-		[PLACE_CGROUP] = "cgroup", [PLACE_LOCK] = "lock",
-		[PLACE_LISTENER] = "port", [PLACE_PEER] = "peer",
+		[PLACE_CPU] = "cpu",
+		[PLACE_DEVICE] = "device",
+		[PLACE_MOUNT] = "mount",
+		[PLACE_INTERFACE] = "interface",
+		[PLACE_CGROUP] = "cgroup",
+		[PLACE_LOCK] = "lock",
+		[PLACE_LISTENER] = "port",
+		[PLACE_PEER] = "peer",
+		[PLACE_HOST] = "host",
+		[PLACE_FDS] = "fds",
+		[PLACE_PIDS] = "pids",
+		[PLACE_PORTS] = "ports",
+		[PLACE_CONNTRACK] = "conntrack",
+		[PLACE_INOTIFY] = "inotify",
 	};
 
 	return names[kind];

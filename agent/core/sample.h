@@ -28,7 +28,14 @@ enum place_kind {
 	PLACE_LOCK,
 	PLACE_LISTENER, /* a TCP port or a Unix socket, by a name that outlasts the agent */
 	PLACE_PEER,	/* ADDR:PORT, as its clients on this host see it */
-	PLACE_LAST = PLACE_PEER
+	PLACE_HOST, /* for a fault that the host and its cgroups can each have; it has no name */
+	/* A limit on one of these, named after what it applies to. */
+	PLACE_FDS,
+	PLACE_PIDS,
+	PLACE_PORTS,
+	PLACE_CONNTRACK,
+	PLACE_INOTIFY,
+	PLACE_LAST = PLACE_INOTIFY
 };
 
 struct place {

@@ -106,6 +106,7 @@ static __always_inline struct cached_set *waiters_set(void)
 	if (cached->css_set != css_set) {
 		cached->css_set = css_set;
 		cached->cgroup = deepest_cgroup(css_set);
+		cached->reported_in = 0;
 		cached->selected = control.selectors_in_use ? selectors_of_set(css_set) : 0;
 	}
 	return cached;

@@ -179,18 +179,26 @@ static void draw_up(struct suspect *suspect, const struct sample *sample,
 	*suspect->latest = *finding;
 }
 
+static bool debounced(struct suspect *suspect, float probability, const struct sample *sample)
+{
+	const struct fault_info *info = fault_info(suspect->fault);
+
+	if (info->is_event)
+		return debounce__happened(&suspect->debounce, probability);
+	if (info->raised_at_once)
+		debounce__hasten(&suspect->debounce, probability);
+	return debounce__holds(&suspect->debounce, probability,
+			       sample->features[FEATURE_sample_length]);
+}
+
 /* While a fault is held through a lull, its finding stays as it last was. */
 static bool try_suspect(struct suspect *suspect, float probability, const struct sample *sample,
 			struct verdict *verdict)
 {
 	struct finding *finding = &verdict->findings[verdict->finding_count];
 	bool held_before = suspect->debounce.holds;
-	bool holds = fault_info(suspect->fault)->is_event
-			     ? debounce__happened(&suspect->debounce, probability)
-			     : debounce__holds(&suspect->debounce, probability,
-					       sample->features[FEATURE_sample_length]);
 
-	if (!holds)
+	if (!debounced(suspect, probability, sample))
 		return false;
 	if (verdict->finding_count == FINDINGS_MAX)
 		return true;

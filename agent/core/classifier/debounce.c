@@ -40,6 +40,12 @@ bool debounce__holds(struct debounce *debounce, float probability, float sample_
 	return debounce->holds;
 }
 
+void debounce__hasten(struct debounce *debounce, float probability)
+{
+	if (probability >= HOLDING_PROBABILITY)
+		debounce->credit = fmaxf(debounce->credit, CREDIT_TO_RAISE);
+}
+
 bool debounce__happened(struct debounce *debounce, float probability)
 {
 	*debounce =

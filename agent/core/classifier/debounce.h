@@ -19,6 +19,9 @@ struct debounce {
 /* Take one sample's probability (NaN if not assessed), and say whether the fault now holds. */
 bool debounce__holds(struct debounce *debounce, float probability, float sample_seconds);
 
+/* Call first to let this one sample raise the fault. */
+void debounce__hasten(struct debounce *debounce, float probability);
+
 /* The same for an event, which holds in the samples that have it and in no others. */
 bool debounce__happened(struct debounce *debounce, float probability);
 

@@ -75,7 +75,8 @@ void other_places__find(struct other_places *others, struct head head, const str
 		if (!(probability >= HOLDING_PROBABILITY))
 			return;
 		others->keys[i] = sample->places[place].key;
-		if (!verdict->fresh && !info->is_event && !spoke_before(&before, others->keys[i]))
+		if (!verdict->fresh && !info->is_event && !info->raised_at_once &&
+		    !spoke_before(&before, others->keys[i]))
 			continue;
 		*finding = *worst;
 		finding->probability = probability;

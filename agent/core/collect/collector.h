@@ -3,6 +3,7 @@
 
 #include <bpf/libbpf.h>
 
+#include "agent/core/processes/table.h"
 #include "agent/core/resource.h"
 #include "agent/core/stacks/stacks.h"
 
@@ -16,6 +17,7 @@ struct host_facts {
 	bool has_zfs;
 	struct saved_usual usual;
 	struct thread_selection selection;
+	struct process_table processes;
 };
 
 struct collector {

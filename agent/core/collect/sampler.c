@@ -130,6 +130,7 @@ struct sampler *sampler__open(struct stacks *stacks, bool debug)
 		return NULL;
 	}
 	sampler->stacks = stacks;
+	pthread_mutex_init(&sampler->host.processes.lock, NULL);
 	if (open_collectors(sampler)) {
 		int code = errno;
 
@@ -149,8 +150,19 @@ void sampler__close(struct sampler *sampler)
 	if (sampler) {
 		free(sampler->host.usual.loaded);
 		free(sampler->host.usual.learned);
+		process_table__release(&sampler->host.processes);
 	}
 	free(sampler);
+}
+
+static void conclude(struct sampler *sampler, struct sample *sample)
+{
+	pthread_mutex_lock(&sampler->host.processes.lock);
+	for (int id = 0; id < RESOURCE_COUNT; id++)
+		if (resources[id]->conclude && !*sampler->slots[id].failure)
+			resources[id]->conclude(&sampler->slots[id].collector, sample);
+	process_table__settle(&sampler->host.processes);
+	pthread_mutex_unlock(&sampler->host.processes.lock);
 }
 
 void sampler__take(struct sampler *sampler, struct sample *sample)
@@ -180,6 +192,7 @@ void sampler__take(struct sampler *sampler, struct sample *sample)
 			ledger__forget_old_names(collector->ledger);
 		text_copy(sample->failures[id], sizeof(sample->failures[id]), slot->failure);
 	}
+	conclude(sampler, sample);
 }
 
 void sampler__arm(struct sampler *sampler, enum resource_id id, bool armed)

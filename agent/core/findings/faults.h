@@ -53,6 +53,7 @@ struct fault_info {
 	 * are one incident, which has the words of the latest.
 	 */
 	bool is_event;
+	bool raised_at_once; /* its rule has itself waited for several samples */
 	/* The one that counts most towards the fault and has a place says where it is. */
 	struct fault_input inputs[FAULT_INPUTS_MAX];
 	/* Threads that the sample marks with the fault give its parties in place of these. */

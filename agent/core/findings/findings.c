@@ -60,7 +60,7 @@ static void take_charged(struct finding *finding, const struct location *locatio
 		rank_first_charged(location, info->per_place, info->culprits, finding->culprits);
 	finding->victim_count =
 		rank_first_charged(location, info->per_place, info->victims, finding->victims);
-	if (earlier && !strcmp(earlier->where, finding->where)) {
+	if (earlier && !info->is_event && !strcmp(earlier->where, finding->where)) {
 		finding->culprit_count = parties_blend(finding->culprits, finding->culprit_count,
 						       earlier->culprits, earlier->culprit_count);
 		finding->victim_count = parties_blend(finding->victims, finding->victim_count,
@@ -75,7 +75,7 @@ void finding__complete(struct finding *finding, const struct sample *sample, int
 	struct location location = place == NO_PLACE ? locate(finding, info, sample)
 						     : (struct location){ sample, place };
 
-	if (location.place == NO_PLACE)
+	if (location.place == NO_PLACE || sample->places[location.place].kind == PLACE_HOST)
 		snprintf(finding->where, sizeof(finding->where), "host");
 	else
 		snprintf(finding->where, sizeof(finding->where), "%s %s",

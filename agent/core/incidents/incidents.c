@@ -73,6 +73,9 @@ static struct link link_of(const struct incidents *incidents, const struct verdi
 		       incidents->time - own->start > QUIET_SECONDS;
 	struct link link = { .cause = -1 };
 
+	/* An event is paged by itself, and its repeats stay together whatever led to each. */
+	if (fault_info(effect->fault)->is_event)
+		return link;
 	for (size_t i = 0; i < verdict->finding_count; i++) {
 		const struct finding *cause = &verdict->findings[i];
 

@@ -71,6 +71,7 @@ int iterator_read(struct threads_bpf *bpf, int iterator, int allowance,
 		ssize_t size;
 
 		control->clock = 0;
+		control->read++;
 		size = read(iterator, buffer, sizeof(buffer));
 		if (size < 0)
 			return errno == EAGAIN ? 1 : error_from_errno("cannot read its iterator");
@@ -120,15 +121,27 @@ static void take_report(struct sweep *sweep, const struct thread_report *report,
 	tasks__set_active(sweep->tasks, task, report->flags & IS_RUNNABLE || report->selected);
 }
 
+/* It goes with its first thread, so it must not come without. */
+static void take_process(struct tasks *tasks, const struct process_report *report, double now)
+{
+	if (tasks__find(tasks, report->use.who.pid))
+		process_table__update(
+			tasks->processes, &report->use,
+			report->head.size == sizeof(*report) ? &report->cgroups : NULL, now);
+}
+
 static void take_reports(void *context, const char *records, size_t size)
 {
 	double now = clock_seconds(CLOCK_MONOTONIC);
 	struct sweep *sweep = context;
 
-	for (const char *end = records + size; records < end; sweep->seen++) {
+	for (const char *end = records + size; records < end;) {
 		const struct report_head *head = (const void *)records;
 
-		if (head->size == sizeof(*head))
+		sweep->seen += head->tid != 0;
+		if (!head->tid)
+			take_process(sweep->tasks, (const void *)head, now);
+		else if (head->size == sizeof(*head))
 			tasks__confirm(sweep->tasks, head->tid, now);
 		else
 			take_report(sweep, (const void *)head, now);
@@ -165,5 +178,6 @@ int sweep__read_batch(struct sweep *sweep)
 	sweep->tasks->unseen_from_ns = sweep->started_ns;
 	sweep->lasted = clock_seconds(CLOCK_MONOTONIC) - sweep->started_ns * 1e-9;
 	sweep->completed += !more;
+	sweep->tasks->processes->is_whole = sweep->completed;
 	return more;
 }

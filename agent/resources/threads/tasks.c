@@ -64,6 +64,8 @@ void tasks__set_active(struct tasks *tasks, struct task *task, bool active)
 
 static void forget(struct tasks *tasks, struct task *task)
 {
+	if (tasks->processes && task->report.pid == task->report.head.tid)
+		process_table__remove(tasks->processes, task->report.pid);
 	tasks__set_active(tasks, task, false);
 	move_to_group(task, NULL);
 	free(task);

@@ -3,6 +3,7 @@
 
 #include <sys/queue.h>
 
+#include "agent/core/processes/table.h"
 #include "agent/core/sample.h"
 #include "bpf/threads.h"
 
@@ -55,7 +56,8 @@ struct tasks {
 	size_t passed; /* of `ahead` */
 	LIST_HEAD(, task) active;
 	LIST_HEAD(, group) groups[GROUP_BUCKETS];
-	struct ledger *ledger;	 /* has the cgroups' paths */
+	struct process_table *processes; /* optional */
+	struct ledger *ledger;		 /* has the cgroups' paths */
 	uint64_t unseen_from_ns; /* a thread that began later and is new to us was never counted */
 };
 

@@ -172,7 +172,9 @@ static void look(void *context)
 	if (!threads->samples)
 		threads->budget.credit = FIRST_SWEEP_SECONDS;
 	sweep__prepare(&threads->sweep, threads->selection);
+	pthread_mutex_lock(&threads->tasks.processes->lock);
 	threads->outcome = sweep_within_budget(threads, now);
+	pthread_mutex_unlock(&threads->tasks.processes->lock);
 	age_waits(threads, threads->selectors);
 	find_openers(threads, threads->selectors, now);
 	budget__spend(&threads->budget);
@@ -231,6 +233,7 @@ static int open_threads(struct collector *collector)
 	if (!bpf)
 		return error_from_errno("cannot open its BPF object");
 	memcpy((void *)bpf->rodata->calls, call_kinds, sizeof(call_kinds));
+	bpf->rodata->page_bytes = getpagesize();
 	bpf->rodata->stack_size = fmax(KERNEL_STACK_BYTES, getpagesize());
 	/* Of its ledger it needs only the names of cgroups. */
 	bpf_map__set_max_entries(bpf->maps.ledger, 2);
@@ -243,7 +246,8 @@ static int open_threads(struct collector *collector)
 					 .context = threads,
 					 .name = "threads" };
 	threads->selection = &collector->host->selection;
-	threads->tasks.ledger = collector->ledger;
+	threads->tasks.processes = &collector->host->processes;
+	threads->tasks.ledger = threads->tasks.processes->names = collector->ledger;
 	openers__open(&threads->openers, bpf, &threads->tasks);
 	return sweep__open(&threads->sweep, bpf, &threads->tasks);
 }
