@@ -4,6 +4,7 @@
  */
 #include "bpf/lib/drift_sched.bpf.h"
 #include "bpf/paging/evicted.bpf.h"
+#include "bpf/paging/oom.bpf.h"
 #include "bpf/paging/stall.bpf.h"
 #include "bpf/paging/vmstat.bpf.h"
 
@@ -263,7 +264,7 @@ int BPF_PROG(dirty_pause, struct bdi_writeback *writeback)
 	return 0;
 }
 
-static __always_inline int begin_reclaim(void)
+static __always_inline int begin_reclaim(bool for_cgroup)
 {
 	struct task_struct *task = current_task();
 	struct task_slot *slot = claim_slot(task);
@@ -272,6 +273,7 @@ static __always_inline int begin_reclaim(void)
 		return 0;
 	notice_major_faults(task, slot);
 	slot->reclaim_began = bpf_ktime_get_ns();
+	slot->reclaimed_for_cgroup = for_cgroup;
 	slot->waited_for_writeback = false;
 	return 0;
 }
@@ -317,7 +319,7 @@ static __always_inline int end_reclaim(u64 reclaimed)
 SEC("tp_btf/mm_vmscan_direct_reclaim_begin")
 int BPF_PROG(reclaim_begin)
 {
-	return begin_reclaim();
+	return begin_reclaim(false);
 }
 
 SEC("tp_btf/mm_vmscan_direct_reclaim_end")
@@ -329,7 +331,7 @@ int BPF_PROG(reclaim_end, unsigned long reclaimed)
 SEC("tp_btf/mm_vmscan_memcg_reclaim_begin")
 int BPF_PROG(memcg_begin)
 {
-	return begin_reclaim();
+	return begin_reclaim(true);
 }
 
 SEC("tp_btf/mm_vmscan_memcg_reclaim_end")

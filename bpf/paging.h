@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bpf/lib/aging.h"
+#include "bpf/lib/process_use.h"
 
 #define SWAP_SLICE_NS 20000000ULL
 #define DEVICE_NAME_LENGTH 32
@@ -15,7 +16,7 @@ struct device_name {
 /* The kernel's counters that we sum, by their names in its enums. Any may be absent. */
 /* clang-format off */
 #define VM_COUNTERS(X) \
-	X(PGPGIN) X(PGPGOUT) X(PGMAJFAULT) \
+	X(PGPGIN) X(PGPGOUT) X(PGMAJFAULT) X(OOM_KILL) \
 	X(PSWPIN) X(ZSWPIN) X(SWPIN_ZERO) X(PSWPOUT) X(ZSWPOUT) X(SWPOUT_ZERO) \
 	X(PGSTEAL_FILE) X(WORKINGSET_REFAULT_FILE) X(NR_DIRTIED) X(NR_FILE_DIRTY) X(NR_WRITEBACK) \
 	X(NR_FILE_PAGES) X(NR_ACTIVE_FILE) X(NR_INACTIVE_FILE) X(NR_SLAB_RECLAIMABLE_B)
@@ -31,6 +32,22 @@ struct memory_reading {
 	__u64 counters[VM_COUNTER_COUNT];
 	__u64 total_pages; /* 0 if the nodes could not be found */
 	__u64 free_pages;
+};
+
+#define OOM_KILLS_MAX 32
+
+struct oom_kill {
+	__u64 cgroup, limit_pages; /* of the limit that was reached; 0 for the host's memory */
+	__u64 time_ns;
+	struct process_use victim;
+	struct process_use trigger; /* it asked for memory; no pid if it is not under the limit */
+};
+
+/* A ring. The agent advances `read`, and gives `kernels_count` its first value. */
+struct oom_log {
+	__u64 written, read, without_room;
+	__u64 kernels_count;
+	struct oom_kill kills[OOM_KILLS_MAX];
 };
 
 /* Cumulative, per CPU. */

@@ -110,6 +110,9 @@ void agent__observe(void *context, struct record *record)
 	agent->latest = record;
 	agent->latest_at = clock_seconds(CLOCK_MONOTONIC);
 	agent->samples++;
+	for (size_t i = 0; i < record->verdict.finding_count; i++)
+		if (fault_info(record->verdict.findings[i].fault)->is_event)
+			agent->fault_events[record->verdict.findings[i].fault]++;
 	agent->missed += record->missed;
 	agent->gaps += record->sample.gap;
 	agent->tick_seconds += record->tick_us / 1e6;

@@ -49,6 +49,7 @@ struct agent {
 	const struct record *latest;
 	double latest_at; /* monotonic; before the first sample, when sampling began */
 	uint64_t samples, missed, gaps, incidents;
+	uint64_t fault_events[FAULT_COUNT];
 	double tick_seconds;
 	struct histograms histograms;
 };

@@ -25,7 +25,7 @@ struct task_slot {
 	u8 last_read;	      /* of the last read; later waits for its readahead are the same */
 	bool faulted, filled; /* since the last sleep */
 	bool rereading;	      /* its last sampled fill had been evicted */
-	bool has_reclaimed;
+	bool has_reclaimed, reclaimed_for_cgroup;
 	bool reclaimed_nothing; /* in its last reclaim, and it has not slept killably since */
 	u64 slept_at;
 	u64 fuse_bytes;				   /* filled from FUSE since the last sleep */

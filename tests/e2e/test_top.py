@@ -51,7 +51,7 @@ def test_keys_step_through_time_and_jump_between_incidents(top):
                 (["Right"], "03:03:20 +paused"),
                 (["-"], "Timeline 4 min 45 s", "^ runqueue +·+.?▇+·+ {10,}·"),
                 (["+", "End", "Left", "Left", "Space"], "03:04:59 +paused"),
-                (["f"], "^ page_out", "^ net_loss", "^ unknown"),
+                (["f"], "^ page_out", "^ cache_thrash", "^ unknown"),
                 (["?"], "jump to the previous or next incident")]:
             terminal.press(*keys)
             terminal.shows(*expected)

@@ -9,7 +9,8 @@ enum fault_aspect {
 	ASSESSED,
 	PROBABILITY,
 	ACTIVE,
-	SEVERITY
+	SEVERITY,
+	SECONDS_LEFT
 };
 
 static const struct {
@@ -20,6 +21,8 @@ static const struct {
 	[PROBABILITY] = { "stalldx_fault_probability", "The model's probability for the fault." },
 	[ACTIVE] = { "stalldx_fault_active", "1 while the fault holds." },
 	[SEVERITY] = { "stalldx_fault_severity", "0 none, 1 low, 2 medium, 3 high." },
+	[SECONDS_LEFT] = { "stalldx_fault_seconds_left",
+			   "The time until the resource runs out, while there is a forecast." },
 };
 
 static double fault_value(enum fault_aspect aspect, float probability,
@@ -27,6 +30,8 @@ static double fault_value(enum fault_aspect aspect, float probability,
 {
 	if (aspect == ASSESSED)
 		return !isnan(probability);
+	if (aspect == SECONDS_LEFT)
+		return finding ? finding->seconds_left : NAN;
 	if (aspect == PROBABILITY || isnan(probability))
 		return probability;
 	return !finding ? 0 : aspect == ACTIVE ? 1 : 1 + finding->severity;
@@ -57,6 +62,17 @@ static void write_faults(const struct verdict *verdict, struct exposition *out)
 	exposition__single(out, "stalldx_stall_probability", "gauge",
 			   "The probability that work is being held up.",
 			   verdict->stall_probability);
+}
+
+static void write_events(const struct agent *agent, struct exposition *out)
+{
+	exposition__family(
+		out, "stalldx_fault_events_total", "counter",
+		"Findings of a fault that holds only in the sample in which it happens.");
+	for (int fault = 0; fault < FAULT_COUNT; fault++)
+		if (fault_infos[fault]->is_event)
+			exposition__value(out, LABELS("fault", fault_infos[fault]->name),
+					  agent->fault_events[fault]);
 }
 
 static void write_features(const struct sample *sample, struct exposition *out)
@@ -130,6 +146,7 @@ void agent__write_metrics(struct agent *agent, struct exposition *out)
 	for (int id = 0; id < RESOURCE_COUNT; id++)
 		exposition__value(out, LABELS("collector", resources[id]->collector.name),
 				  !agent__collector_failure(agent, id));
+	write_events(agent, out);
 	write_health(agent, out);
 	exposition__family(out, "stalldx_build_info", "gauge", "Always 1.");
 	exposition__value(out, LABELS("version", STALLDX_VERSION), 1);

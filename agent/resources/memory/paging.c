@@ -7,6 +7,7 @@
 #include "agent/core/collect/collector.h"
 #include "agent/core/collect/kernel.h"
 #include "agent/core/owners/ledger.h"
+#include "agent/resources/memory/leaks.h"
 #include "bpf/paging.h"
 #include "bpf/paging.skel.h"
 #include "util/array.h"
@@ -31,6 +32,9 @@ struct paging {
 	/* The last workload that was starved outright, and for how long it may still be asleep. */
 	uint64_t starved_place;
 	double starved_seconds_left;
+	double now; /* the sum of the samples' lengths */
+	struct kills kills;
+	struct leaks leaks;
 };
 
 static const struct {
@@ -91,6 +95,8 @@ static int open_paging(struct collector *collector)
 		err = collector__load(collector, paging->bpf->skeleton, required);
 	if (err)
 		return err;
+	paging->kills.names = collector->ledger;
+	paging->kills.host_bytes = sysconf(_SC_PHYS_PAGES) * paging->page_bytes;
 	collector__follow_switch(collector, paging->bpf->progs.paging_switch);
 	return collector_attach(paging->bpf->skeleton);
 }
@@ -275,9 +281,38 @@ static int drain_paging(struct collector *collector, struct sample *sample)
 		note_zfs(sample);
 	paging->bpf->bss->swapping_in = sample->features[FEATURE_swap_in] > 0;
 	paging->reading = paging->bpf->bss->memory_reading;
+	if (!paging->now)
+		paging->bpf->bss->oom_log.kernels_count = paging->reading.counters[VM_OOM_KILL];
+	paging->now += sample->elapsed;
 	aging__make_room(&paging->names_aging, paging->bpf->maps.device_names,
 			 paging->bpf->bss->device_names_added);
 	return 0;
+}
+
+static void conclude_memory(struct collector *collector, struct sample *sample)
+{
+	struct process_table *processes = &collector->host->processes;
+	struct paging *paging = collector->state;
+	double total = paging->kills.host_bytes,
+	       used = total * sample->features[FEATURE_memory_used];
+
+	sample->features[FEATURE_memory_limit] = total;
+	sample->features[FEATURE_memory_room] = total - used;
+	if (bpf_program__autoload(paging->bpf->progs.oom_victim))
+		kills__drain(&paging->kills, &paging->bpf->bss->oom_log, processes, sample,
+			     paging->now);
+	/* The ARC counts as used, and yet gives way. */
+	if (collector->host->has_zfs) {
+		used = NAN;
+		sample__note_blind_spot(sample, FEATURE_memory_growth,
+					"ZFS is mounted, and its ARC hides how much of the host's "
+					"memory is left: see arcstat");
+	}
+	if (!processes->is_whole)
+		sample__note_blind_spot(sample, FEATURE_memory_growth,
+					"the threads collector has not seen every process");
+	leaks__judge(&paging->leaks, processes, &paging->kills, used / paging->page_bytes,
+		     total / paging->page_bytes, sample, paging->now);
 }
 
 static void close_paging(struct collector *collector)
@@ -286,10 +321,12 @@ static void close_paging(struct collector *collector)
 
 	paging_bpf__destroy(paging->bpf);
 	free(paging->per_cpu);
+	leaks__release(&paging->leaks);
 }
 
 const struct resource memory_resource = {
 	.collector = { "paging", sizeof(struct paging), open_paging, drain_paging, close_paging },
+	.conclude = conclude_memory,
 	.panel.title = "Memory",
 	.panel.gauges = {
 		{ 0, "in use", FEATURE_memory_used, NULL },
@@ -298,5 +335,7 @@ const struct resource memory_resource = {
 		{ 3, "major flt", FEATURE_major_faults, NULL },
 		{ 4, "dirty", FEATURE_cache_dirty, NULL },
 		{ 5, "reclaim", FEATURE_reclaim_time, NULL },
+		{ 6, "leak", FEATURE_memory_growth, NULL },
+		{ 7, "OOM kills", FEATURE_oom_kills, NULL },
 	},
 };

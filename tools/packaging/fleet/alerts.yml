@@ -21,6 +21,15 @@ groups:
           summary: "{{ $labels.fault }} has been severe on {{ $labels.instance }} for 5 minutes"
           description: "For the evidence and the culprits, run 'stalldx incident list' on the host."
 
+      # An event lasts for one sample, which a scrape seldom meets.
+      - alert: StalldxEvent
+        expr: increase(stalldx_fault_events_total[10m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.fault }} has happened on {{ $labels.instance }}"
+          description: "For the evidence and the culprits, run 'stalldx incident list' on the host."
+
   - name: stalldx-agent
     rules:
       - alert: StalldxAgentDown
