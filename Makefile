@@ -15,7 +15,7 @@ Q := $(if $(V),,@)
 say = $(if $(V),@:,@printf '  %-8s %s\n' '$(1)' '$(2)')
 
 # The folders of agent/resources, in the order in which people see them.
-RESOURCES := cpu memory disk filesystem network threads services
+RESOURCES := cpu memory disk filesystem network threads services limits
 
 # libpsx must come before libcap, whose way of changing every thread it replaces.
 MODULES := libpsx libcap libbpf libdw zlib jansson sqlite3 libevent_core libevent_extra inih ncursesw

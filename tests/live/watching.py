@@ -80,6 +80,13 @@ class Watch:
             assert self.process.poll() is None and time.monotonic() < give_up, samples[-1:]
             time.sleep(0.03)
 
+    def finding(self, name, where, condition=bool, timeout=30):
+        """The next of that fault, with `where` in its place, that meets `condition`."""
+        def matches(samples):
+            return [each for sample in samples for each in sample["faults"]
+                    if each["name"] == name and where in each["where"] and condition(each)]
+        return matches(self.until(matches, timeout))[0]
+
     def catch_up(self):
         """The samples up to one that began after now."""
         now = time.time()

@@ -15,7 +15,7 @@ if [ $$ = 1 ]; then
 	mkdir /dev/shm
 	busybox mount -t tmpfs tmpfs /dev/shm
 	ln -s /proc/self/fd /dev/fd
-	echo '+cpu +io +memory' >/sys/fs/cgroup/cgroup.subtree_control
+	echo '+cpu +io +memory +pids' >/sys/fs/cgroup/cgroup.subtree_control
 	ip link set lo up
 fi
 chmod 1777 /tmp /var/tmp
