@@ -6,6 +6,7 @@
 #include "bpf/block.h"
 
 #include "bpf/block/bio_timing.bpf.h"
+#include "bpf/block/failure.bpf.h"
 #include "bpf/block/limit.bpf.h"
 #include "bpf/block/owner.bpf.h"
 
@@ -135,6 +136,26 @@ static __always_inline void note_answer(u32 slot)
 		identities[slot].unanswered = 0;
 }
 
+static __always_inline void count_submission(struct device_sums *sums, u32 flags)
+{
+	sums->submitted++;
+	if (flags & (REQUEST_FLAG(PREFLUSH) | REQUEST_FLAG(FUA)))
+		sums->barriers++;
+	/* On a zoned device, appends count too. */
+	if ((flags & REQ_OP_MASK) > REQ_OP_FLUSH)
+		sums->chores++;
+}
+
+static __always_inline void count_failure(struct device_sums *sums, u32 slot, int status, u32 flags)
+{
+	u32 failure = failure_of(status, flags);
+
+	if (!failure)
+		return;
+	identities[slot].status = failure;
+	sums->failed[flags & 1]++;
+}
+
 static __always_inline int note_submission(struct bio *bio)
 {
 	struct task_struct *task = running_task();
@@ -153,7 +174,7 @@ static __always_inline int note_submission(struct bio *bio)
 	submission = slot_for(submissions, address);
 	if (!submission)
 		return 0;
-	counters->sums.submitted++;
+	count_submission(&counters->sums, bio->bi_opf);
 	limited = limit_account(bio, disk->queue, task);
 	piece = continues_transfer(slot, bio, pid);
 	if (!disk->queue->mq_ops)
@@ -327,6 +348,8 @@ int BPF_PROG(block_complete, struct request *request, int status, unsigned int b
 		counters->sums.flushes++;
 		return 0;
 	}
+	if (status && !(request->rq_flags & flush_sequence_flag))
+		count_failure(&counters->sums, slot, status, request->cmd_flags);
 	if (operation != REQ_OP_DISCARD)
 		counters->sums.directions[operation & 1].bytes += bytes;
 	if (bytes >= request->__data_len && !(request->rq_flags & flush_sequence_flag))
@@ -352,6 +375,8 @@ int BPF_PROG(block_bio_done, struct request_queue *queue, struct bio *bio)
 		return 0;
 	if (!active[slot])
 		active[slot] = true;
+	if (bio->bi_status)
+		count_failure(&counters->sums, slot, bio->bi_status, bio->bi_opf);
 	address = address_through(bio, &counters->scratch[2]);
 	finish_timing(&counters->sums, slot, address, bio->bi_opf);
 	submission = ledger_armed() ? find_submission(address) : NULL;

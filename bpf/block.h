@@ -20,6 +20,20 @@ enum direction {
 	DIRECTION_COUNT
 };
 
+/* The values of blk_status_t that tell of a broken device, and not of a request that it declines.
+ */
+enum failure_status {
+	STATUS_TIMEOUT = 2,
+	STATUS_NO_SPACE = 3,
+	STATUS_TRANSPORT = 4,
+	STATUS_TARGET = 5,
+	STATUS_MEDIUM = 7,
+	STATUS_PROTECTION = 8,
+	STATUS_IO_ERROR = 10,
+	STATUS_OFFLINE = 16,
+	STATUS_OFFLINE_OLD = 17 /* until a value before it was removed, in 6.10 */
+};
+
 struct device_identity {
 	__u64 generation;
 	char name[DISK_NAME_LENGTH];
@@ -27,6 +41,7 @@ struct device_identity {
 	/* Nor does it count them in flight. A bit for each direction submitted since a completion.
 	 */
 	__u64 unanswered;
+	__u64 status; /* of the latest failure */
 };
 
 struct direction_sums {
@@ -45,6 +60,9 @@ struct device_sums {
 	__u64 submitted;
 	__u64 flushes;
 	__u64 untimed;
+	__u64 barriers; /* bios submitted that ask for a flush, or to bypass the cache */
+	__u64 chores;	/* and those that neither read nor write, such as discards */
+	__u64 failed[DIRECTION_COUNT];
 };
 
 /* These wrap. */
@@ -58,4 +76,5 @@ struct device_counters {
 	__u64 scratch[3];
 	struct device_sums sums;
 	struct device_histograms histograms;
+	__u64 padding[4];
 };

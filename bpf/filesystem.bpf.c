@@ -1,12 +1,14 @@
 /*
  * Who makes files grow. A filesystem often fills before any fault is likely, so large growth is
  * charged at all times; an armed ledger also takes small growth, new files and failing writes.
+ * An iterator finds who has files open on a mount that is in trouble.
  */
 #include "bpf/filesystem.h"
 
 #include "bpf/lib/ledger.bpf.h"
 #include "bpf/lib/slots.bpf.h"
 #include "vmlinux/fs.h"
+#include "vmlinux/waits.h"
 
 #define FILE_BITS 10
 #define SECTOR_BYTES 512
@@ -23,6 +25,17 @@ struct file_seen {
 };
 
 SLOT_TABLE(files_seen, struct file_seen, FILE_BITS);
+
+/* So that a file which is open many times counts once. */
+struct deleted_seen {
+	u64 inode;
+	u64 search_number;
+};
+
+SLOT_TABLE(deleted_seen, struct deleted_seen, FILE_BITS);
+
+struct sought_mount sought_mounts[SOUGHT_MOUNTS];
+__u64 search_number;
 
 static __always_inline void charge_current(struct inode___fs *inode, u64 bytes)
 {
@@ -74,5 +87,62 @@ int BPF_PROG(file_wanted, struct inode___fs *directory)
 {
 	if (ledger_armed())
 		charge_current(directory, NOMINAL_BYTES);
+	return 0;
+}
+
+/* Returns its bytes, or 0 if this search has met it before. Global, to keep its stack apart. */
+__noinline u64 count_deleted(u32 index, u64 file_address, u64 task_address)
+{
+	struct deleted_files *deleted = &sought_mounts[index % SOUGHT_MOUNTS].deleted;
+	struct task_struct *task = (void *)task_address;
+	struct file___wait *file = (void *)file_address;
+	struct inode___fs *inode = (void *)BPF_CORE_READ(file, f_inode);
+	struct deleted_seen *seen = slot_for(deleted_seen, inode);
+	u64 bytes = BPF_CORE_READ(inode, i_blocks) * SECTOR_BYTES;
+
+	if (!seen || (seen->inode == (u64)inode && seen->search_number == search_number))
+		return 0;
+	*seen = (struct deleted_seen){ (u64)inode, search_number };
+	deleted->bytes += bytes;
+	if (bytes > deleted->largest_bytes) {
+		deleted->largest_bytes = bytes;
+		deleted->pid = BPF_CORE_READ(task, tgid);
+		BPF_CORE_READ_STR_INTO(&deleted->comm, task, group_leader, comm);
+		bpf_probe_read_kernel_str(deleted->name, sizeof(deleted->name),
+					  BPF_CORE_READ(file, f_path.dentry, d_name.name));
+	}
+	return bytes;
+}
+
+SEC("iter/task_file")
+int find_open_files(struct bpf_iter__task_file___wait *ctx)
+{
+	struct task_struct *task = ctx->task;
+	struct file___wait *file = ctx->file;
+	struct inode___fs *inode;
+	u32 index, device;
+	u64 amount;
+	bool stopped;
+
+	if (!task || !file)
+		return 0;
+	inode = (void *)file->f_inode;
+	if ((inode->i_mode & S_IFMT) != S_IFREG)
+		return 0;
+	device = inode->i_sb->s_dev;
+	for (index = 0; index < SOUGHT_MOUNTS && sought_mounts[index].device != device; index++)
+		;
+	if (index == SOUGHT_MOUNTS)
+		return 0;
+	stopped = sought_mounts[index % SOUGHT_MOUNTS].stopped;
+	if (stopped)
+		amount = file->f_mode & FMODE_WRITE ? NOMINAL_BYTES : 0;
+	else
+		amount = inode->i_nlink ? 0
+					: count_deleted(index, address_of(file), address_of(task));
+	if (amount)
+		ledger_charge_task(task, CONTROLLER(io),
+				   stopped ? ACCOUNT_open_for_writing : ACCOUNT_filesystem_deleted,
+				   MOUNT_PLACE(device), amount, 0);
 	return 0;
 }

@@ -55,7 +55,7 @@ test-survival-sanitized:
 
 # Other kernels and another architecture, under emulation (docs/kernels.md).
 .PHONY: guest-deps test-kernels test-arm64
-GUEST_PACKAGES = $(TEST_PACKAGES) kmod dmsetup netbase procps
+GUEST_PACKAGES = $(TEST_PACKAGES) kmod dmsetup netbase procps btrfs-progs xfsprogs
 GUEST = STALLDX=$(abspath $(BUILD)/stalldx) $(PYTHON) -m tools.guest
 SERIES ?= 5.10 6.1 6.12
 

@@ -4,6 +4,7 @@
 
 #define REQ_OP_MASK 0xff
 #define REQ_OP_READ 0
+#define REQ_OP_WRITE 1
 #define REQ_OP_FLUSH 2
 #define REQ_OP_DISCARD 3
 #define REQ_OP_FIRST_PASSTHROUGH 32
@@ -14,7 +15,8 @@ enum req_flag_bits {
 	__REQ_SYNC,
 	__REQ_NOMERGE,
 	__REQ_FUA,
-	__REQ_PREFLUSH
+	__REQ_PREFLUSH,
+	__REQ_RAHEAD
 };
 
 enum bpf_func_id___typed {
@@ -52,6 +54,7 @@ struct bio_vec {
 struct bio {
 	struct block_device *bi_bdev;
 	unsigned int bi_opf;
+	u8 bi_status;
 	struct bio_vec *bi_io_vec;
 	struct bvec_iter bi_iter;
 	void *bi_private;

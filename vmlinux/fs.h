@@ -14,6 +14,7 @@ struct inode___fs {
 	unsigned short i_mode;
 	struct super_block___fs *i_sb;
 	unsigned long i_ino;
+	unsigned int i_nlink;
 	s64 i_size;
 	u64 i_blocks;
 } CO_RE;

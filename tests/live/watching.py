@@ -45,6 +45,10 @@ class Samples(list):
         return sum(sample["features"][feature] * sample["features"]["sample_length"]
                    for sample in self)
 
+    def faults(self, name, place=""):
+        return [fault for sample in self for fault in sample["faults"]
+                if fault["name"] == name and fault["where"].endswith(str(place))]
+
     def charged(self, name, account):
         """Process names by how much was charged to them at a place."""
         amounts = Counter()
@@ -84,7 +88,7 @@ class Watch:
         """The next of that fault, with `where` in its place, that meets `condition`."""
         def matches(samples):
             return [each for sample in samples for each in sample["faults"]
-                    if each["name"] == name and where in each["where"] and condition(each)]
+                    if each["name"] == name and str(where) in each["where"] and condition(each)]
         return matches(self.until(matches, timeout))[0]
 
     def catch_up(self):

@@ -101,11 +101,8 @@ def refusal(path: Path, size: int) -> int:
     return 0
 
 
-@row(17)
-def btrfs_without_metadata(drill: Drill) -> None:
-    """btrfs has given all its room to data, so it can make no file although it is half empty."""
-    mount = LoopDevice(drill, drill.random.randint(256, 320) * MIB, in_memory=True).mount_btrfs()
-    drill.start_agent()
+def exhaust_metadata(mount: Path) -> int:
+    """Gives the errno with which btrfs at last refuses a small file."""
     pieces = list(itertools.takewhile(lambda path: not refusal(path, MIB),
                                       (mount / f"piece{number}" for number in itertools.count())))
     run("sync", "--file-system", mount)
@@ -115,10 +112,18 @@ def btrfs_without_metadata(drill: Drill) -> None:
     run("sync", "--file-system", mount)
     # Files this small are kept in the metadata.
     errors = (refusal(mount / f"small{number}", 2000) for number in itertools.count())
-    error = next(filter(None, errors))
+    return next(filter(None, errors))
+
+
+@row(17)
+def btrfs_without_metadata(drill: Drill) -> None:
+    """btrfs has given all its room to data, so it can make no file although it is half empty."""
+    mount = LoopDevice(drill, drill.random.randint(256, 320) * MIB, in_memory=True).mount_btrfs()
+    drill.start_agent()
+    error = exhaust_metadata(mount)
     drill.confirm(error == errno.ENOSPC and share_used(mount) < 0.8,
                   f"a new file gets {errno.errorcode[error]} at {share_used(mount):.0%} used")
-    expect(drill, Fault("disk_full", [mount]))
+    expect(drill, Fault("disk_full", [mount], says="metadata"))
 
 
 @row(17)
@@ -131,7 +136,7 @@ def ext4_error(drill: Drill) -> None:
     drill.start_agent()
     drill.baseline(writers.operations)
     Path("/sys/fs/ext4", device.name, "trigger_fs_error").write_text("a drill")
-    expect(drill, Fault("disk_error"))
+    expect(drill, Fault("disk_error", [mount], says="read-only|shut down"))
     drill.confirm(refusal(mount / "new", 1) == errno.EROFS, "a new file gets EROFS")
 
 

@@ -13,6 +13,7 @@ from tools.lab.rig.sandbox import ROOT, program, run
 # What the lab and the live tests run. Scenarios that need more are skipped in a guest.
 LAB_PACKAGES = ("python3 python3-pytest bash dash coreutils util-linux mount e2fsprogs tar kmod "
                 "dmsetup fio bindfs iproute2 nftables iperf3 procps grep netbase").split()
+OPTIONAL_PROGRAMS = "mkfs.btrfs", "mkfs.xfs"
 PROJECT_PARTS = "tools", "tests", "bpf", "agent"
 # One that has no alternative.
 PYTHON_DEPENDENCY = re.compile(r", ((?:lib)?python3[\w.+-]*)(?: \([^)]*\))?(?=,|$)")
@@ -73,6 +74,7 @@ class Root:
     def add_lab(self, kernel: Kernel) -> None:
         """Compiled Python comes along, since compiling it under emulation takes minutes."""
         files = installed_files(python_closure(LAB_PACKAGES))
+        files += [Path(path) for path in map(shutil.which, OPTIONAL_PROGRAMS) if path]
         caches = {path.with_name("__pycache__") for path in files if path.suffix == ".py"}
         for path in [*files, *(each for cache in caches for each in cache.glob("*.pyc"))]:
             self.add(path)

@@ -6,7 +6,7 @@ macros='RESOURCE FEATURE ACCOUNT FAULT'
 for macro in $macros; do
 	printf '#ifndef %s\n#define %s(...)\n#endif\n' "$macro" "$macro"
 done
-grep '^FEATURE' agent/core/names.def
+grep -E '^(FEATURE|ACCOUNT)' agent/core/names.def
 for resource in "$@"; do
 	echo "RESOURCE($resource)"
 	cat "agent/resources/$resource/names.def"

@@ -187,6 +187,7 @@ static bool debounced(struct suspect *suspect, float probability, const struct s
 		return debounce__happened(&suspect->debounce, probability);
 	if (info->raised_at_once)
 		debounce__hasten(&suspect->debounce, probability);
+	suspect->debounce.started |= info->comes_in_bursts;
 	return debounce__holds(&suspect->debounce, probability,
 			       sample->features[FEATURE_sample_length]);
 }

@@ -59,7 +59,8 @@ struct fault_info {
 	/* Threads that the sample marks with the fault give its parties in place of these. */
 	enum account culprits[2]; /* the second serves when the first has no charges */
 	enum account victims[2];
-	bool stalls_nothing; /* by itself, so it never explains a stall */
+	bool comes_in_bursts; /* so that not even the very first sample raises it alone */
+	bool stalls_nothing;  /* by itself, so it never explains a stall */
 	/* By name, since they may be another resource's. Either side may state a link. */
 	const char *causes[FAULT_LINKS_MAX], *effects[FAULT_LINKS_MAX];
 	/* Which of its parties, as the first culprit of another fault, make that one its effect. */

@@ -79,6 +79,32 @@ static void make_victim(struct party *party, const struct family *family, int al
 	party->stalled = family->threads;
 }
 
+static void rank_victims(struct finding *finding, struct family *families, size_t count,
+			 int threads)
+{
+	qsort(families, count, sizeof(*families), by_threads);
+	finding->victim_count = count < PARTIES_MAX ? count : PARTIES_MAX;
+	for (size_t i = 0; i < finding->victim_count; i++)
+		make_victim(&finding->victims[i], &families[i], threads);
+}
+
+void finding__take_victims(struct finding *finding, const struct sample *sample,
+			   bool (*suffers)(const struct thread *thread))
+{
+	struct family families[FAMILIES_MAX];
+	size_t count = 0;
+	int threads = 0;
+
+	for (size_t i = 0; i < sample->thread_count; i++) {
+		if (suffers(&sample->threads[i])) {
+			count_waiter(families, &count, &sample->threads[i]);
+			threads++;
+		}
+	}
+	if (count)
+		rank_victims(finding, families, count, threads);
+}
+
 static void take_victims(struct finding *finding, const struct location *location)
 {
 	const struct sample *sample = location->sample;
@@ -92,10 +118,7 @@ static void take_victims(struct finding *finding, const struct location *locatio
 			threads++;
 		}
 	}
-	qsort(families, count, sizeof(*families), by_threads);
-	finding->victim_count = count < PARTIES_MAX ? count : PARTIES_MAX;
-	for (size_t i = 0; i < finding->victim_count; i++)
-		make_victim(&finding->victims[i], &families[i], threads);
+	rank_victims(finding, families, count, threads);
 }
 
 static bool is_culprit(const struct finding *finding, int pid)

@@ -8,3 +8,7 @@ const struct thread *location__main_waiter(const struct location *location, int 
 
 /* Make the holders the finding's culprits, and the waiters its victims. False if there are none. */
 bool finding__take_waiters(struct finding *finding, const struct location *location);
+
+/* Make the threads that `suffers` picks the finding's victims, if there are any. */
+void finding__take_victims(struct finding *finding, const struct sample *sample,
+			   bool (*suffers)(const struct thread *thread));

@@ -1,6 +1,7 @@
 #include "agent/core/findings/wording.h"
 
 #include <math.h>
+#include <string.h>
 
 float location__value(const struct location *location, enum feature feature)
 {
@@ -13,6 +14,17 @@ const char *location__name(const struct location *location, const char *otherwis
 {
 	return location->place == NO_PLACE ? otherwise
 					   : location->sample->places[location->place].name;
+}
+
+const struct tally *location__tally(const struct location *location, const char *name)
+{
+	const struct sample *sample = location->sample;
+
+	for (size_t i = 0; i < sample->tally_count; i++)
+		if (sample->tallies[i].place == location->place &&
+		    !strcmp(sample->tallies[i].name, name))
+			return &sample->tallies[i];
+	return NULL;
 }
 
 const char *finding__culprit(const struct finding *finding, const char *otherwise)

@@ -17,6 +17,9 @@ float location__value(const struct location *location, enum feature feature);
 /* The name of the location's place, or `otherwise`. */
 const char *location__name(const struct location *location, const char *otherwise);
 
+/* The sample's tally of that name at the location's place, or NULL. */
+const struct tally *location__tally(const struct location *location, const char *name);
+
 /* The first culprit's or victim's process name, or `otherwise`. */
 const char *finding__culprit(const struct finding *finding, const char *otherwise);
 const char *finding__victim(const struct finding *finding, const char *otherwise);

@@ -240,5 +240,6 @@ const struct fault_info cpu_steal_fault = {
 	.rule = cpu_steal_rule,
 	.inputs = { MORE(cpu_steal), MORE(cpu_steal_lasting) },
 	.victims = { ACCOUNT_cpu_use },
+	.comes_in_bursts = true,
 	.describe = describe_cpu_steal,
 };

@@ -8,6 +8,7 @@
 #include "agent/resources/disk/charges.h"
 #include "agent/resources/disk/disk.h"
 #include "agent/resources/disk/slot.h"
+#include "agent/resources/disk/trouble.h"
 #include "bpf/block.skel.h"
 #include "util/array.h"
 #include "util/error.h"
@@ -38,6 +39,7 @@ struct block {
 	/* Disks as we found them, until a tracer gives them a slot. Some may hang already. */
 	struct disk *found;
 	size_t found_count, found_capacity, found_in_flight;
+	struct disk_totals totals;
 };
 
 /* The enum has no name in some kernels. */
@@ -160,7 +162,7 @@ static struct slot *current_slot(struct block *block, size_t index)
 }
 
 static void drain_slot(const struct collector *collector, size_t index, struct sample *sample,
-		       struct disk_load *host)
+		       struct disk_totals *totals)
 {
 	struct block *block = collector->state;
 	bool active = __atomic_exchange_n(&block->bpf->bss->active[index], 0, __ATOMIC_SEQ_CST);
@@ -175,19 +177,22 @@ static void drain_slot(const struct collector *collector, size_t index, struct s
 	/* Requests of many devices would look like one long queue. */
 	if (index == block->slot_count - 1) {
 		change.sums.transfer_ns = 0;
+		slot->disk.pace = (struct pace){ 0 };
 		disk_note_blind_spot(sample, &change.sums,
 				     "there are more block devices than were made room for at the "
 				     "start: restart stalldx, which takes up to 1,023");
 	}
 	slot->disk.unanswered = block->bpf->bss->identities[index].unanswered;
-	place = disk__measure(&slot->disk, &change.sums, sample, host);
+	slot->disk.status = block->bpf->bss->identities[index].status;
+	place = disk__measure(&slot->disk, &change.sums, sample, totals);
 	device_counters__add_histograms(&change, sample, place);
-	block->watched[index] = active || slot->disk.stat.in_flight;
+	block->watched[index] =
+		active || slot->disk.stat.in_flight || slot->disk.pace.slowness.factor;
 	if (block->slots_in_use > OPEN_FILES_MAX)
 		disk__rest(&slot->disk);
 }
 
-static void drain_found(struct block *block, struct sample *sample, struct disk_load *host)
+static void drain_found(struct block *block, struct sample *sample, struct disk_totals *totals)
 {
 	static const struct device_sums nothing;
 
@@ -197,7 +202,7 @@ static void drain_found(struct block *block, struct sample *sample, struct disk_
 
 		if (!disk->stat.in_flight)
 			continue;
-		disk__measure(disk, &nothing, sample, host);
+		disk__measure(disk, &nothing, sample, totals);
 		disk__rest(disk);
 		block->found_in_flight += disk->stat.in_flight > 0;
 	}
@@ -235,22 +240,26 @@ static int drain_block(struct collector *collector, struct sample *sample)
 {
 	struct block *block = collector->state;
 	struct block_bpf__bss *shared = block->bpf->bss;
-	struct disk_load host = { 0 };
+	struct disk_totals *totals = &block->totals;
 
 	/* The baseline's length means nothing, and must not count as time that a request hung. */
 	if (!shared->epoch++) {
 		set_baseline(collector);
 		return 0;
 	}
+	totals->now += sample->elapsed;
+	totals->load = (struct disk_load){ 0 };
+	totals->troubles.count = 0;
 	for (size_t index = 0; index < block->slot_count; index++)
 		if (shared->active[index] || block->watched[index])
-			drain_slot(collector, index, sample, &host);
+			drain_slot(collector, index, sample, totals);
 	if (block->found_in_flight)
-		drain_found(block, sample, &host);
-	disk_load__set_host_features(&host, sample);
+		drain_found(block, sample, totals);
+	disk_load__set_host_features(&totals->load, sample);
 	if (collector->host->has_zfs)
 		note_zfs(sample);
 	disk_charges_complete(sample);
+	troubles__note(&totals->troubles, sample);
 	if (shared->limits_seen) {
 		int err = collector_run(block->bpf->progs.charge_limits);
 
@@ -286,5 +295,7 @@ const struct resource disk_resource = {
 		{ 2, "queue", FEATURE_disk_queue_length, "reqs" },
 		{ 4, "busy", FEATURE_disk_busy, NULL },
 		{ 5, "latency", FEATURE_disk_transfer_time, NULL },
+		{ 6, "slowdown", FEATURE_disk_slowdown, NULL },
+		{ 7, "failed", FEATURE_disk_failures, "reqs" },
 	},
 };

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "agent/resources/disk/trouble.h"
 #include "util/text.h"
 
 /* Below this, busy time and queue length are all but equal, and sysfs need not be read. */
@@ -62,7 +63,8 @@ static double seconds_in(const struct device_sums *sums)
 
 static bool progressed(const struct device_sums *sums)
 {
-	return requests_in(sums) || sums->transfers || sums->flushes;
+	return requests_in(sums) || sums->transfers || sums->flushes ||
+	       sums->failed[DIRECTION_READ] || sums->failed[DIRECTION_WRITE];
 }
 
 /* Returns whether the load's busy time is the kernel's own, rather than an upper bound. */
@@ -102,7 +104,8 @@ static void measure_queueing(struct disk *disk, const struct disk_load *load, do
 {
 	unsigned hung[DIRECTION_COUNT];
 
-	if (disk->stuck_seconds >= HUNG_SECONDS && disk_in_flight_read(disk->name, hung)) {
+	if (disk->stuck_seconds >= HUNG_SECONDS + disk->pace.excuse &&
+	    disk_in_flight_read(disk->name, hung)) {
 		for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
 			double requests = fmax(hung[direction], disk->unanswered >> direction & 1);
 			double stall = requests > 0;
@@ -187,21 +190,27 @@ static void add_load(struct disk_load *host, const struct disk_load *load)
 }
 
 int disk__measure(struct disk *disk, const struct device_sums *traced, struct sample *sample,
-		  struct disk_load *host)
+		  struct disk_totals *totals)
 {
 	struct disk_load load = { .sums = *traced };
+	bool was_in_flight = disk->stat.in_flight;
 	bool busy_is_exact = complete_load(disk, &load, sample->elapsed);
 	int place;
 
+	pace__add(&disk->pace, &disk->kind,
+		  &(struct pace_interval){ &load.sums, totals->now, sample->elapsed, load.busy,
+					   progressed(&load.sums), disk->stat.in_flight,
+					   was_in_flight });
 	measure_queueing(disk, &load, sample->elapsed);
-	if (!progressed(&load.sums) && !disk->stat.in_flight)
+	if (!progressed(&load.sums) && !disk->stat.in_flight && !disk->pace.slowness.factor)
 		return NO_PLACE;
 	if (busy_is_exact)
 		device_habits__learn(&disk->habits, &load.sums, sample->elapsed, load.busy);
 	if (!disk->kind.stacked)
-		add_load(host, &load);
+		add_load(&totals->load, &load);
 	place = sample__add_place(sample, PLACE_DEVICE, disk->place_key, disk->name);
 	note_queueing(sample, place, disk->queueing);
+	troubles__add(&totals->troubles, disk, place, traced);
 	if (place != NO_PLACE)
 		put_load(sample, place, &load);
 	if (traced->untimed > FEW_UNTIMED && 2 * traced->untimed > requests_in(traced))

@@ -57,6 +57,8 @@ static void describe_queue(const struct location *location, struct finding *find
 	const char *device = location__name(location, "the worst device");
 
 	finding->severity = by_delay > by_length ? by_delay : by_length;
+	if (sample__reading(location->sample, location->place, FEATURE_disk_slowdown) >= 0)
+		finding->caused_by = FAULT_disk_slow;
 	if (location->place != NO_PLACE && stall > 0 &&
 	    location__value(location, FEATURE_disk_operations) == 0) {
 		SUMMARISE(finding, "%s has completed nothing for %s; %s hang there (%.0f).", device,

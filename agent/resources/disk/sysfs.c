@@ -51,21 +51,6 @@ static bool starts_with(const char *text, const char *prefix)
 	return !strncmp(text, prefix, strlen(prefix));
 }
 
-struct disk_kind disk_kind_read(const char *name)
-{
-	bool bio_based = !disk_has(name, "mq") && disk_has(name, "stat");
-	bool nvme = starts_with(name, "nvme"), loop = starts_with(name, "loop");
-
-	/* An NVMe disk without requests is the head of several paths. */
-	return (struct disk_kind){
-		.bio_based = bio_based,
-		.stacked = loop || (nvme && bio_based) || disk_has(name, "slaves/*"),
-		.prompt_seconds = nvme || bio_based ? PROMPT_PARALLEL_SECONDS
-				  : loop	    ? PROMPT_LOOP_SECONDS
-						    : PROMPT_SECONDS,
-	};
-}
-
 static int open_attribute(const char *name, const char *file)
 {
 	char path[PATH_LENGTH];
@@ -89,6 +74,48 @@ static bool read_numbers(int file, uint64_t *numbers, int count)
 			return false;
 	}
 	return true;
+}
+
+/* False also if it cannot be read. */
+static bool attribute_is(const char *name, const char *attribute, uint64_t value)
+{
+	int file = open_attribute(name, attribute);
+	uint64_t number;
+	bool found = read_numbers(file, &number, 1);
+
+	if (file >= 0)
+		close(file);
+	return found && number == value;
+}
+
+struct disk_kind disk_kind_read(const char *name)
+{
+	bool bio_based = !disk_has(name, "mq") && disk_has(name, "stat");
+	bool nvme = starts_with(name, "nvme"), loop = starts_with(name, "loop");
+	/* An NVMe disk without requests is the head of several paths. */
+	bool layered = (nvme && bio_based) || disk_has(name, "slaves/*");
+	/* Virtual disks claim to rotate, whatever is behind them. */
+	bool rotational = attribute_is(name, "queue/rotational", 1);
+
+	return (struct disk_kind){
+		.bio_based = bio_based,
+		.stacked = loop || layered,
+		.layered = layered,
+		.rotational = rotational,
+		.spins_down = rotational && (layered || starts_with(name, "sd")),
+		.optical = starts_with(name, "sr") || starts_with(name, "fd"),
+		.prompt_seconds = nvme || bio_based ? PROMPT_PARALLEL_SECONDS
+				  : loop	    ? PROMPT_LOOP_SECONDS
+						    : PROMPT_SECONDS,
+	};
+}
+
+/* A fixed disk whose controller has died has no size either, and that is a failure. */
+bool disk_has_no_medium(const char *name)
+{
+	return attribute_is(name, "size", 0) &&
+	       (starts_with(name, "loop") || starts_with(name, "nbd") ||
+		attribute_is(name, "removable", 1));
 }
 
 int disk_stat_open(const char *name)

@@ -11,6 +11,9 @@
 struct disk_kind {
 	bool bio_based; /* it has no requests, so the kernel's own accounts count its work */
 	bool stacked;	/* another device repeats its work */
+	bool layered;	/* that device is one that it has claimed, as a volume does */
+	bool rotational, spins_down;
+	bool optical; /* or a floppy: slow by nature, and failures are routine */
 	double prompt_seconds;
 };
 
@@ -24,6 +27,9 @@ struct disk_stat {
 };
 
 struct disk_kind disk_kind_read(const char *name);
+
+/* Whether it is a drive without a medium, or a loop device without a file. */
+bool disk_has_no_medium(const char *name);
 
 /* A descriptor for disk_stat__read(), or -1. It does not keep the disk from being removed. */
 int disk_stat_open(const char *name);

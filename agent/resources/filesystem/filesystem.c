@@ -1,13 +1,18 @@
 #include "bpf/filesystem.h"
 
+#include <math.h>
+
 #include "agent/core/collect/collector.h"
 #include "agent/resources/filesystem/writers.h"
 #include "bpf/filesystem.skel.h"
+#include "util/duration.h"
 
 #define LEDGER_ROOM 256
 #define CGROUP_NAME_ROOM 256
-/* Writers are named only for a mount that is at least this full. */
+/* Writers are named only for a mount that is at least this full, or in trouble. */
 #define WORTH_NAMING 0.8F
+/* A forecast stands until the next survey, even if its time has come. */
+#define LEAST_SECONDS_LEFT 0.1
 
 struct filesystem {
 	struct filesystem_bpf *bpf;
@@ -34,11 +39,42 @@ static int open_filesystem(struct collector *collector)
 	filesystem->bpf = filesystem_bpf__open_opts(collector_open_options());
 	if (filesystem->bpf && load_tracers(collector, filesystem->bpf))
 		collector->object = NULL;
-	filesystem->watcher = watcher__start();
+	filesystem->watcher = watcher__start(collector->object ? filesystem->bpf : NULL);
 	return filesystem->watcher ? 0 : -errno;
 }
 
-static int note_mount(struct sample *sample, const struct mount_usage *mount)
+static void note_time_left(struct sample *sample, int place, const struct mount_usage *mount)
+{
+	double left = fmax(mount->full_at - clock_seconds(CLOCK_MONOTONIC), LEAST_SECONDS_LEFT);
+
+	sample__note(sample, place, FEATURE_fs_time_left, left);
+	if (!(left >= sample->features[FEATURE_fs_time_left])) {
+		sample->features[FEATURE_fs_time_left] = left;
+		sample->worst_places[FEATURE_fs_time_left] = place;
+	}
+	if (mount->inodes_first)
+		sample__add_tally(sample, "fs_inodes_left", place, "", mount->inodes_free);
+}
+
+static void note_trouble(struct sample *sample, int place, const struct mount_usage *mount)
+{
+	const struct deleted_files *deleted = &mount->deleted;
+
+	if (mount->full_at)
+		note_time_left(sample, place, mount);
+	if (mount_usage__has_deleted(mount)) {
+		sample__add_tally(sample, "fs_deleted_bytes", place, deleted->name, deleted->bytes);
+		sample__add_tally(sample, "fs_deleted_holder", place, deleted->comm, deleted->pid);
+	}
+	if (mount->stopped) {
+		sample__note(sample, place, FEATURE_fs_stopped, 1);
+		sample__add_tally(sample, "fs_stopped", place, mount->stopped, 1);
+		if (!sample->features[FEATURE_fs_stopped]++)
+			sample->worst_places[FEATURE_fs_stopped] = place;
+	}
+}
+
+static void note_mount(struct sample *sample, const struct mount_usage *mount)
 {
 	int place = sample__add_place(sample, PLACE_MOUNT, MOUNT_PLACE(mount->device), mount->path);
 
@@ -50,7 +86,9 @@ static int note_mount(struct sample *sample, const struct mount_usage *mount)
 	sample__note_worst(sample, place, FEATURE_fs_inodes_used, mount->inodes_used);
 	sample__note(sample, place, FEATURE_fs_space_free, mount->bytes_free);
 	sample__note(sample, place, FEATURE_fs_fill_rate, mount->fill_rate);
-	return place;
+	if (!isnan(mount->metadata_used))
+		sample__note_worst(sample, place, FEATURE_fs_metadata_used, mount->metadata_used);
+	note_trouble(sample, place, mount);
 }
 
 static int drain_filesystem(struct collector *collector, struct sample *sample)
@@ -58,7 +96,8 @@ static int drain_filesystem(struct collector *collector, struct sample *sample)
 	struct filesystem *filesystem = collector->state;
 	int err = watcher__latest(filesystem->watcher, &filesystem->survey);
 
-	writers__absorb(&filesystem->writers, &filesystem->survey, sample);
+	writers__absorb(&filesystem->writers, &filesystem->survey, sample,
+			collector->object ? filesystem->bpf->bss->search_number : 0);
 	collector->host->has_zfs = filesystem->survey.has_zfs;
 	if (*filesystem->survey.blind_spot) {
 		sample__note_blind_spot(sample, FEATURE_fs_space_used,
@@ -68,12 +107,13 @@ static int drain_filesystem(struct collector *collector, struct sample *sample)
 	}
 	if (err)
 		return err;
+	sample->features[FEATURE_fs_stopped] = 0;
 	for (size_t i = 0; i < filesystem->survey.count; i++) {
 		const struct mount_usage *mount = &filesystem->survey.mounts[i];
-		int place = note_mount(sample, mount);
 
-		if (place != NO_PLACE && mount_usage__fullness(mount) > WORTH_NAMING)
-			writers__charge(&filesystem->writers, collector->ledger, sample, place);
+		note_mount(sample, mount);
+		if (mount_usage__fullness(mount) > WORTH_NAMING || mount->full_at || mount->stopped)
+			writers__charge(&filesystem->writers, collector->ledger, sample, mount);
 	}
 	return 0;
 }
@@ -82,8 +122,8 @@ static void close_filesystem(struct collector *collector)
 {
 	struct filesystem *filesystem = collector->state;
 
-	watcher__stop(filesystem->watcher);
-	filesystem_bpf__destroy(filesystem->bpf);
+	if (watcher__stop(filesystem->watcher))
+		filesystem_bpf__destroy(filesystem->bpf);
 }
 
 const struct resource filesystem_resource = {

@@ -16,8 +16,14 @@ struct entry {
 	uint32_t device;
 	bool whole; /* not a bind mount of a part */
 	bool wanted;
+	bool mounted_read_only, read_only, emergency;
 	bool may_hang;
 	bool fuse_storage; /* it could fill up, but is not measured */
+};
+
+struct entries {
+	struct entry *items;
+	size_t count, capacity;
 };
 
 static bool among(const char *word, const char *const *words)
@@ -75,13 +81,19 @@ static void classify(struct entry *entry, bool on_device, const char *mount_opti
 	static const char *const remote[] = { "nfs",  "nfs4",	  "cifs",   "smb3", "ceph",
 					      "9p",   "afs",	  "lustre", "gfs2", "ocfs2",
 					      "coda", "virtiofs", "autofs", NULL };
+	static const char *const self_protecting[] = { "ext2", "ext3", "ext4",	"btrfs",
+						       "f2fs", "vfat", "exfat", NULL };
 	bool container_root = !strcmp(entry->type, "overlay") && !strcmp(entry->path, "/");
 	bool in_memory = !strcmp(entry->type, "tmpfs") && writable(mount_options);
 
 	entry->may_hang =
 		among(entry->type, remote) || !strncmp(entry->type, "fuse", strlen("fuse"));
 	entry->fuse_storage = writable(filesystem_options) && is_fuse_storage(entry->type);
-	entry->wanted = !entry->may_hang && writable(filesystem_options) &&
+	entry->mounted_read_only = !writable(mount_options);
+	entry->read_only = !writable(filesystem_options);
+	entry->emergency = strstr(filesystem_options, ",emergency_ro");
+	entry->wanted = !entry->may_hang &&
+			(!entry->read_only || among(entry->type, self_protecting)) &&
 			(on_device || container_root || in_memory || among(entry->type, pooled));
 }
 
@@ -148,6 +160,17 @@ static bool listed(const struct mounts *mounts, uint32_t device)
 	return false;
 }
 
+static enum filesystem_type type_of(const struct entry *entry)
+{
+	static const char *const ext4[] = { "ext2", "ext3", "ext4", NULL };
+
+	if (among(entry->type, ext4))
+		return FILESYSTEM_EXT4;
+	if (!strcmp(entry->type, "xfs"))
+		return FILESYSTEM_XFS;
+	return strcmp(entry->type, "btrfs") ? FILESYSTEM_OTHER : FILESYSTEM_BTRFS;
+}
+
 static int add_entries(struct mounts *mounts, const struct entry *entries, size_t count, bool whole)
 {
 	for (const struct entry *entry = entries; entry < entries + count; entry++) {
@@ -161,7 +184,9 @@ static int add_entries(struct mounts *mounts, const struct entry *entries, size_
 		path = strdup(entry->path);
 		if (!path)
 			return error_no_memory();
-		mounts->items[mounts->count++] = (struct mount){ path, entry->device };
+		mounts->items[mounts->count++] =
+			(struct mount){ path, entry->device, type_of(entry), entry->read_only,
+					entry->emergency };
 	}
 	return 0;
 }
@@ -179,33 +204,84 @@ static int note_blind_spots(struct mounts *mounts, const struct entry *entries, 
 	return 0;
 }
 
-int mounts__read(struct mounts *mounts, FILE *mountinfo)
+static int read_entries(struct entries *entries, FILE *mountinfo)
 {
-	size_t count = 0, capacity = 0, size = 0;
-	struct entry *entries = NULL;
 	char *line = NULL;
+	size_t size = 0;
 	int err = 0;
 
+	rewind(mountinfo);
 	while (!err && getline(&line, &size, mountinfo) > 0) {
-		err = array_reserve(&entries, &capacity, count + 1);
-		if (!err && parse_entry(&entries[count], line)) {
-			count++;
+		err = array_reserve(&entries->items, &entries->capacity, entries->count + 1);
+		if (!err && parse_entry(&entries->items[entries->count], line)) {
+			entries->count++;
 			line = NULL;
 			size = 0;
 		}
 	}
 	free(line);
+	return err;
+}
+
+static void release_entries(struct entries *entries)
+{
+	while (entries->count)
+		free(entries->items[--entries->count].text);
+	free(entries->items);
+}
+
+/*
+ * Whoever asks for a read-only filesystem marks a mount of it too, and an error marks none. ext4
+ * counts its errors, so for it a part that is bound read-only need not be taken for such a request.
+ * Returns -1 if the view has no mount of the filesystem.
+ */
+static int was_asked_for(const struct entry *entry, const struct entries *view)
+{
+	int asked = -1;
+
+	for (const struct entry *each = view->items; asked < 1 && each < view->items + view->count;
+	     each++)
+		if (each->device == entry->device)
+			asked = each->mounted_read_only &&
+				(each->whole || type_of(each) != FILESYSTEM_EXT4);
+	return asked;
+}
+
+static int drop_read_only_on_purpose(struct entries *own, FILE *of_init)
+{
+	struct entries host = { 0 };
+	int err = 0;
+
+	for (struct entry *entry = own->items; !err && entry < own->items + own->count; entry++) {
+		int asked;
+
+		if (!entry->wanted || !entry->read_only || entry->emergency)
+			continue;
+		if (of_init && !host.items)
+			err = read_entries(&host, of_init);
+		asked = was_asked_for(entry, &host);
+		entry->wanted = !(asked < 0 ? was_asked_for(entry, own) : asked);
+	}
+	release_entries(&host);
+	return err;
+}
+
+int mounts__read(struct mounts *mounts, FILE *mountinfo, FILE *of_init)
+{
+	struct entries entries = { 0 };
+	int err = read_entries(&entries, mountinfo);
+
 	mounts__release(mounts);
+	if (!err)
+		err = drop_read_only_on_purpose(&entries, of_init);
 	/* A filesystem goes by a mount of its root, if it has one. */
 	if (!err)
-		err = add_entries(mounts, entries, count, true);
+		err = add_entries(mounts, entries.items, entries.count, true);
 	if (!err)
-		err = add_entries(mounts, entries, count, false);
+		err = add_entries(mounts, entries.items, entries.count, false);
 	if (!err)
-		err = note_blind_spots(mounts, entries, count);
-	while (count)
-		free(entries[--count].text);
-	free(entries);
+		err = note_blind_spots(mounts, entries.items, entries.count);
+	release_entries(&entries);
 	return err;
 }
 

@@ -5,9 +5,20 @@
 #include <stdint.h>
 #include <stdio.h>
 
+/* Those that are asked more than their space. */
+enum filesystem_type {
+	FILESYSTEM_OTHER,
+	FILESYSTEM_EXT4,
+	FILESYSTEM_XFS,
+	FILESYSTEM_BTRFS
+};
+
 struct mount {
 	char *path;
 	uint32_t device; /* in the kernel's encoding */
+	enum filesystem_type type;
+	bool read_only; /* the filesystem is, though nobody seems to have asked for that */
+	bool emergency; /* it says that an error has made it read-only */
 };
 
 /* All zero is an empty list. */
@@ -20,7 +31,8 @@ struct mounts {
 
 /*
  * Replace the list with what a mountinfo file shows: each filesystem once, and none that is
- * read-only, remote, FUSE, hidden by a later mount or reached only through a remote one.
+ * read-only on purpose, remote, FUSE, hidden by a later mount or reached only through a remote one.
+ * `of_init` is optional: the host's own view, where ours may be a sandbox's.
  */
-int mounts__read(struct mounts *mounts, FILE *mountinfo);
+int mounts__read(struct mounts *mounts, FILE *mountinfo, FILE *of_init);
 void mounts__release(struct mounts *mounts);

@@ -8,16 +8,22 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "agent/resources/filesystem/mounts.h"
+#include "agent/resources/filesystem/open_files.h"
+#include "agent/resources/filesystem/trends.h"
 #include "util/duration.h"
 #include "util/error.h"
 #include "util/text.h"
 
 #define MOUNTINFO "/proc/self/mountinfo"
+#define MOUNTINFO_OF_INIT "/proc/1/mountinfo"
 #define PERIOD_MS 1000
+/* For while a mount fills so fast that it would be full within a minute. */
+#define HURRIED_PERIOD_MS 250
+#define HURRY_SECONDS 60
+/* Nothing tells us of a remount in another namespace. */
+#define RELIST_SECONDS 30
 /* A host that starts containers changes its mounts all the time. */
 #define MOUNT_CHANGE_PAUSE_MS 200
 #define PATIENCE_SECONDS 1
@@ -25,16 +31,18 @@
 #define STACK_BYTES (128 << 10)
 /* Mounts below half full take turns, at most this many in a round. */
 #define ROOMY_MOUNTS_PER_ROUND 64
-/* Smaller filesystems hold a few fixed files, and are full by design. */
-#define SMALLEST_BYTES (256 << 10)
 
 struct watcher {
 	pthread_t thread;
 	int stop_event;
-	FILE *mountinfo;
+	FILE *mountinfo, *mountinfo_of_init;
 	struct mounts mounts;
 	struct mount_usage *usages; /* one for each mount */
 	size_t round;
+	double relist_at;
+	struct trends trends;
+	struct open_files open_files;
+	struct survey draft;
 	_Atomic double round_started_at; /* 0 between rounds */
 
 	pthread_mutex_t lock;
@@ -44,48 +52,41 @@ struct watcher {
 	bool surveyed, unread;
 };
 
-float mount_usage__fullness(const struct mount_usage *usage)
+static void measure(struct watcher *watcher, const struct mount *mount, struct mount_usage *usage)
 {
-	return fmaxf(usage->space_used, usage->inodes_used);
-}
-
-static void measure(struct watcher *watcher, const char *path, struct mount_usage *usage)
-{
-	double now = clock_seconds(CLOCK_MONOTONIC), used, available;
-	struct statvfs status;
-
 	pthread_mutex_lock(&watcher->lock);
-	text_copy(watcher->measuring, sizeof(watcher->measuring), path);
+	text_copy(watcher->measuring, sizeof(watcher->measuring), mount->path);
 	pthread_mutex_unlock(&watcher->lock);
-	usage->error = statvfs(path, &status) ? errno : 0;
-	if (usage->error || (double)status.f_blocks * status.f_frsize < SMALLEST_BYTES) {
-		usage->measured_at = 0;
-		return;
+	mount_usage__measure(usage, mount);
+	if (usage->unsettled) {
+		usage->unsettled--;
+		watcher->relist_at = 0;
 	}
-	used = ((double)status.f_blocks - status.f_bfree) * status.f_frsize;
-	available = (double)status.f_bavail * status.f_frsize;
-	usage->fill_rate =
-		usage->measured_at ? (used - usage->bytes_used) / (now - usage->measured_at) : NAN;
-	usage->space_used = available > 0 ? used / (used + available) : 1;
-	usage->inodes_used = status.f_files ? 1 - (double)status.f_ffree / status.f_files : NAN;
-	usage->bytes_used = used;
-	usage->bytes_free = available;
-	usage->measured_at = now;
 }
 
-static void keep_if_fuller(struct survey *survey, const struct mount_usage *usage)
+static float interest(const struct mount_usage *usage)
 {
-	struct mount_usage *emptiest = survey->mounts;
+	return usage->stopped ? INFINITY : mount_usage__fullness(usage);
+}
+
+static void keep_if_worse(struct survey *survey, const struct mount_usage *usage)
+{
+	struct mount_usage *least = survey->mounts;
 
 	if (survey->count < SURVEY_MOUNTS) {
 		survey->mounts[survey->count++] = *usage;
 		return;
 	}
 	for (size_t i = 1; i < SURVEY_MOUNTS; i++)
-		if (mount_usage__fullness(&survey->mounts[i]) < mount_usage__fullness(emptiest))
-			emptiest = &survey->mounts[i];
-	if (mount_usage__fullness(usage) > mount_usage__fullness(emptiest))
-		*emptiest = *usage;
+		if (interest(&survey->mounts[i]) < interest(least))
+			least = &survey->mounts[i];
+	if (interest(usage) > interest(least))
+		*least = *usage;
+}
+
+static void copy_survey(struct survey *to, const struct survey *from)
+{
+	memcpy(to, from, offsetof(struct survey, mounts) + from->count * sizeof(*from->mounts));
 }
 
 static void describe_blind_spot(const struct watcher *watcher, size_t count, struct survey *survey)
@@ -108,42 +109,62 @@ static void make_survey(struct watcher *watcher)
 {
 	size_t count = watcher->usages ? watcher->mounts.count : 0;
 	size_t turns = 1 + count / ROOMY_MOUNTS_PER_ROUND;
+	struct survey *draft = &watcher->draft;
 
 	watcher->round++;
 	watcher->round_started_at = clock_seconds(CLOCK_MONOTONIC);
+	draft->count = 0;
 	for (size_t i = 0; i < count; i++) {
 		struct mount_usage *usage = &watcher->usages[i];
+		const struct mount *mount = &watcher->mounts.items[i];
 
-		if (!usage->measured_at || mount_usage__fullness(usage) >= 0.5 ||
+		if (!usage->measured_at || interest(usage) >= 0.5 ||
 		    (i + watcher->round) % turns == 0)
-			measure(watcher, watcher->mounts.items[i].path, usage);
+			measure(watcher, mount, usage);
+		if (usage->measured_at)
+			keep_if_worse(draft, usage);
 	}
 	watcher->round_started_at = 0;
+	draft->has_zfs = watcher->mounts.has_zfs;
+	describe_blind_spot(watcher, count, draft);
+	trends__follow(&watcher->trends, draft);
+	open_files__search(&watcher->open_files, draft);
 
 	pthread_mutex_lock(&watcher->lock);
-	watcher->survey.count = 0;
-	watcher->survey.has_zfs = watcher->mounts.has_zfs;
-	describe_blind_spot(watcher, count, &watcher->survey);
-	for (size_t i = 0; i < count; i++)
-		if (watcher->usages[i].measured_at)
-			keep_if_fuller(&watcher->survey, &watcher->usages[i]);
+	copy_survey(&watcher->survey, draft);
 	watcher->surveyed = watcher->unread = true;
 	pthread_cond_signal(&watcher->published);
 	pthread_mutex_unlock(&watcher->lock);
 }
 
+/* A mount keeps its last reading, so that a change since then is noticed. */
 static void list_mounts(struct watcher *watcher)
 {
-	free(watcher->usages);
-	watcher->usages = NULL;
-	rewind(watcher->mountinfo);
-	if (mounts__read(&watcher->mounts, watcher->mountinfo))
-		return;
-	watcher->usages = calloc(watcher->mounts.count + 1, sizeof(*watcher->usages));
-	for (size_t i = 0; watcher->usages && i < watcher->mounts.count; i++) {
-		watcher->usages[i].device = watcher->mounts.items[i].device;
-		text_copy(watcher->usages[i].path, PLACE_NAME_MAX, watcher->mounts.items[i].path);
+	struct mount_usage *earlier = watcher->usages, *usages = NULL;
+	size_t earlier_count = earlier ? watcher->mounts.count : 0;
+
+	if (!mounts__read(&watcher->mounts, watcher->mountinfo, watcher->mountinfo_of_init))
+		usages = calloc(watcher->mounts.count + 1, sizeof(*usages));
+	for (size_t i = 0; usages && i < watcher->mounts.count; i++) {
+		usages[i].device = watcher->mounts.items[i].device;
+		for (size_t j = 0; j < earlier_count; j++)
+			if (earlier[j].device == usages[i].device)
+				usages[i] = earlier[j];
+		text_copy(usages[i].path, PLACE_NAME_MAX, watcher->mounts.items[i].path);
 	}
+	free(earlier);
+	watcher->usages = usages;
+	watcher->relist_at = usages ? clock_seconds(CLOCK_MONOTONIC) + RELIST_SECONDS : 0;
+}
+
+static int period_ms(const struct watcher *watcher)
+{
+	const struct survey *survey = &watcher->draft;
+
+	for (size_t i = 0; i < survey->count; i++)
+		if (survey->mounts[i].fill_rate * HURRY_SECONDS > survey->mounts[i].bytes_free)
+			return HURRIED_PERIOD_MS;
+	return watcher->relist_at ? PERIOD_MS : HURRIED_PERIOD_MS;
 }
 
 static void *watch(void *argument)
@@ -153,14 +174,15 @@ static void *watch(void *argument)
 				   { fileno(watcher->mountinfo), POLLPRI, 0 } };
 
 	while (!events[0].revents) {
-		bool relist = events[1].revents || !watcher->usages;
+		bool relist =
+			events[1].revents || clock_seconds(CLOCK_MONOTONIC) >= watcher->relist_at;
 
 		if (relist)
 			list_mounts(watcher);
 		make_survey(watcher);
 		if (relist)
 			poll(events, 1, MOUNT_CHANGE_PAUSE_MS);
-		poll(events, 2, relist ? PERIOD_MS - MOUNT_CHANGE_PAUSE_MS : PERIOD_MS);
+		poll(events, 2, period_ms(watcher) - (relist ? MOUNT_CHANGE_PAUSE_MS : 0));
 	}
 	return NULL;
 }
@@ -169,9 +191,12 @@ static void release(struct watcher *watcher)
 {
 	if (watcher->mountinfo)
 		fclose(watcher->mountinfo);
+	if (watcher->mountinfo_of_init)
+		fclose(watcher->mountinfo_of_init);
 	if (watcher->stop_event >= 0)
 		close(watcher->stop_event);
 	mounts__release(&watcher->mounts);
+	trends__release(&watcher->trends);
 	free(watcher->usages);
 	free(watcher);
 }
@@ -202,7 +227,7 @@ static int start_thread(struct watcher *watcher)
 	return err ? error_set(err, "cannot start a thread: %s", strerror(err)) : 0;
 }
 
-static int start(struct watcher *watcher)
+static int start(struct watcher *watcher, struct filesystem_bpf *bpf)
 {
 	struct timespec deadline = patience();
 	int err;
@@ -211,6 +236,8 @@ static int start(struct watcher *watcher)
 	watcher->mountinfo = fopen(MOUNTINFO, "re");
 	if (watcher->stop_event < 0 || !watcher->mountinfo)
 		return error_from_errno("cannot watch " MOUNTINFO);
+	watcher->mountinfo_of_init = fopen(MOUNTINFO_OF_INIT, "re");
+	watcher->open_files.bpf = bpf;
 	pthread_mutex_init(&watcher->lock, NULL);
 	pthread_cond_init(&watcher->published, NULL);
 	err = start_thread(watcher);
@@ -224,10 +251,10 @@ static int start(struct watcher *watcher)
 	return 0;
 }
 
-struct watcher *watcher__start(void)
+struct watcher *watcher__start(struct filesystem_bpf *bpf)
 {
 	struct watcher *watcher = calloc(1, sizeof(*watcher));
-	int err = watcher ? start(watcher) : error_no_memory();
+	int err = watcher ? start(watcher, bpf) : error_no_memory();
 
 	if (!err)
 		return watcher;
@@ -237,18 +264,20 @@ struct watcher *watcher__start(void)
 	return NULL;
 }
 
-void watcher__stop(struct watcher *watcher)
+bool watcher__stop(struct watcher *watcher)
 {
 	struct timespec deadline = patience();
 
 	if (!watcher)
-		return;
+		return true;
 	eventfd_write(watcher->stop_event, 1);
 	/* A thread that is stuck in the kernel keeps its memory, for it may yet come back. */
-	if (pthread_clockjoin_np(watcher->thread, NULL, CLOCK_MONOTONIC, &deadline))
+	if (pthread_clockjoin_np(watcher->thread, NULL, CLOCK_MONOTONIC, &deadline)) {
 		pthread_detach(watcher->thread);
-	else
-		release(watcher);
+		return false;
+	}
+	release(watcher);
+	return true;
 }
 
 int watcher__latest(struct watcher *watcher, struct survey *survey)
@@ -263,9 +292,7 @@ int watcher__latest(struct watcher *watcher, struct survey *survey)
 		err = error_set(ETIMEDOUT, "the filesystem at %s does not answer",
 				watcher->measuring);
 	else if (watcher->unread)
-		memcpy(survey, &watcher->survey,
-		       offsetof(struct survey, mounts) +
-			       watcher->survey.count * sizeof(*survey->mounts));
+		copy_survey(survey, &watcher->survey);
 	watcher->unread &= err != 0;
 	pthread_mutex_unlock(&watcher->lock);
 	return err;

@@ -8,6 +8,8 @@
 #define HALF_LIFE_SECONDS 300.0
 /* A new mount may be written before it is in a survey. */
 #define UNSEEN_SECONDS 1.5
+/* Of a writer's blame, in a pause that is as long as the time left. */
+#define IDLE_HALVINGS 10
 
 static const struct mount_usage *find_mount(const struct survey *survey, uint64_t place)
 {
@@ -22,6 +24,7 @@ static bool still_matters(struct writer *writer, const struct survey *survey, do
 	const struct mount_usage *mount = find_mount(survey, writer->key.place);
 
 	writer->bytes *= exp2(-elapsed / HALF_LIFE_SECONDS);
+	writer->idle_for += elapsed;
 	if (!mount) {
 		writer->unseen_for += elapsed;
 		return writer->mount_peak == 0 && writer->unseen_for < UNSEEN_SECONDS;
@@ -47,37 +50,71 @@ static struct writer *writer_for(struct writers *writers, const struct ledger_ke
 	return room;
 }
 
-void writers__absorb(struct writers *writers, const struct survey *survey, struct sample *sample)
+static bool is_from_search(const struct ledger_key *key)
 {
+	return key->account == ACCOUNT_filesystem_deleted ||
+	       key->account == ACCOUNT_open_for_writing;
+}
+
+void writers__absorb(struct writers *writers, const struct survey *survey, struct sample *sample,
+		     uint64_t search_number)
+{
+	bool searched = search_number != writers->search_number;
 	size_t kept = 0;
 
+	writers->search_number = search_number;
 	for (size_t i = writers->count; i-- > 0;)
-		if (!still_matters(&writers->items[i], survey, sample->elapsed))
+		if (is_from_search(&writers->items[i].key)
+			    ? searched
+			    : !still_matters(&writers->items[i], survey, sample->elapsed))
 			writers->items[i] = writers->items[--writers->count];
 	for (size_t i = 0; i < sample->charge_count; i++) {
 		const struct charge *charge = &sample->charges[i];
 		struct writer *writer;
 
-		if (charge->key.account != ACCOUNT_filesystem_use) {
+		if (charge->key.account != ACCOUNT_filesystem_use &&
+		    !is_from_search(&charge->key)) {
 			sample->charges[kept++] = *charge;
 			continue;
 		}
 		writer = writer_for(writers, &charge->key);
 		writer->entry = charge->entry;
+		writer->idle_for = 0;
 		writer->bytes += charge->entry.amount;
 	}
 	sample->charge_count = kept;
 }
 
+/*
+ * While a mount fills, those who write now are to blame. Otherwise a file that was deleted counts
+ * against whoever keeps it open, and no longer against its writer.
+ */
+static double weight_of(const struct writer *writer, const struct mount_usage *mount)
+{
+	bool wrote = writer->key.account == ACCOUNT_filesystem_use;
+
+	if (writer->key.account == ACCOUNT_open_for_writing)
+		return 1;
+	if (mount->full_at)
+		return wrote * exp2(-writer->idle_for /
+				    fmax((mount->full_at - mount->measured_at) / IDLE_HALVINGS, 1));
+	if (!mount_usage__has_deleted(mount))
+		return wrote;
+	return wrote ? fmax(1 - mount->deleted.bytes / mount->bytes_used, 0) : 1;
+}
+
 void writers__charge(const struct writers *writers, struct ledger *ledger, struct sample *sample,
-		     int place)
+		     const struct mount_usage *mount)
 {
 	for (size_t i = 0; i < writers->count; i++) {
-		const struct writer *writer = &writers->items[i];
-		struct ledger_entry entry = writer->entry;
+		struct writer writer = writers->items[i];
 
-		entry.amount = writer->bytes;
-		if (writer->key.place == sample->places[place].key)
-			ledger__charge(ledger, sample, &writer->key, &entry);
+		if (writer.key.place != MOUNT_PLACE(mount->device))
+			continue;
+		writer.entry.amount = writer.bytes * weight_of(&writer, mount);
+		if (writer.key.account == ACCOUNT_filesystem_deleted)
+			writer.key.account = ACCOUNT_filesystem_use;
+		if (writer.entry.amount)
+			ledger__charge(ledger, sample, &writer.key, &writer.entry);
 	}
 }

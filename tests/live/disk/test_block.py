@@ -239,6 +239,9 @@ def test_hung_writes_are_seen_even_if_they_began_before_us(stalldx, watch, stage
                                                   default=0) >= 900)
             assert samples.values(name, "disk_write_stall")[-1] == 1
             assert samples.values(name, "disk_read_stall")[-1] == 0
+        fault = late.finding("disk_slow", name, lambda fault: fault["victims"])
+    assert "hangs" in fault["summary"] and fault["severity"] == "high"
+    assert "writer" in [victim["comm"] for victim in fault["victims"]]
     run("fsfreeze", "--unfreeze", mount)
     watch.until(lambda seen: seen.values(name, "disk_write_stall")[-1:] == [0])
 

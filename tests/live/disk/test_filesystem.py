@@ -2,12 +2,13 @@
 import contextlib
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from tests.live.watching import Watch, available
-from tools.lab.rig.sandbox import MIB, run
-from tools.lab.rig.storage import LoopDevice, mount_tmpfs
+from tools.lab.rig.sandbox import MIB, run, wait_until
+from tools.lab.rig.storage import LoopDevice, mount_tmpfs, room_until
 
 SIZE = 32 * MIB
 
@@ -99,3 +100,35 @@ def test_a_writer_that_keeps_failing_is_named_by_a_late_agent(stalldx, stage, tm
     with contextlib.closing(Watch(stalldx, tmp_path)) as watch:
         samples = watch.until(lambda seen: seen.charged(mount, "filesystem_use"))
     assert samples.charged(mount, "filesystem_use") == ["logger"]
+
+
+def test_a_deleted_file_counts_against_whoever_keeps_it_open(watch, stage):
+    mount = ext4(stage)
+    log = mount / "old.log"
+    log.touch()
+    keeper = stage.spawn("sh", "-c", 'exec 3<"$0" 4<"$0"; touch "$0.open"; sleep 60 3<&- 4<&-; :',
+                         log, name="keeper")
+    wait_until((mount / "old.log.open").exists, "the keeper")
+    with log.open("wb") as file:
+        log.unlink()
+        os.posix_fallocate(file.fileno(), 0, size := room_until(mount, 0.97))
+    fault = watch.finding("disk_full", mount, lambda fault: str(keeper.pid) in fault["advice"]
+                          and keeper.pid in [party["pid"] for party in fault["culprits"][:1]])
+    assert f"{size / 1e6:.1f} MB is in files that are deleted" in fault["summary"]
+    assert "old.log" in fault["summary"] and fault["seconds_left"] is None
+
+
+def test_read_only_is_a_fault_after_an_error_and_not_on_purpose(watch, stage):
+    devices = [available(LoopDevice, stage, SIZE, in_memory=True) for _ in range(2)]
+    mounts = [device.mount_ext4("-e", policy)
+              for device, policy in zip(devices, ["continue", "remount-ro"])]
+    errors = [Path("/sys/fs/ext4", device.name, "trigger_fs_error") for device in devices]
+    errors[0].write_text("an old error")
+    run("mount", "-o", "remount,ro", mounts[0])
+    watch.until(lambda seen: seen.at(mounts[1]))
+    with (mounts[1] / "log").open("w"):
+        errors[1].write_text("a test")
+        samples = watch.until(lambda seen: any(
+            fault["victims"] for fault in seen.faults("disk_error", mounts[1])))
+    assert samples.charged(mounts[1], "open_for_writing")
+    assert not samples.faults("disk_error", mounts[0])

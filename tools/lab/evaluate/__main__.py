@@ -8,7 +8,8 @@ from pathlib import Path
 
 from tools.lab.evaluate import as_model, baselines, measures, two_thresholds
 from tools.lab.evaluate.measures import Predictions, share
-from tools.lab.evaluate.rows import FAULTS, Case, fault_sets, files, names, read_cases, replay
+from tools.lab.evaluate.rows import (FAULTS, LEARNED_FAULTS, Case, fault_sets, files, names,
+                                     read_cases, replay)
 from tools.lab.rig.sandbox import STALLDX, run
 
 # The TAN watches stalls, and these two need not cause one.
@@ -48,7 +49,7 @@ def print_faults(cases: list[Case], rivals: list[Predictions], unknown: dict[str
     for fault in FAULTS:
         ours, *others = (measures.score(cases, each, fault) for each in rivals)
         rows.append([fault, ours.hits + ours.misses, ours.precision, ours.recall, ours.f1,
-                     *(other.f1 for other in others),
+                     *(other.f1 if fault in LEARNED_FAULTS else "" for other in others),
                      share([True] * right[fault] + [False] * wrong[fault]),
                      unknown.get(fault, "")])
     print_table(["fault", "rows", "precision", "recall", "F1", "F1, two thresholds",

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tools.lab.evaluate.rows import FAULTS, Case, names
+from tools.lab.evaluate.rows import LEARNED_FAULTS, Case, names
 
 Predictions = list[frozenset[str]]
 
@@ -42,8 +42,8 @@ def score(cases: list[Case], predictions: Predictions, fault: str) -> Score:
 
 
 def macro_f1(cases: list[Case], predictions: Predictions) -> float:
-    """Over the faults that the cases hold."""
-    scores = [score(cases, predictions, fault) for fault in FAULTS]
+    """Over the learned faults that the cases hold."""
+    scores = [score(cases, predictions, fault) for fault in LEARNED_FAULTS]
     return statistics.mean(each.f1 for each in scores if each.hits + each.misses)
 
 

@@ -13,6 +13,8 @@ from tools.lab.rig.sandbox import STALLDX, run
 FAULTS = ["cpu_load", "runqueue", "cpu_throttle", "page_in", "page_out", "cache_read",
           "cache_write", "cache_thrash", "disk_full", "disk_read", "disk_write", "io_throttle",
           "net_in", "net_out", "net_loss"]
+# No model replaces a rule, so a rule has no rivals.
+LEARNED_FAULTS = [fault for fault in FAULTS if fault != "disk_full"]
 
 
 def names(cell: str) -> frozenset[str]:

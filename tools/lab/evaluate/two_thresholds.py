@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tools.lab.evaluate.measures import Score
-from tools.lab.evaluate.rows import FAULTS, Case
+from tools.lab.evaluate.rows import LEARNED_FAULTS, Case
 from tools.lab.rig.sandbox import ROOT
 
 JOINS = {"and": operator.and_, "or": operator.or_}
@@ -95,4 +95,4 @@ def inputs_of_the_trees() -> dict[str, list[str]]:
     return {fault: sorted({gbdt["inputs"][node[0]] for tree in gbdt["trees"]
                            if gbdt["heads"][tree["output"]] == fault
                            for node in tree["nodes"] if isinstance(node, list)})
-            for fault in FAULTS}
+            for fault in LEARNED_FAULTS}

@@ -195,6 +195,7 @@ Test(taken, a_queue_that_steal_cannot_explain_keeps_its_culprit)
 
 Test(taken, bursts_of_steal_and_the_steal_of_an_idle_vm_are_no_fault)
 {
+	cr_assert_eq(steal_for(1, 1, 0.5, 1, 0), -1);
 	cr_assert_eq(steal_for(600, 1, 0.02, 0.03, 0), -1);
 	cr_assert_eq(steal_for(10, 1, 0.3, 0.8, 0), -1);
 	cr_assert_eq(steal_for(600, 1, 0.05, 0.8, 0), -1);

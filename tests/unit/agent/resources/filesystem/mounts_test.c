@@ -5,12 +5,16 @@
 
 #define ROOT "1 0 8:1 / / rw,relatime shared:1 - ext4 /dev/sda1 rw,errors=remount-ro\n"
 
+static const char *of_init = "\n";
+
 static struct mounts read_mounts(const char *mountinfo)
 {
 	FILE *file = fmemopen((char *)mountinfo, strlen(mountinfo), "r");
+	FILE *host = fmemopen((char *)of_init, strlen(of_init), "r");
 	struct mounts mounts = { 0 };
 
-	cr_assert_eq(mounts__read(&mounts, file), 0);
+	cr_assert_eq(mounts__read(&mounts, file, host), 0);
+	fclose(host);
 	fclose(file);
 	return mounts;
 }
@@ -97,4 +101,25 @@ Test(mounts, unescapes_paths_and_skips_broken_lines)
 	cr_assert_str_eq(measured("\n1 0 8 / /a rw - ext4 x rw\n2 0 - \n3 0 8:1 / /b rw - ext4\n"
 				  "4 0 8:2 / /my\\040-\\040disk\\134\\7 rw - ext4  rw"),
 			 "/my - disk\\\\7|");
+}
+
+Test(mounts, keeps_a_read_only_filesystem_only_if_nobody_asked_for_that)
+{
+	cr_assert_str_eq(measured(ROOT "2 1 8:2 / /failed rw - ext4 /dev/sda2 ro\n"
+				       "3 1 8:2 /www /bound ro - ext4 /dev/sda2 ro\n"
+				       "4 1 8:3 / /asked ro - ext4 /dev/sda3 ro\n"
+				       "5 1 8:3 / /again rw - ext4 /dev/sda3 ro\n"
+				       "6 1 0:9 /@a /a rw - btrfs /dev/sdb ro\n"
+				       "7 1 0:9 /@b /b ro - btrfs /dev/sdb ro\n"
+				       "8 1 7:0 / /image rw - squashfs /dev/loop0 ro\n"
+				       "9 1 8:4 / /both ro - ext4 /dev/sda4 ro,emergency_ro\n"),
+			 "/|/failed|/both|");
+}
+
+Test(mounts, asks_init_what_was_asked_for_since_a_sandbox_does_not_show_it)
+{
+	of_init = "2 1 0:9 / /home rw - btrfs /dev/sdb ro\n3 1 0:8 / /srv ro - btrfs /dev/sdc ro\n";
+	cr_assert_str_eq(measured(ROOT "2 1 0:9 / /home ro - btrfs /dev/sdb ro\n"
+				       "3 1 0:8 / /srv rw - btrfs /dev/sdc ro\n"),
+			 "/|/home|");
 }
