@@ -111,12 +111,13 @@ bool course__add(struct course *course, const struct finding *finding, const str
 	double seconds = sample_length(sample);
 	bool new_leader = follow_leader(course, finding, seconds);
 	bool is_event = fault_info(finding->fault)->is_event;
+	bool is_sooner = finding->seconds_left < fminf(course->worst.seconds_left, INFINITY);
 	bool begins = !course->samples || course->last_sample + 1 != number;
 
 	if (!course->samples)
 		course->start = sample->time;
 	if (!course->samples || telling(finding) > telling(&course->worst) ||
-	    ((new_leader || is_event) && finding->severity == course->worst.severity))
+	    ((new_leader || is_event || is_sooner) && finding->severity == course->worst.severity))
 		course->worst = *finding;
 	if (finding->caused_by >= 0)
 		course->worst.caused_by = finding->caused_by;

@@ -128,7 +128,7 @@ def test_a_filesystem_that_was_shut_down_is_found(watch, stage, kind):
 def test_btrfs_runs_out_of_metadata_and_may_be_made_read_only(watch, stage):
     mount = mounted(stage, Volume(stage), "btrfs")
     assert exhaust_metadata(mount) == errno.ENOSPC
-    assert "metadata" in watch.finding("disk_full", mount)["summary"]
+    assert watch.finding("disk_full", mount, lambda fault: "metadata" in fault["summary"])
     for path in itertools.islice(mount.glob("small*"), 500):
         path.unlink()
     watch.catch_up()

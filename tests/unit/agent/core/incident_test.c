@@ -1,5 +1,6 @@
 /* The verdicts here are made up, a second apart. */
 #include <criterion/criterion.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -293,4 +294,16 @@ Test(incident, another_model_closes_only_what_it_does_not_see)
 	record.verdict.fresh = true;
 	full_disk(1);
 	assert_events("open 1, open 2, close 1");
+}
+
+Test(incident, an_incident_keeps_the_nearest_forecast)
+{
+	static const float forecasts[] = { NAN, 900, 600, 700, NAN };
+
+	for (int i = 0; i < 5; i++) {
+		holds("disk_full", "mount /var", NULL)->seconds_left = forecasts[i];
+		pass(1);
+	}
+	pass(30);
+	cr_assert_eq(json_number_at(finding_of(1, 0), "seconds_left"), 600);
 }
