@@ -6,6 +6,9 @@
 #define UNIX_PATH_BYTES 112
 #define CLOSED_MAX 64
 #define FAILURE_SLOTS 64
+#define REPORTED_BITS 32768
+/* One in this many quiet connections is read in each sweep, though it has had no packet. */
+#define REFRESH_SWEEPS 64
 
 enum report_kind {
 	REPORT_OWNER, /* of the sockets that follow */
@@ -75,11 +78,14 @@ struct failure_report {
 };
 
 struct socket_control {
-	__s64 allowance; /* the iterator pauses once this is used up: see COST_OF_FILE */
-	__u32 hz, window_ticks;
+	__s64 allowance;      /* the iterator pauses once this is used up: see COST_OF_FILE */
+	__u64 quiet_since_us; /* the sweep before, and the window, began no sooner */
+	__u32 sweep, hz, window_ticks;
 	__u32 describe_owners;
 	__u32 described_pid, host_net, files; /* BPF's own */
 	__u32 closed_count;
+	/* By id, those that had something to report: in this sweep, and in the one before. */
+	__u8 reported[REPORTED_BITS / 8], reported_before[REPORTED_BITS / 8];
 };
 
 /* Each report also costs its size, so that a read never overflows the kernel's buffer. */

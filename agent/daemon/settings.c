@@ -124,6 +124,17 @@ static int read_stacks(struct settings *settings, const struct config_section *s
 	return 0;
 }
 
+static int read_metrics(struct settings *settings, const struct config_section *section)
+{
+	const char *names = text_of(section, "names") ?: "off";
+
+	settings->names_in_labels = !strcasecmp(names, "on");
+	if (settings->names_in_labels || !strcasecmp(names, "off"))
+		return 0;
+	error_set(EINVAL, "it must be on or off");
+	return config_section__blame(section, "names");
+}
+
 static const struct {
 	const char *kind;
 	const char *keys[6];
@@ -132,6 +143,7 @@ static const struct {
 	{ "agent", { "interval", "state", "socket", "listen", "model" }, read_agent },
 	{ "history", { "max_age", "max_size" }, read_history },
 	{ "hook", { "command", "timeout" }, read_hook },
+	{ "metrics", { "names" }, read_metrics },
 	{ "stacks", { "user" }, read_stacks },
 };
 
@@ -143,8 +155,8 @@ static int read_section(struct settings *settings, const struct config_section *
 		if (!strcmp(section->kind, own_sections[i].kind) && !*section->name)
 			return config_section__check_keys(section, own_sections[i].keys)
 				       ?: own_sections[i].read(settings, section);
-	error_set(EINVAL,
-		  "unknown section; there are [agent], [history], [hook], [stacks], [slo NAME]");
+	error_set(EINVAL, "unknown section; there are [agent], [history], [hook], [metrics], "
+			  "[stacks], [slo NAME]");
 	return config_section__blame(section, NULL);
 }
 

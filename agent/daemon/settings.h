@@ -11,6 +11,7 @@ struct settings {
 	/* These point into the file or the options, or are NULL. */
 	const char *state, *socket, *listen, *model, *hook, *stacks;
 	double interval, hook_timeout;
+	bool names_in_labels;
 	struct retention retention; /* as stated */
 	struct objectives objectives;
 };

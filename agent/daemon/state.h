@@ -71,6 +71,7 @@ void agent__answer_local(void *context, struct evhttp_request *request, const ch
 void agent__answer_remote(void *context, struct evhttp_request *request, const char *path);
 void agent__diagnose(struct agent *agent, struct evhttp_request *request, const json_t *parameters);
 bool agent__answer_diagnoses(struct agent *agent, bool stopping); /* true if some still wait */
+void services_write_metrics(const struct sample *sample, struct exposition *out);
 void agent__write_metrics(struct agent *agent, struct exposition *out);
 
 /* `parameters` is an object. NULL sends the current error message to the client. */

@@ -13,6 +13,8 @@ from tools.drills.drill import Check, Drill
 CPU_FAULTS = {"cpu_load", "runqueue"}
 # Anyone on the machine can cause these, and make our workloads their victims.
 SHARED_FAULTS = {*CPU_FAULTS, "cpu_steal", "disk_read", "disk_write", "cache_read", "cache_write"}
+# What ails a server truly reaches its clients. Such an effect is right if it names a cause.
+SERVICE_FAULTS = {"slow_service", "upstream_wait"}
 # As long as `diagnose` looks.
 WATCH_SECONDS = 5
 PATIENCE_SECONDS = 10
@@ -49,7 +51,8 @@ def check_findings(drill: Drill, source: str, fault: Fault, findings: Sequence[J
 
     found = [each for each in findings if is_about(drill, fault, each)]
     others = [each for each in findings if each not in found and is_ours(drill, each)
-              and each["name"] not in {*CPU_FAULTS, *beside}]
+              and each["name"] not in {*CPU_FAULTS, *beside}
+              and not (each["name"] in SERVICE_FAULTS and each["caused_by"])]
     mistakes = min(map(mistakes_in, found), key=len, default=[f"no {fault.name}"])
     mistakes += [f"{each['name']} does not hold" for each in others]
     if fault.first and found and source == "diagnose":

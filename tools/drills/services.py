@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from tools.drills.answers import Fault, Time, who
@@ -66,12 +67,13 @@ class Callers:
         return self._dots.stat().st_size
 
 
-def application(drill: Drill, host: Host, seconds: float) -> tuple[Service, Path]:
+def application(drill: Drill, host: Host, seconds: float,
+                cgroup: Iterable[Path] = ()) -> tuple[Service, Path]:
     """Gives the file that holds the status and the seconds of its answers, too."""
     port, mode = drill.random.randint(8000, 8999), drill.scratch / drill.unique("mode")
     set_answer(mode, 200, seconds)
     process = host.spawn(sys.executable, "-I", Path(__file__).with_name("upstream.py"), port, mode,
-                         name="shop")
+                         name="shop", cgroup=cgroup)
     host.wait_for_port(port)
     return Service(host.address, port, process), mode
 
@@ -138,6 +140,25 @@ def idle_transaction(drill: Drill) -> None:
     waiting = int(database.sql("SELECT count(*) FROM pg_locks WHERE NOT granted"))
     drill.confirm(waiting == clients, f"{waiting} of {clients} clients wait in pg_locks")
     drill.confirm_slowed("transactions", usual, meter.rate())
+
+
+@row(9)
+def cause_on_the_host(drill: Drill) -> None:
+    """An application's requests wait for a file lock, or for its CPU quota."""
+    host, group = Host(drill), drill.cgroup(drill.name("quota"), "cpu")
+    shop, mode = application(drill, host, 0.005, group)
+    callers = Callers(drill, host, "127.0.0.1", shop.port, drill.random.randint(12, 24))
+    drill.start_agent()
+    usual = drill.baseline(callers.answers, LONG_BASELINE_SECONDS)
+    cause = drill.variant("lock_wait", "cpu_throttle")
+    if cause == "lock_wait":
+        drill.spawn("flock", mode, "sleep", "infinity")
+    else:
+        group.limit_cpu(0.002, period_us=500_000)
+    meter = Meter(callers.answers)
+    expect(drill, Fault("slow_service", [shop.port], victim=callers.who, caused_by=cause),
+           alone=False, beside=[cause, "upstream_wait"])
+    drill.confirm_slowed("answers", usual, meter.rate(), factor=2)
 
 
 @row(10)

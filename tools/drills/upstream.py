@@ -1,4 +1,8 @@
-"""upstream.py PORT FILE: a web application. FILE holds the status and the seconds of an answer."""
+"""upstream.py PORT FILE: a web application. FILE holds the status and the seconds of an answer.
+
+Each request reads it under a shared lock.
+"""
+import fcntl
 import sys
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -9,7 +13,9 @@ class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_GET(self) -> None:
-        status, seconds = Path(sys.argv[2]).read_text().split()
+        with Path(sys.argv[2]).open() as mode:
+            fcntl.flock(mode, fcntl.LOCK_SH)
+            status, seconds = mode.read().split()
         time.sleep(float(seconds))
         self.send_response_only(int(status))
         self.send_header("Content-Length", "0")

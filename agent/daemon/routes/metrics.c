@@ -1,5 +1,4 @@
-/* Every label's values come from a fixed table or a capped list, never from processes or cgroups.
- */
+/* Labels come from fixed tables or capped lists. Only [metrics] names lets a service's name in. */
 #include "agent/daemon/process/usage.h"
 #include "agent/daemon/state.h"
 #include "util/array.h"
@@ -141,6 +140,8 @@ void agent__write_metrics(struct agent *agent, struct exposition *out)
 		write_faults(&agent->latest->verdict, out);
 		write_features(&agent->latest->sample, out);
 	}
+	if (agent->latest && agent->settings.names_in_labels)
+		services_write_metrics(&agent->latest->sample, out);
 	histograms__write(&agent->histograms, out);
 	exposition__family(out, "stalldx_collector_up", "gauge", "1 while the collector works.");
 	for (int id = 0; id < RESOURCE_COUNT; id++)
@@ -150,5 +151,5 @@ void agent__write_metrics(struct agent *agent, struct exposition *out)
 	write_health(agent, out);
 	exposition__family(out, "stalldx_build_info", "gauge", "Always 1.");
 	exposition__value(out, LABELS("version", STALLDX_VERSION), 1);
-	slo__write_metrics(agent->slo, false, out);
+	slo__write_metrics(agent->slo, agent->settings.names_in_labels, out);
 }

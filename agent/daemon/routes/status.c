@@ -37,6 +37,13 @@ static json_t *describe_threads(const struct record *latest)
 		json_measure(latest ? latest->sample.features[FEATURE_threads_sampled] : NAN));
 }
 
+static json_t *describe_sockets(const struct record *latest)
+{
+	return json_pack(
+		"{so}", "sampled",
+		json_measure(latest ? latest->sample.features[FEATURE_sockets_sampled] : NAN));
+}
+
 static json_t *describe_history(const struct agent *agent)
 {
 	struct archive_health health = archive__health(agent->archive);
@@ -91,6 +98,7 @@ json_t *agent__status(struct agent *agent, const json_t *parameters)
 			  count(agent->gaps)));
 	json_object_set_new(status, "collectors", describe_collectors(agent));
 	json_object_set_new(status, "threads", describe_threads(agent->latest));
+	json_object_set_new(status, "sockets", describe_sockets(agent->latest));
 	json_object_set_new(status, "history", describe_history(agent));
 	json_object_set_new(status, "config", describe_config(agent));
 	json_object_set_new(status, "hook",

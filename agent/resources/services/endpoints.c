@@ -186,7 +186,7 @@ static bool has_twin(const struct endpoints *endpoints, const struct endpoint *p
 {
 	const struct endpoint_key *key = &peer->key;
 
-	if (usual__has_worked(&peer->tracker.usual))
+	if (peer->tracker.usual.has_worked)
 		return false;
 	if (key->net)
 		return endpoints__server(endpoints, peer);
@@ -221,7 +221,7 @@ static bool is_worth_keeping(const struct endpoints *endpoints, const struct end
 {
 	const struct tracker *tracker = &endpoint->tracker;
 
-	if (usual__has_worked(&tracker->usual))
+	if (tracker->usual.has_worked)
 		return endpoint->idle_seconds <
 		       (endpoints->overflowed ? STRANGER_IDLE_SECONDS : IDLE_SECONDS);
 	return endpoint->idle_seconds < (endpoints->overflowed ? 1 : STRANGER_IDLE_SECONDS);

@@ -37,7 +37,7 @@ json_t *saved_parse(const char *text)
 
 void saved_recall(const json_t *saved, struct endpoint *endpoint)
 {
-	struct usual usual = { .known = true };
+	struct usual usual = { .has_worked = true, .known = true };
 	const json_t *entry;
 	char key[KEY_MAX];
 

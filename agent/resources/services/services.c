@@ -140,6 +140,10 @@ static int begin_sweep(struct services *services, double now)
 	if (services->iterator < 0)
 		return error_from_errno("cannot start its iterator");
 	control->files = control->described_pid = 0;
+	control->sweep++;
+	control->quiet_since_us = fmax(fmin(services->began_at, now - WINDOW_MS / 1000), 0) * 1e6;
+	memcpy(control->reported_before, control->reported, sizeof(control->reported));
+	memset(control->reported, 0, sizeof(control->reported));
 	services->began_at = now;
 	intake__begin_sweep(&services->intake, now);
 	return 0;

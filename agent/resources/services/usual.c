@@ -25,7 +25,7 @@
 
 #define LEARNING_SECONDS 8
 #define LEARNING_LOOKS 5 /* with traffic, of the last eight */
-#define WORKED_SECONDS 3
+#define WORKING_LOOKS 3
 /* More parked connections are usual once they have lasted this long, and done no harm. */
 #define STEADY_SECONDS 10
 #define CALM_SECONDS 10
@@ -38,11 +38,6 @@
 #define FORGIVING_RATE 0.05F
 
 #define MEDIAN(tracker, count) median_at(tracker, offsetof(struct census, count))
-
-bool usual__has_worked(const struct usual *usual)
-{
-	return usual->traffic_seconds >= WORKED_SECONDS;
-}
 
 bool judgement__is_fault(const struct judgement *judgement)
 {
@@ -229,7 +224,7 @@ static float failure_rate(const struct tracker *tracker, float seconds)
 
 	if (past[0].failed < past[0].prompt_reused + past[0].closed)
 		return 0;
-	if (usual__has_worked(&tracker->usual))
+	if (tracker->usual.has_worked)
 		return past[1].failed || past[2].failed ? rate : 0;
 	return fminf(past[0].failed, past[1].failed) >= FAILURES_PER_SECOND * seconds ? rate : 0;
 }
@@ -334,6 +329,7 @@ static void learn(struct tracker *tracker, float seconds)
 	if (!tracker->judgement.suspect)
 		tracker->faulty_seconds =
 			fmaxf(tracker->faulty_seconds - FORGIVING_RATE * seconds, 0);
+	usual->has_worked |= __builtin_popcount(tracker->traffic_looks) >= WORKING_LOOKS;
 	usual->known |= tracker->watched_seconds >= LEARNING_SECONDS &&
 			__builtin_popcount(tracker->traffic_looks) >= LEARNING_LOOKS;
 }
@@ -353,7 +349,7 @@ void tracker__judge(struct tracker *tracker, float seconds)
 
 	next.unread = count_if_plain(now, now->unread, now->surely_unread || usual->known);
 	next.late = fmaxf(count_late(tracker), next.unread);
-	next.hanging = count_if_plain(now, now->hanging, usual__has_worked(usual));
+	next.hanging = count_if_plain(now, now->hanging, usual->has_worked);
 	next.failed_per_second = failure_rate(tracker, seconds);
 	next.response_ms = response_time(tracker, next.late);
 	next.suspect = (usual->known && beyond_parked(tracker, now->slow) >= 0.5F) || now->unread ||

@@ -32,6 +32,7 @@ struct usual {
 	float parked;	   /* connections that wait by design, such as long polls */
 	float prompt_reused, resting, closed; /* recent means of the census */
 	float traffic_seconds;		      /* that it has learned from */
+	bool has_worked; /* for more than a scrape or a health check now and then */
 	bool known;
 };
 
@@ -71,6 +72,4 @@ bool tracker__count_queue(struct tracker *tracker, unsigned count, float oldest_
 /* End a look, `seconds` after the one before: judge it, learn from it, and start the next. */
 void tracker__judge(struct tracker *tracker, float seconds);
 
-/* Whether requests have been seen to get through, if not enough of them to know what is usual. */
-bool usual__has_worked(const struct usual *usual);
 bool judgement__is_fault(const struct judgement *judgement);

@@ -3,7 +3,7 @@ import argparse
 import sys
 from collections.abc import Callable
 
-from tools.bench.cost import block, footprint, growth, switches, threads, ticks, work
+from tools.bench.cost import block, footprint, growth, sockets, switches, threads, ticks, work
 from tools.bench.cost.net import packets
 from tools.lab.rig.sandbox import Unavailable
 
@@ -16,6 +16,7 @@ PARTS: dict[str, Callable[[int], None]] = {
     "ticks": lambda effort: ticks.measure(4 * effort),
     "growth": lambda effort: growth.measure(4 * effort),
     "threads": lambda effort: threads.measure(5 * effort),
+    "sockets": lambda effort: sockets.measure(5 * effort),
     "cpus": lambda effort: growth.measure_possible_cpus(4 * effort),
     "work": lambda effort: work.measure(6 * effort, 1),
 }

@@ -41,6 +41,15 @@ static void print_threads(const json_t *threads)
 		printf("threads    %.0f, all in each sample\n", total);
 }
 
+static void print_sockets(const json_t *sockets)
+{
+	double sampled = json_number_at(sockets, "sampled");
+
+	if (sampled < 1)
+		printf("sockets    only %s fit into one sample; they take turns\n",
+		       WITH_UNIT(sampled, "share"));
+}
+
 static void print_history(const json_t *history)
 {
 	printf("history    %s, %s of %s\n", PRINTABLE(json_text_at(history, "path")),
@@ -114,6 +123,7 @@ static int show(const struct cli_args *args)
 	print_sampling(status);
 	print_collectors(json_object_get(status, "collectors"));
 	print_threads(json_object_get(status, "threads"));
+	print_sockets(json_object_get(status, "sockets"));
 	print_history(json_object_get(status, "history"));
 	print_config(json_object_get(status, "config"), json_object_get(status, "hook"));
 	print_cost(json_object_get(status, "cost"));

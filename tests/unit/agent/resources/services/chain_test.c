@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "agent/core/classifier/classifier.h"
+#include "agent/core/findings/findings.h"
 #include "agent/core/incidents/incidents.h"
 #include "agent/resources/services/intake.h"
 #include "agent/resources/services/readings.h"
@@ -249,4 +250,32 @@ Test(chain, peers_are_bounded_and_strangers_make_room)
 	cr_assert_null(endpoints__meet(&intake.endpoints, peer_key(NET, address, 9999)));
 	end_look();
 	cr_assert_not_null(endpoints__meet(&intake.endpoints, peer_key(NET, address, 9999)));
+}
+
+/* The database waits so much at a fault of the host. Returns whether that is named as the cause. */
+static bool is_caused_by(enum fault_id fault, float stalled)
+{
+	struct verdict *verdict = &record.verdict;
+	struct finding *cause;
+
+	run_tiers(1, true, DATABASE);
+	cause = &verdict->findings[verdict->finding_count++];
+	*cause = (struct finding){ .fault = fault, .caused_by = -1, .victim_count = 1 };
+	cause->victims[0] = verdict->findings->culprits[0];
+	cause->victims[0].stalled = stalled;
+	for (size_t i = 0; i < verdict->finding_count; i++)
+		verdict->findings[i].caused_by = -1;
+	verdict__link_causes(verdict);
+	verdict__order(verdict);
+	return verdict->findings[0].fault == (int)fault &&
+	       verdict->findings[1].caused_by == (int)fault;
+}
+
+Test(chain, goes_on_to_what_holds_the_server_up)
+{
+	run_tiers(10, false, DATABASE);
+	run_tiers(5, true, DATABASE);
+	cr_assert(is_caused_by(FAULT_lock_wait, 8) && is_caused_by(FAULT_fs_wait, 1));
+	cr_assert(is_caused_by(FAULT_disk_write, 0.5F) && is_caused_by(FAULT_runqueue, 2));
+	cr_assert_not(is_caused_by(FAULT_runqueue, 0.01F));
 }

@@ -231,3 +231,10 @@ Test(usual, a_slow_retry_at_a_peer_that_never_worked_is_no_fault)
 	PASS(15, .closes = 1);
 	cr_assert_eq(PASS(5, .failed = 1), 4);
 }
+
+Test(usual, a_scrape_of_a_target_that_has_gone_is_no_fault)
+{
+	for (int i = 0; i < 20; i++)
+		PASS(1, .answers = 1, .took_ms = 5), PASS(14, .answers = 0);
+	cr_assert_eq(PASS(10, .hanging = 1), 0);
+}
