@@ -92,11 +92,19 @@ void finding__complete(struct finding *finding, const struct sample *sample, int
 	info->describe(&location, finding);
 }
 
+/* A party that was made from waiting threads may be one worker, or go by another of its cgroups. */
+static bool is_member(const struct party *member, const struct party *party)
+{
+	return party->pid && (member->pid == party->pid ||
+			      (member->children.count < 0 && member->parent_pid == party->pid &&
+			       !strcmp(member->comm, party->comm)));
+}
+
 static const struct party *among(const struct party *party, const struct party *parties,
 				 size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		if (party__same(party, &parties[i]))
+		if (party__same(party, &parties[i]) || is_member(&parties[i], party))
 			return &parties[i];
 	return NULL;
 }

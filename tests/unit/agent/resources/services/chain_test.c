@@ -261,7 +261,8 @@ static bool is_caused_by(enum fault_id fault, float stalled)
 	run_tiers(1, true, DATABASE);
 	cause = &verdict->findings[verdict->finding_count++];
 	*cause = (struct finding){ .fault = fault, .caused_by = -1, .victim_count = 1 };
-	cause->victims[0] = verdict->findings->culprits[0];
+	process__party(&(struct process){ 99, DATABASE, .comm = "database", .cgroup = "/v1" },
+		       cause->victims);
 	cause->victims[0].stalled = stalled;
 	for (size_t i = 0; i < verdict->finding_count; i++)
 		verdict->findings[i].caused_by = -1;
