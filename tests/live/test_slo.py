@@ -29,7 +29,7 @@ class Agent:
         self.socket = directory / "agent.sock"
 
     def configure(self, config):
-        self.config.write_text(ONLY_CONFIGURED + config)
+        self.config.write_text(config if "[slo]" in config else ONLY_CONFIGURED + config)
 
     @contextmanager
     def running(self, config, **options):
@@ -311,6 +311,44 @@ def test_learns_what_explains_violations_and_remembers_it(agent, tmp_path):
             assert second["id"] not in similar and similar[first["id"]]["label"] == "batch-job"
             assert "ask \\x1b[2J ops" in agent.text("incident", "similar", second["id"], "count",
                                                     1000)
+
+
+def test_a_busy_listener_gets_an_objective_and_its_hang_violates_a_logs(agent, tmp_path):
+    answering = threading.Event()
+    answering.set()
+
+    def serve():
+        while accepted.recv(1):
+            time.sleep(0.005)
+            answering.wait()
+            accepted.send(b"a")
+
+    def ask():
+        client.send(b"q")
+        client.recv(1)
+
+    def states():
+        return {each["name"]: each["state"] for each in agent.ask("slo")}
+
+    with socket.create_server(("127.0.0.1", 0)) as server, \
+            socket.create_connection(server.getsockname()) as client, server.accept()[0] as accepted:
+        port = server.getsockname()[1]
+        threading.Thread(target=serve, daemon=True).start()
+        config = (f"[slo]\nautomatic = 32\n[slo web]\nlog = {tmp_path}/log\nlistener = {port}\n"
+                  "threshold = 1s\ninterval = 500ms\n")
+        with agent.running(config), repeating(ask):
+            name, = until(lambda: [each for each in states()
+                                   if each.split("@")[0] == f"auto:{port}"])
+            assert agent.show(name)["automatic"] and 'slo="auto:' not in agent.metrics()
+            answering.clear()
+            try:
+                until(lambda: states()[name] == states()["web"] == "violating")
+            finally:
+                answering.set()
+            assert "requests go unanswered" in agent.ask("slo", "explain", "web")["summary"]
+            assert name not in {each["name"] for incident in agent.ask("incident", "list")
+                                for each in incident["slo"]}
+        client.shutdown(socket.SHUT_WR)
 
 
 def test_a_statsd_port_that_is_taken_is_tried_again(agent):
