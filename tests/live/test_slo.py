@@ -331,7 +331,8 @@ def test_a_busy_listener_gets_an_objective_and_its_hang_violates_a_logs(agent, t
         return {each["name"]: each["state"] for each in agent.ask("slo")}
 
     with socket.create_server(("127.0.0.1", 0)) as server, \
-            socket.create_connection(server.getsockname()) as client, server.accept()[0] as accepted:
+            socket.create_connection(server.getsockname()) as client, \
+            server.accept()[0] as accepted:
         port = server.getsockname()[1]
         threading.Thread(target=serve, daemon=True).start()
         config = (f"[slo]\nautomatic = 32\n[slo web]\nlog = {tmp_path}/log\nlistener = {port}\n"

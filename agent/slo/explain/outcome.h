@@ -7,6 +7,8 @@
 /* Every interval has this column, even one whose state is unknown. */
 #define OUTCOME_MARKER "_interval_s"
 
+_Static_assert(FAULT_COUNT <= 32, "an outcome has a bit for each fault");
+
 struct outcome {
 	double time; /* of its end */
 	double elapsed;
