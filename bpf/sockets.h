@@ -4,7 +4,7 @@
 #include "bpf/lib/ledger.h"
 
 #define UNIX_PATH_BYTES 112
-#define CLOSED_MAX 64
+#define CLOSED_MAX 256
 #define FAILURE_SLOTS 64
 #define REPORTED_BITS 32768
 /* One in this many quiet connections is read in each sweep, though it has had no packet. */

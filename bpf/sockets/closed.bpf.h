@@ -8,7 +8,7 @@
 
 #define CHUNK_BUCKETS 64
 #define SCANNED_CHUNKS 256
-#define SCANNED_SOCKETS 192
+#define SCANNED_SOCKETS 1024
 /* So that a connection is not counted again and again. */
 #define FEWEST_SCANS_A_ROUND 8
 #define CHAIN_MAX 4

@@ -59,8 +59,12 @@ int socket_error(const unsigned long long *ctx)
 {
 	struct sock___sk *sk = nullable_argument(ctx, 0);
 	int error = BPF_CORE_READ(sk, sk_err);
+	/* A firewall on this host rejects while connect() has the socket locked, which sets no
+	 * error. */
+	bool rejected = !error && BPF_CORE_READ(sk, __sk_common.skc_state) == TCP_SYN_SENT &&
+			BPF_CORE_READ(sk, sk_lock.owned);
 
-	if ((error == ECONNREFUSED || error == EHOSTUNREACH || error == ENETUNREACH) &&
+	if ((rejected || error == ECONNREFUSED || error == EHOSTUNREACH || error == ENETUNREACH) &&
 	    BPF_CORE_READ(sk, sk_protocol) == IPPROTO_TCP &&
 	    !BPF_CORE_READ((struct tcp_sock___sk *)sk, bytes_acked))
 		report_failure(sk);

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tools.drills.answers import Fault, Time, who
 from tools.drills.drill import Check, Drill, Meter, row
-from tools.drills.judge import expect, expect_health, expect_time
+from tools.drills.judge import expect, expect_health, expect_time, is_ours
 from tools.lab.rig.network import (Host, Link, Service, iperf3, iperf3_server, nginx, redis,
                                    start_nginx, wrk)
 from tools.lab.rig.postgres import Postgres
@@ -88,10 +88,11 @@ def expect_unjudged(drill: Drill) -> None:
     """With no past, it cannot tell these waits from long polls, and must not rule them out."""
     answer = drill.agent.start_alone("diagnose", "duration", "2s").answer()
     reasons = {each["name"]: each["reason"] for each in answer["not_assessed"]}
+    elsewhere = {each["name"] for each in answer["faults"] if not is_ours(drill, each)}
     drill.checks.append(Check(
         "diagnose", "the two faults are not assessed", ", ".join(reasons) or "all are assessed",
         [f"{name} is ruled out" for name in ("slow_service", "upstream_wait")
-         if "usual" not in reasons.get(name, "")], answer))
+         if "usual" not in reasons.get(name, "") and name not in elsewhere], answer))
 
 
 def database_on_tcp(drill: Drill, host: Host) -> Postgres:

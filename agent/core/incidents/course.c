@@ -81,6 +81,11 @@ bool course__has_culprit(const struct course *course, const struct party *party)
 	return find_party(course->culprits.totals, course->culprits.count, party);
 }
 
+bool course__has_victim(const struct course *course, const struct party *party)
+{
+	return find_party(course->victims.totals, course->victims.count, party);
+}
+
 static bool follow_leader(struct course *course, const struct finding *finding, double seconds)
 {
 	size_t known = course->leader_count < PARTIES_MAX ? course->leader_count : PARTIES_MAX;

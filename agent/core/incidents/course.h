@@ -31,6 +31,7 @@ bool course__add(struct course *course, const struct finding *finding, const str
 		 uint64_t number);
 
 bool course__has_culprit(const struct course *course, const struct party *party);
+bool course__has_victim(const struct course *course, const struct party *party);
 
 /* The parties are the latest while the incident is `open`, and then those of the whole course. */
 json_t *course__to_json(const struct course *course, bool open);

@@ -150,6 +150,42 @@ static struct incident *find_kin(const struct incidents *incidents, const struct
 	return incident;
 }
 
+/*
+ * The links of a chain of services need not all show in one sample. This is the young incident that
+ * a service fault is part of, by its parties; `leads` tells whether it holds that one's cause up.
+ */
+static struct incident *find_chain(const struct incidents *incidents, const struct finding *finding,
+				   bool *leads)
+{
+	for (struct incident *incident = incidents->open; incident; incident = incident->next) {
+		for (size_t i = 0; i < incident->course_count &&
+				   incidents->time - incident->start <= QUIET_SECONDS;
+		     i++) {
+			const struct course *course = &incident->courses[i];
+
+			if (fault_info(course->worst.fault)->kind != KIND_SERVICE)
+				continue;
+			if (finding->culprit_count &&
+			    course__has_victim(course, finding->culprits)) {
+				*leads = false;
+				return incident;
+			}
+			if (finding->victim_count &&
+			    course__has_culprit(course, finding->victims)) {
+				*leads = !i;
+				return incident;
+			}
+			if (finding->culprit_count && course->worst.fault != finding->fault &&
+			    course__has_culprit(course, finding->culprits)) {
+				*leads = !i &&
+					 fault_info(finding->fault)->spreads == THROUGH_CULPRITS;
+				return incident;
+			}
+		}
+	}
+	return NULL;
+}
+
 static uint64_t hash_of(const struct finding *cause)
 {
 	const char *where = fault_info(cause->fault)->per_place ? cause->where : "";
@@ -200,6 +236,8 @@ static void add_root(struct incidents *incidents, const struct record *record, s
 		belongs = true;
 		leads = !kin || is_part_of(&kin->courses->worst, finding);
 		incident = kin ?: find_forerunner(incidents, &record->verdict, links, index);
+		if (!incident && fault_info(finding->fault)->kind == KIND_SERVICE)
+			incident = find_chain(incidents, finding, &leads);
 		incident = incident ?: begin_incident(incidents);
 	}
 	links[index].home = incident;

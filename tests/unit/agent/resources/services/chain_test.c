@@ -280,3 +280,16 @@ Test(chain, goes_on_to_what_holds_the_server_up)
 	cr_assert(is_caused_by(FAULT_disk_write, 0.5F) && is_caused_by(FAULT_runqueue, 2));
 	cr_assert_not(is_caused_by(FAULT_runqueue, 0.01F));
 }
+
+/* The users' wait shows before the proxy's slowness, which links it to the rest. */
+Test(chain, links_that_show_late_open_no_incident_of_their_own)
+{
+	for (int i = -10; i < 8; i++) {
+		talk(PROXY, 0, 8000, i < 0 ? 0 : 500 + i * 1000);
+		talk(USERS, PROXY, 80, i < 2 ? 0 : i * 1000);
+		endpoints__find(&intake.endpoints, port_key(NET, 80))->tracker.usual.known = i > 5;
+		end_look();
+	}
+	cr_assert_eq(opened, 1);
+	cr_assert_str_eq(json_text_at(incident, "where"), "peer 10.96.0.1:8001");
+}
