@@ -38,9 +38,19 @@ struct panel {
 	struct gauge gauges[PANEL_ROWS];
 };
 
+/* A feature at each place of a kind, as a Prometheus gauge with the place's name in a label. */
+struct place_series {
+	const char *name, *help;
+	enum place_kind kind;
+	enum feature feature;
+	double scale;
+};
+
 struct resource {
 	struct collector_class collector;
 	struct panel panel;
+	/* Optional, and ends in { 0 }. Given only on request, since names are outside text. */
+	const struct place_series *series;
 	/* Optional. Called once all have drained, with the host's table of processes locked. */
 	void (*conclude)(struct collector *collector, struct sample *sample);
 };

@@ -220,7 +220,8 @@ def test_a_mistake_is_explained_and_keeps_the_old_model(stalldx, table, tmp_path
 
 
 def test_the_data_is_never_overwritten(stalldx, table):
-    assert "would overwrite the input" in stalldx.error("model", "train", "data", table, *SLO, "out", table)
+    assert "would overwrite the input" in stalldx.error("model", "train", "data", table, *SLO,
+                                                        "out", table)
 
 
 def test_odd_names_stay_text(stalldx, tmp_path):

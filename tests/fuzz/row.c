@@ -4,16 +4,16 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static struct decoded_row row;
+	static struct record record;
 	static struct layout layout;
 	struct cursor in = { data, size, false };
 	struct row_base base = { 0 };
 
 	layout__read(&layout, &in);
 	while (in.left && !in.failed) {
-		row_read_values(&in, &layout, &base, &row);
-		row_read_details(&in, &layout, &row.record.sample);
-		json_decref(record__to_full_json(&row.record));
+		row_read_values(&in, &layout, &base, &record);
+		row_read_details(&in, &layout, &record.sample);
+		json_decref(record__to_full_json(&record));
 	}
 	return 0;
 }

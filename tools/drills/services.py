@@ -199,9 +199,9 @@ def blocked_event_loop(drill: Drill) -> None:
     """Redis is stopped, or runs one long command. Its clients use IPv6 or a Unix socket."""
     host, path = Host(drill), drill.scratch / "redis.sock"
     server = redis(host, "--unixsocket", path, "--enable-debug-command", "yes")
-    over_ipv6 = "-h", "::1", "-p", server.port
-    way, stop = drill.variant((over_ipv6, True), (("-s", path), False), (over_ipv6, False),
-                              (("-s", path), True))
+    over_ipv6, by_path = ["-h", "::1", "-p", str(server.port)], ["-s", str(path)]
+    way, stop = drill.variant((over_ipv6, True), (by_path, False), (over_ipv6, False),
+                              (by_path, True))
     drill.places.append(str(path))
     for _ in range(drill.random.randint(3, 6)):
         host.spawn("redis-cli", *way, "-r", -1, "-i", 0.02, "INCR", "calls")

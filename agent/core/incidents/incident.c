@@ -199,7 +199,7 @@ json_t *incident__to_json(const struct incident *incident, bool open)
 
 	for (size_t i = 0; i < incident->course_count; i++)
 		order[i] = &incident->courses[i];
-	if (cause)
+	if (incident->course_count)
 		qsort(order + 1, incident->course_count - 1, sizeof(*order), by_importance);
 	for (size_t i = 0; i < incident->course_count; i++) {
 		json_array_append_new(findings, course__to_json(order[i], open));

@@ -10,6 +10,7 @@
 #include "agent/core/collect/kernel.h"
 #include "agent/resources/services/intake.h"
 #include "agent/resources/services/readings.h"
+#include "agent/resources/services/series.h"
 #include "agent/resources/services/saved.h"
 #include "agent/resources/services/skeleton.h"
 #include "util/duration.h"
@@ -357,6 +358,7 @@ static void close_services(struct collector *collector)
 
 const struct resource services_resource = {
 	.collector = { "services", sizeof(struct services), open_services, drain_services, close_services },
+	.series = services_series,
 	.panel.title = "Services",
 	.panel.gauges = {
 		{ 0, "response", FEATURE_response_time, NULL },

@@ -1,4 +1,4 @@
-"""BPF run time for each small UDP packet over a veth, beside empty programs on the same tracepoints."""
+"""BPF run time for each small UDP packet over a veth, beside empty programs in the same places."""
 import sys
 import time
 from pathlib import Path

@@ -105,9 +105,9 @@ static void check_leak(double seconds, double interval)
 {
 	const struct finding *leak = NULL;
 
-	for (double time = 0; time <= seconds * 2 / 3; time += interval) {
+	for (int step = 0; step * interval <= seconds * 2 / 3; step++) {
 		run(10, 0.5);
-		run(20, 0.5 * time / seconds);
+		run(20, 0.5 * step * interval / seconds);
 		leak = pass(interval, FAULT_memory_leak);
 	}
 	cr_assert(leak && record.verdict.finding_count == 1);

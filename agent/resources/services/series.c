@@ -1,0 +1,28 @@
+#include "agent/resources/services/series.h"
+
+const struct place_series services_series[] = {
+	{ "stalldx_listener_response_seconds", "A listener's typical response time.",
+	  PLACE_LISTENER, FEATURE_response_time, 1e-3 },
+	{ "stalldx_listener_usual_seconds", "Its usual response time.", PLACE_LISTENER,
+	  FEATURE_response_usual, 1e-3 },
+	{ "stalldx_listener_requests_waiting", "Connections on which its client spoke last.",
+	  PLACE_LISTENER, FEATURE_requests_waiting, 1 },
+	{ "stalldx_listener_accept_queue", "Connections that it has yet to accept.", PLACE_LISTENER,
+	  FEATURE_accept_queue, 1 },
+	{ "stalldx_listener_requests_late", "Its late requests; absent unless there is a fault.",
+	  PLACE_LISTENER, FEATURE_requests_late, 1 },
+	{ "stalldx_peer_response_seconds",
+	  "A peer's typical response time, as seen from this host.", PLACE_PEER,
+	  FEATURE_response_time, 1e-3 },
+	{ "stalldx_peer_usual_seconds", "Its usual response time.", PLACE_PEER,
+	  FEATURE_response_usual, 1e-3 },
+	{ "stalldx_peer_requests_waiting", "Connections on which this host spoke last.", PLACE_PEER,
+	  FEATURE_requests_waiting, 1 },
+	{ "stalldx_peer_requests_late", "Late requests to it; absent unless there is a fault.",
+	  PLACE_PEER, FEATURE_upstream_late, 1 },
+	{ "stalldx_peer_connects_hanging", "Connections that it does not acknowledge; likewise.",
+	  PLACE_PEER, FEATURE_connects_hanging, 1 },
+	{ "stalldx_peer_connects_failing", "Connects a second that it refuses; likewise.",
+	  PLACE_PEER, FEATURE_connects_failing, 1 },
+	{ 0 },
+};
