@@ -30,7 +30,7 @@ static const char *const keys[][2] = {
 	{ "Space", "pause; follow the host again, or play a recording" },
 	{ "-, +", "zoom the timelines out or in; a column shows its worst sample" },
 	{ "Tab", "spell out the next of several faults" },
-	{ "f", "show the timeline of every fault" },
+	{ "f", "show as many faults' timelines as fit" },
 	{ "s", "show what each service uses and waits for" },
 	{ "?", "show or hide this help" },
 	{ "q", "quit" },

@@ -132,7 +132,7 @@ static void draw_timeline_heading(const struct player *player, int row, int rows
 			   blame_names[now.blame]);
 	}
 	if (rows < timelines_height(strip))
-		pen__write(&pen, STYLE_FAINT, " (f shows every fault) ");
+		pen__write(&pen, STYLE_FAINT, " (f shows more faults) ");
 	pen__fill(&pen, STYLE_FAINT, glyph(GLYPH_RULE));
 }
 
