@@ -10,6 +10,8 @@
 #define SMALLEST_LIMIT 8
 /* So that a single refusal is raised, and is seen by most samples of a diagnosis. */
 #define REFUSED_SECONDS 3.5
+#define REFUSED_SAMPLES 1.5
+#define LONGEST_INTERVAL_SECONDS 10 /* from here one sample raises a fault */
 #define FORGOTTEN_SECONDS 60
 
 static const struct {
@@ -73,7 +75,7 @@ static struct pool *add_pool(struct pools *pools, const struct pool_reading *rea
 			return NULL;
 		trend__release(&pool->trend);
 	}
-	*pool = (struct pool){ .key = key_of(reading), .read_at = NAN, .refused_at = -INFINITY };
+	*pool = (struct pool){ .key = key_of(reading), .read_at = NAN, .refused_until = -INFINITY };
 	return pool;
 }
 
@@ -111,7 +113,8 @@ void pools__read(struct pools *pools, const struct pool_reading *reading, double
 	if (pool->is_stale)
 		return;
 	if (reading->refusals)
-		pool->refused_at = now;
+		pool->refused_until =
+			now + fmax(REFUSED_SECONDS, REFUSED_SAMPLES * pools->interval);
 	if (pool->read_at == now) {
 		pool->latest.refusals += reading->refusals;
 		return;
@@ -126,7 +129,7 @@ bool pool__is_exhausted(const struct pool *pool, double now)
 	const struct pool_reading *latest = &pool->latest;
 
 	if (kinds[latest->kind].counts_refusals)
-		return now - pool->refused_at < REFUSED_SECONDS;
+		return now < pool->refused_until;
 	return latest->limit - latest->used <=
 	       kinds[latest->kind].slack + kinds[latest->kind].slack_share * latest->limit;
 }
@@ -166,7 +169,7 @@ static bool is_over(const struct pool *pool, double now)
 		return pool->latest.kind == LIMIT_PROCESS_FDS ||
 		       !(now - pool->read_at < FORGOTTEN_SECONDS);
 	return share_of(&pool->latest) < TREND_FOLLOWED_FROM / 2 &&
-	       now - pool->refused_at > FORGOTTEN_SECONDS;
+	       now - pool->refused_until > FORGOTTEN_SECONDS;
 }
 
 static void review(struct pools *pools, double now)
@@ -191,6 +194,7 @@ size_t pools__judge(struct pools *pools, struct sample *sample, double now,
 	float features[FEATURE_COUNT];
 	size_t count = 0;
 
+	pools->interval = fmin(sample->elapsed, LONGEST_INTERVAL_SECONDS);
 	review(pools, now);
 	for (size_t i = 0; i < ARRAY_SIZE(described); i++)
 		sample->features[described[i]] = 0;

@@ -21,7 +21,7 @@ struct pool_reading {
 struct pool {
 	uint64_t key;
 	struct pool_reading latest;
-	double read_at, refused_at;
+	double read_at, refused_until;
 	bool is_stale; /* set by the caller: nothing vouches for the reading any more */
 	struct trend trend;
 };
@@ -30,6 +30,7 @@ struct pool {
 struct pools {
 	struct pool *of;
 	size_t count, capacity;
+	double interval;		 /* of the sample before */
 	double other_share, other_limit; /* of this sample's fullest that is too empty to follow */
 };
 

@@ -105,6 +105,19 @@ Test(pools, one_refusal_in_a_burst_is_raised_and_passes)
 	cr_assert(held >= 3 && !verdict.finding_count);
 }
 
+Test(pools, one_refusal_is_raised_at_any_interval)
+{
+	for (int interval = 2; interval < 30; interval++) {
+		bool held = false;
+
+		for (int i = 0; i < 12; i++) {
+			count(LIMIT_CGROUP_PIDS, 5, 2, 100, i == 2);
+			held |= pass(interval) != NULL;
+		}
+		cr_assert(held && !verdict.finding_count, "every %d s", interval);
+	}
+}
+
 Test(pools, a_sandboxs_limits_are_no_fault)
 {
 	count(LIMIT_PROCESS_FDS, 5, 1, 1, 0);
