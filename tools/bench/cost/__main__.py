@@ -3,7 +3,8 @@ import argparse
 import sys
 from collections.abc import Callable
 
-from tools.bench.cost import block, footprint, growth, sockets, switches, threads, ticks, work
+from tools.bench.cost import (block, connections, footprint, growth, sockets, switches, threads,
+                              ticks, work)
 from tools.bench.cost.net import packets
 from tools.lab.rig.sandbox import Unavailable
 
@@ -12,6 +13,7 @@ PARTS: dict[str, Callable[[int], None]] = {
     "switches": lambda effort: switches.measure(3 * effort),
     "block": lambda effort: block.measure(3 * effort),
     "net": lambda effort: packets.measure(3 * effort),
+    "connections": lambda effort: connections.measure(3 * effort),
     "footprint": lambda effort: footprint.measure(3, 10 * effort),
     "ticks": lambda effort: ticks.measure(4 * effort),
     "growth": lambda effort: growth.measure(4 * effort),
