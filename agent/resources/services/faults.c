@@ -57,12 +57,18 @@ static bool may_have_request(const struct thread *thread, float longest)
 	       (thread->waited >= longest / 4 && thread->waited <= longest + WAIT_SLACK_SECONDS);
 }
 
-/* Whose stack says most. A process that is stopped was at work in its first thread, if in any. */
-static double standing(const struct thread *thread, int pid)
+/*
+ * Whose stack says most: the thread that has waited as long as the request has. A process that is
+ * stopped was at work in its first thread, if in any.
+ */
+static double standing(const struct thread *thread, int pid, float longest)
 {
 	bool leads = thread->tid == pid && !strcmp(thread->doing, THREAD_STOPPED);
 
-	return thread->waited + (leads ? 2e7 : thread->process.pid == pid ? 1e7 : 0);
+	return (leads			     ? 2e7
+		: thread->process.pid == pid ? 1e7
+					     : 0) -
+	       fabsf(thread->waited - longest);
 }
 
 static struct crew largest_crew(const struct location *location, const struct party *party, int pid)
@@ -83,7 +89,8 @@ static struct crew largest_crew(const struct location *location, const struct pa
 		while (crew < crews + DOINGS_MAX - 1 && crew->count &&
 		       strcmp(crew->doing, doing) != 0)
 			crew++;
-		if (!crew->count++ || standing(thread, pid) > standing(crew->first, pid))
+		if (!crew->count++ ||
+		    standing(thread, pid, longest) > standing(crew->first, pid, longest))
 			*crew = (struct crew){ doing, thread, crew->count };
 		if (crew->count > largest->count)
 			largest = crew;
