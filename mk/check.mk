@@ -64,7 +64,7 @@ GUEST_FAULTS := runqueue/pinned_spinners cache_thrash/lookups_in_small_cache \
 GUEST_TESTS := tests/live/test_sched_and_paging.py tests/live/disk tests/live/net/test_net_counts.py \
 	tests/live/net/test_net_layers.py tests/live/stacks tests/live/threads tests/live/test_running_out.py \
 	$(GUEST_FAULTS:%='tests/live/test_diagnose.py::test_an_injected_fault_is_named_with_evidence_and_its_culprit[%]') \
-	tests/live/guest
+	tests/live/services tests/live/guest
 
 # One needs more interrupts than emulation can make, and the other takes it many minutes.
 GUEST_TESTS += -k 'not test_switches_and_interrupts and not test_interfaces_come_and_go'
