@@ -49,7 +49,10 @@ char *unit_format(char *out, size_t size, double value, const char *unit)
 		return out;
 	}
 	if (!strcmp(unit, "share")) {
-		snprintf(out, size, fabs(value) < 0.0995 ? "%.2g%%" : "%.0f%%", value * 100);
+		/* Anything smaller would get an exponent. */
+		snprintf(out, size,
+			 fabs(value) >= 1e-6 && fabs(value) < 0.0995 ? "%.2g%%" : "%.0f%%",
+			 value * 100);
 		return out;
 	}
 	if (!strcmp(unit, "ms") && value >= 999.5) {

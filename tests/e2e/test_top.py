@@ -49,7 +49,7 @@ def test_keys_step_through_time_and_jump_between_incidents(top):
                 (["h"] * 99, "03:03:20 +paused"),
                 (["Left"], "03:01:59 +paused"),
                 (["Right"], "03:03:20 +paused"),
-                (["-"], "Timeline 4 min 45 s", "^ runqueue +·+.?▇+·+ {10,}·"),
+                (["-"], "Timeline 4 min 40 s", "^ runqueue +·+.?▇+·+ {10,}·"),
                 (["+", "End", "Left", "Left", "Space"], "03:04:59 +paused"),
                 (["f"], "^ page_out", "^ cache_thrash", "^ unknown"),
                 (["?"], "jump to the previous or next incident")]:
@@ -61,7 +61,7 @@ def test_it_follows_the_size_of_the_window(top):
     with top() as terminal:
         terminal.shows(*FIRST_INCIDENT)
         terminal.resize(150, 70)
-        terminal.shows("Timeline 2 min 7 s", "^ wait p99", "^ net_loss",
+        terminal.shows("Timeline 2 min 6 s", "^ wait p99", "^ net_loss",
                        "Network ─+ +Threads ─{30}")
         terminal.resize(20, 5)
         terminal.shows("too")

@@ -11,6 +11,7 @@
 #define ROOM_FOR_MEDIUM 10e9
 #define SOON_SECONDS (12 * 3600)
 #define VERY_SOON_SECONDS 1800
+#define NEGLIGIBLE_EVIDENCE 0.01F
 /* Below this share, the growth is as likely a copy that will end. */
 #define FULL_ENOUGH_FOR_HIGH 0.75F
 
@@ -72,16 +73,6 @@ static enum severity severity_by_time(float seconds, float used)
 	if (seconds <= VERY_SOON_SECONDS && used >= FULL_ENOUGH_FOR_HIGH)
 		return SEVERITY_HIGH;
 	return seconds <= SOON_SECONDS ? SEVERITY_MEDIUM : SEVERITY_LOW;
-}
-
-static void describe_time_left(char *out, size_t size, float seconds)
-{
-	if (seconds >= 2 * 3600)
-		snprintf(out, size, ", which lasts %.0f hours at this rate", seconds / 3600);
-	else if (seconds >= 120)
-		snprintf(out, size, ", which lasts %.0f minutes at this rate", seconds / 60);
-	else if (seconds > 0)
-		snprintf(out, size, ", which lasts %s at this rate", WITH_UNIT(seconds, "s"));
 }
 
 static void describe_space(const struct location *location, struct finding *finding,
@@ -147,7 +138,7 @@ static void keep_own_evidence(const struct location *location, struct finding *f
 		finding->evidence[kept] = finding->evidence[i];
 		finding->evidence[kept].value =
 			own_value(location, feature_find(finding->evidence[i].feature));
-		kept += finding->evidence[kept].value > 0;
+		kept += finding->evidence[kept].value > (kept ? NEGLIGIBLE_EVIDENCE : 0);
 	}
 	finding->evidence_count = kept;
 	for (size_t i = 0; i < kept; i++)
@@ -168,7 +159,9 @@ static void describe_disk_full(const struct location *location, struct finding *
 	finding->severity =
 		fmax(finding->severity, severity_by_time(seconds, own_value(location, share)));
 	keep_own_evidence(location, finding);
-	describe_time_left(trend, sizeof(trend), seconds);
+	if (seconds > 0)
+		snprintf(trend, sizeof(trend), ", which lasts %s at this rate",
+			 WITH_UNIT(seconds, "s"));
 	if (share == FEATURE_fs_space_used)
 		describe_space(location, finding, trend);
 	else if (share == FEATURE_fs_inodes_used)

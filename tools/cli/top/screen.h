@@ -5,7 +5,7 @@
 #include "tools/cli/top/terminal.h"
 
 /* The columns on either side of a timeline: its name, and its present value. */
-#define TIMELINE_LEFT 14
+#define TIMELINE_LEFT 15
 #define TIMELINE_RIGHT 9
 
 enum screen_page {

@@ -37,6 +37,7 @@ Test(features, a_large_steady_value_has_no_variance)
 Test(features, values_read_as_an_operator_says_them)
 {
 	cr_assert_str_eq(WITH_UNIT(0.412, "share"), "41%");
+	cr_assert_str_eq(WITH_UNIT(6.5e-7, "share"), "0%");
 	cr_assert_str_eq(WITH_UNIT(1500, "ms"), "1.5 s");
 	cr_assert_str_eq(WITH_UNIT(1.2e6, "B/s"), "1.2 MB/s");
 	cr_assert_str_eq(WITH_UNIT(NAN, "ms"), "-");
