@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from tests.live.watching import ours
+from tests.live.watching import ours, unassessed
 from tools.lab.catalogue import select
 from tools.lab.performance import injected
 from tools.lab.rig.sandbox import Unavailable
@@ -45,7 +45,7 @@ def test_an_idle_host_and_one_busy_core_are_normal(stalldx, scenario):
     diagnosis, faults, _ = diagnose(stalldx, scenario)
     # The machine's own disks may really be full, and its other work may really crowd it.
     faults.pop("disk_full", None)
-    assert diagnosis["not_assessed"] == []
+    assert unassessed(diagnosis) == []
     for fault in faults.values():
         assert len(ours(fault["culprits"])) < len(fault["culprits"]), diagnosis
     if faults:

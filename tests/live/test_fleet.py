@@ -17,6 +17,7 @@ import yaml
 
 from tests.conftest import ROOT
 from tests.installation import BUILD, output, unit_settings, unpack_deb
+from tests.live.watching import unassessed
 from tools.lab.catalogue import select
 from tools.lab.performance import injected
 
@@ -116,7 +117,7 @@ def assert_diagnoses(*command):
     result = subprocess.run([*command, "-j", "diagnose", "duration", "300ms", "interval", "100ms"],
                             cwd="/", capture_output=True, text=True, check=True)
     verdict = json.loads(result.stdout)
-    assert verdict["state"] in ("normal", "fault") and verdict["not_assessed"] == []
+    assert verdict["state"] in ("normal", "fault") and unassessed(verdict) == []
 
 
 def test_the_units_capabilities_load_every_collector(fleet):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.live.watching import unassessed
 from tools.lab.catalogue import select
 from tools.lab.performance import injected
 from tools.lab.rig.sandbox import ROOT
@@ -82,8 +83,8 @@ def test_missing_rights_are_named(stalldx):
 
 
 def test_two_capabilities_are_enough(stalldx):
-    assert run_under(stalldx, "setpriv", "--bounding-set=-all,+bpf,+perfmon",
-                     "--inh-caps=-all")["not_assessed"] == []
+    assert unassessed(run_under(stalldx, "setpriv", "--bounding-set=-all,+bpf,+perfmon",
+                                "--inh-caps=-all")) == []
 
 
 def test_missing_btf_is_named(stalldx):

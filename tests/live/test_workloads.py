@@ -157,7 +157,7 @@ def test_thousands_of_cgroups_do_not_push_out_a_culprit_that_comes_late(stalldx,
             progress={stage.scratch}/progress) &
     done <groups; wait""")
     wait_for_lines(stage.directory / "started", len(tenants))
-    watch = stalldx.start("-j", "-d", "watch", "interval", "1s", "count", 3,
+    watch = stalldx.start("-j", "-d", "watch", "interval", "1s", "count", 4,
                           stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     watch.stdout.readline()
     time.sleep(0.6)

@@ -23,6 +23,11 @@ def ours(parties, *parents):
             (party["parent"] or {}).get("pid") in (os.getpid(), *parents)]
 
 
+def unassessed(verdict):
+    """Without what the machine's own long polls leave open until their past is known."""
+    return [each for each in verdict["not_assessed"] if "what is usual" not in each["reason"]]
+
+
 class Samples(list):
     def at(self, name):
         """(sample, place) for each sample that has a place of that name."""

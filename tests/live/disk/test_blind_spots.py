@@ -12,7 +12,7 @@ from tools.lab.rig.storage import fill_file, mount_tmpfs
 from tools.lab.rig.victims import Load
 
 BRIEFLY = "duration", "200ms", "interval", "100ms"
-ZFS_FAULTS = {"cache_read", "cache_write", "cache_thrash", "disk_write"}
+ZFS_FAULTS = {"cache_read", "cache_write", "cache_thrash", "disk_write", "memory_leak"}
 
 
 @pytest.fixture
