@@ -15,6 +15,7 @@ struct saved_usual {
 /* What one collector finds out and others need. They may learn of it a sample late. */
 struct host_facts {
 	bool has_zfs;
+	size_t thread_count;
 	struct saved_usual usual;
 	struct thread_selection selection;
 	struct process_table processes;

@@ -22,6 +22,8 @@
 /* So that the first sample knows of every socket. */
 #define FIRST_SWEEP_SECONDS 0.1
 #define SHORTEST_SWEEP_SECONDS 0.45
+/* The kernel visits every thread on its way to the files, and cannot be paused in that. */
+#define REST_SECONDS_PER_THREAD 220e-6
 /* However slow the machine, some sockets are looked at this often. */
 #define LONGEST_REST_SECONDS 2
 /* Sockets that are seen more rarely than this could be stuck without our knowing. */
@@ -45,8 +47,9 @@ struct services {
 	struct intake intake;
 	int iterator, error;
 	double looked_at, read_at, look_seconds, began_at, ended_at, sweep_seconds;
+	double rest; /* from the start of one sweep to the next, at least */
 	unsigned sweeps, files_per_sweep, files_read;
-	bool look_is_new, overflowed;
+	bool look_is_new, overflowed, any_suspect;
 
 	json_t *saved;
 	double saved_at;
@@ -122,12 +125,13 @@ static void end_sweep(struct services *services, double now)
 	}
 	services->sweep_seconds = now - services->began_at;
 	endpoints__end_sweep(endpoints, services->sweeps > 1 ? now - services->ended_at : 1);
+	services->any_suspect = false;
 	for (size_t i = 0; i < endpoints->count; i++) {
 		const struct judgement *judgement = &endpoints->all[i]->tracker.judgement;
 
-		wants_owners |= judgement->suspect || judgement__is_fault(judgement);
+		services->any_suspect |= judgement->suspect || judgement__is_fault(judgement);
 	}
-	control->describe_owners = wants_owners;
+	control->describe_owners = wants_owners || services->any_suspect;
 	services->overflowed = endpoints->overflowed;
 	services->files_per_sweep = control->files;
 	services->ended_at = now;
@@ -191,7 +195,7 @@ static void look(void *context)
 {
 	struct services *services = context;
 	double now = clock_seconds(CLOCK_MONOTONIC);
-	bool is_due = services->iterator >= 0 || now >= services->began_at + SHORTEST_SWEEP_SECONDS;
+	bool is_due = services->iterator >= 0 || now >= services->began_at + services->rest;
 
 	budget__earn(&services->budget, BUDGET, now - services->looked_at);
 	if (!services->looked_at)
@@ -215,7 +219,9 @@ static void note_coverage(const struct services *services, struct sample *sample
 	if (services->sweeps)
 		sample->features[FEATURE_sockets_sampled] =
 			services->iterator < 0 && !(services->sweep_seconds > 0)
-				? 1
+				? fmin(fmax(sample->elapsed, SHORTEST_SWEEP_SECONDS) /
+					       services->rest,
+				       1)
 				: (double)services->files_read / fmax(files, 1);
 	if (!services->sweeps || lasts > fmax(LONGEST_SWEEP_SECONDS, 2 * sample->elapsed))
 		reason = "only a part of the host's sockets fits the time budget";
@@ -294,6 +300,9 @@ static int drain_services(struct collector *collector, struct sample *sample)
 
 	pthread_mutex_lock(&services->ahead.lock);
 	is_first = !services->looked_at;
+	services->rest = fmax(
+		SHORTEST_SWEEP_SECONDS,
+		services->any_suspect ? 0 : services->host->thread_count * REST_SECONDS_PER_THREAD);
 	if (!services->look_is_new || services->error ||
 	    due - services->looked_at > 2 * LONGEST_LEAD_SECONDS)
 		look(services);

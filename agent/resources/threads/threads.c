@@ -213,6 +213,7 @@ static int drain_threads(struct collector *collector, struct sample *sample)
 	now = clock_seconds(CLOCK_MONOTONIC);
 	if (outcome >= 0)
 		judge(threads, collector->stacks, sample, now);
+	collector->host->thread_count = tasks__count(&threads->tasks);
 	/* With many threads stuck, this takes time too. */
 	threads->budget.credit -= clock_seconds(CLOCK_MONOTONIC) - now;
 	if (threads->samples++)
