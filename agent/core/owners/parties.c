@@ -216,13 +216,18 @@ static bool crowds(const struct sample *sample, double weight, double heaviest)
 	return 2 * weight >= heaviest || weight > CROWDING_CPUS * sample->elapsed * 1e9;
 }
 
+static bool are_parent_and_child(const struct party *a, const struct party *b)
+{
+	return a->pid && b->pid && (a->parent_pid == b->pid || b->parent_pid == a->pid);
+}
+
 size_t parties_rank(const struct sample *sample, enum account account, int place,
 		    struct party parties[PARTIES_MAX])
 {
 	struct selection selection = { sample, account, place };
 	struct workload_sums sums = { .size = 2 * sample->charge_count + 1 };
+	double total, heaviest = 0;
 	size_t count = 0;
-	double total;
 
 	sums.slots = calloc(sums.size, sizeof(*sums.slots));
 	if (!sums.slots)
@@ -234,11 +239,14 @@ size_t parties_rank(const struct sample *sample, enum account account, int place
 
 		if (!sum.largest || share < SMALLEST_SHARE ||
 		    (count && account_queue(account) != ACCOUNT_NONE &&
-		     !crowds(sample, weight_of(&sum), parties[0].share * total)))
+		     !crowds(sample, weight_of(&sum), heaviest)))
 			break;
 		parties[count] = unknown_party;
 		parties[count].share = share;
 		fill_party(&parties[count], &selection, &sum);
+		/* Until it has lasted, part of a new workload's weight is its parent's. */
+		if (!count || are_parent_and_child(parties, &parties[count]))
+			heaviest += weight_of(&sum);
 	}
 	free(sums.slots);
 	return total > 0 || place == NO_PLACE ? count

@@ -92,6 +92,15 @@ Test(parties, who_asks_for_more_than_a_fair_share_is_blamed_and_not_the_biggest)
 	cr_assert_float_eq(parties[0].share, 2.7 / 3.7, 1e-6);
 }
 
+Test(parties, a_service_is_not_blamed_while_a_new_script_still_counts_as_its_shell)
+{
+	charge(10, "bash", "sed", ACCOUNT_cpu_use, 120);
+	charge(20, "script", "sed", ACCOUNT_cpu_use, 110)->entry.workload.parent_pid = 10;
+	charge(30, "service", "service", ACCOUNT_cpu_use, 70);
+	cr_assert_eq(rank(ACCOUNT_cpu_use), 2);
+	cr_assert_str_eq(parties[1].comm, "script");
+}
+
 Test(parties, a_smaller_crowd_is_blamed_beside_a_larger_one)
 {
 	charge(10, "build", "cc1", ACCOUNT_cpu_use, 12e9);
