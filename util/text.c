@@ -83,6 +83,28 @@ char *text_valid_utf8(char *out, size_t size, const char *text)
 	return sanitise(out, size, text, true);
 }
 
+#define QUOTED_QUOTE "'\\''"
+
+char *text_shell_word(char *out, size_t size, const char *text)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				    "0123456789+,-./:@_";
+	char *end = out;
+
+	if (*text && !text[strspn(text, plain)]) {
+		text_copy(out, size, text);
+		return out;
+	}
+	*end++ = '\'';
+	for (; *text && end + sizeof(QUOTED_QUOTE "'") <= out + size; text++)
+		if (*text == '\'')
+			end = stpcpy(end, QUOTED_QUOTE);
+		else
+			*end++ = *text;
+	stpcpy(end, "'");
+	return out;
+}
+
 void text_copy(char *out, size_t size, const char *text)
 {
 	size_t length = strnlen(text, size - 1);

@@ -19,6 +19,11 @@ size_t text_character(const char *text, wchar_t *character, bool *printable);
 /* A printable copy that lives until the end of the enclosing block. */
 #define PRINTABLE(text) text_printable((char[1024]){ 0 }, 1024, text)
 
+/* `text` as one word of a command for the shell: quoted if it must be, and cut to fit. */
+char *text_shell_word(char *out, size_t size, const char *text);
+
+#define SHELL_WORD(text) text_shell_word((char[256]){ 0 }, 256, text)
+
 /* Copy as much as fits, always terminated. */
 void text_copy(char *out, size_t size, const char *text);
 

@@ -26,7 +26,7 @@ struct suspect {
 	bool by_rule;
 	struct other_places others;
 	/* Kept apart, so that a quiet sample touches little memory. */
-	struct finding *latest;
+	struct finding *latest;	   /* before a cause or a period is worded into it */
 	struct finding *recurring; /* the last stall of a series that holds */
 };
 
@@ -36,7 +36,7 @@ struct classifier {
 	size_t suspect_count;
 	struct suspect *suspects; /* `unknown` is the last, since it depends on the others */
 	struct finding *findings;
-	struct verdict *earlier; /* only its findings are kept */
+	struct verdict *earlier; /* the last findings, with those of the other places */
 };
 
 static void add_suspect(struct classifier *classifier, const char *name, int fault,
@@ -252,6 +252,9 @@ static bool try_suspect(struct suspect *suspect, struct sample *sample,
 	if (holds && suspect->probability >= HOLDING_PROBABILITY) {
 		finding->probability = suspect->probability;
 		draw_up(suspect, sample, verdict, finding, held_before ? earlier : NULL);
+		/* The worst place has changed, and its severity is its own. */
+		if (!finding__same(finding, suspect->latest))
+			suspect->debounce.severity = SEVERITY_LOW;
 		finding->severity = debounce__severity(&suspect->debounce, finding->severity);
 		*suspect->latest = *finding;
 	} else {

@@ -65,12 +65,13 @@ static const struct finding *forerunner(const struct finding *finding,
 }
 
 /* A cgroup stands for its threads in a sample that did not reach them, and tells nothing new. */
-static size_t count_news(const struct party *parties, size_t count, const struct location *location)
+static size_t blend_news(struct party *parties, size_t count, const struct party *earlier,
+			 size_t earlier_count, const struct location *location)
 {
 	bool is_place = count == 1 && !*parties->comm &&
 			!strcmp(parties->cgroup, location__name(location, ""));
 
-	return is_place ? 0 : count;
+	return parties_blend(parties, is_place ? 0 : count, earlier, earlier_count) ?: count;
 }
 
 static void take_charged(struct finding *finding, const struct location *location,
@@ -86,16 +87,10 @@ static void take_charged(struct finding *finding, const struct location *locatio
 	earlier = info->is_event ? NULL : forerunner(finding, before);
 	if (!earlier)
 		return;
-	finding->culprit_count =
-		parties_blend(finding->culprits,
-			      count_news(finding->culprits, finding->culprit_count, location),
-			      earlier->culprits, earlier->culprit_count)
-			?: finding->culprit_count;
-	finding->victim_count =
-		parties_blend(finding->victims,
-			      count_news(finding->victims, finding->victim_count, location),
-			      earlier->victims, earlier->victim_count)
-			?: finding->victim_count;
+	finding->culprit_count = blend_news(finding->culprits, finding->culprit_count,
+					    earlier->culprits, earlier->culprit_count, location);
+	finding->victim_count = blend_news(finding->victims, finding->victim_count,
+					   earlier->victims, earlier->victim_count, location);
 }
 
 void finding__complete(struct finding *finding, const struct sample *sample, int place,

@@ -18,6 +18,16 @@ bool finding__same(const struct finding *a, const struct finding *b)
 	       (!fault_info(a->fault)->per_place || !strcmp(a->where, b->where));
 }
 
+float verdict__seconds_left(const struct verdict *verdict, int fault)
+{
+	float least = NAN;
+
+	for (size_t i = 0; i < verdict->finding_count; i++)
+		if (verdict->findings[i].fault == fault)
+			least = fminf(least, verdict->findings[i].seconds_left);
+	return least;
+}
+
 bool where_is_host(const char *where)
 {
 	return !strcmp(where, "host") || !strncmp(where, "cpu ", strlen("cpu "));

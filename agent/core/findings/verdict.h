@@ -85,3 +85,6 @@ enum severity severity_find(const char *name); /* an unknown one is low */
 json_t *verdict__to_json(const struct verdict *verdict);
 json_t *finding__to_json(const struct finding *finding);
 json_t *evidence_to_json(const struct evidence *evidence, size_t count);
+
+/* The soonest forecast of a fault at any of its places, or NaN. */
+float verdict__seconds_left(const struct verdict *verdict, int fault);

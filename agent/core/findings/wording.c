@@ -5,6 +5,9 @@
 
 #include "agent/core/names/cgroup_path.h"
 
+#define THROTTLED_MEDIUM 0.2
+#define THROTTLED_HIGH 0.5
+
 float location__value(const struct location *location, enum feature feature)
 {
 	float value = sample__reading(location->sample, location->place, feature);
@@ -58,4 +61,14 @@ enum severity severity_of(double stall, double medium_from, double high_from)
 	if (stall >= high_from)
 		return SEVERITY_HIGH;
 	return stall >= medium_from ? SEVERITY_MEDIUM : SEVERITY_LOW;
+}
+
+/* A limit on work that asked to wait does what it was set for. */
+enum severity finding__severity_of_throttle(const struct finding *finding, float share)
+{
+	bool all_yield = finding->victim_count;
+
+	for (size_t i = 0; i < finding->victim_count; i++)
+		all_yield &= finding->victims[i].nice >= YIELDING_NICE;
+	return all_yield ? SEVERITY_LOW : severity_of(share, THROTTLED_MEDIUM, THROTTLED_HIGH);
 }

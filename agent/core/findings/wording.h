@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "agent/core/findings/verdict.h"
+#include "util/text.h"
 
 /* Where a fault is, in one sample. A replayed sample has no places. */
 struct location {
@@ -29,6 +30,10 @@ const char *cgroup_unit(const char *path);
 
 enum severity severity_of(double stall, double medium_from, double high_from);
 
+/* Of a limit that holds its cgroup back for this share of the time. */
+enum severity finding__severity_of_throttle(const struct finding *finding, float share);
+
 #define SUMMARISE(finding, ...) \
 	snprintf((finding)->summary, sizeof((finding)->summary), __VA_ARGS__)
+/* A name in a command goes through SHELL_WORD(), since root will paste it. */
 #define ADVISE(finding, ...) snprintf((finding)->advice, sizeof((finding)->advice), __VA_ARGS__)

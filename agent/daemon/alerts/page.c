@@ -55,7 +55,8 @@ static json_t *make_command(const struct origin *origin, long id)
 	char option[PATH_MAX] = "";
 
 	if (strcmp(origin->socket, SOCKET_DEFAULT) != 0)
-		snprintf(option, sizeof(option), " --socket '%s'", PRINTABLE(origin->socket));
+		snprintf(option, sizeof(option), " --socket %s",
+			 SHELL_WORD(PRINTABLE(origin->socket)));
 	return id ? json_sprintf("sudo stalldx%s incident show %ld", option, id)
 		  : json_sprintf("sudo stalldx%s status", option);
 }

@@ -25,12 +25,12 @@ static const struct {
 };
 
 static double fault_value(enum fault_aspect aspect, float probability,
-			  const struct finding *finding)
+			  const struct finding *finding, float seconds_left)
 {
 	if (aspect == ASSESSED)
 		return !isnan(probability);
 	if (aspect == SECONDS_LEFT)
-		return finding ? finding->seconds_left : NAN;
+		return seconds_left;
 	if (aspect == PROBABILITY || isnan(probability))
 		return probability;
 	return !finding ? 0 : aspect == ACTIVE ? 1 : 1 + finding->severity;
@@ -50,13 +50,14 @@ static void write_faults(const struct verdict *verdict, struct exposition *out)
 		for (int fault = 0; fault < FAULT_COUNT; fault++)
 			exposition__value(out, LABELS("fault", fault_infos[fault]->name),
 					  fault_value(aspect, verdict->probabilities[fault],
-						      findings[fault]));
+						      findings[fault],
+						      verdict__seconds_left(verdict, fault)));
 		/* A label that only the site's own model has shows while it holds. */
 		for (finding = verdict->findings; finding < end; finding++)
 			if (finding->fault < 0)
 				exposition__value(
 					out, LABELS("fault", finding->name),
-					fault_value(aspect, finding->probability, finding));
+					fault_value(aspect, finding->probability, finding, NAN));
 	}
 	exposition__single(out, "stalldx_stall_probability", "gauge",
 			   "The probability that work is being held up.",

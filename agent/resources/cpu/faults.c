@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "agent/core/findings/wording.h"
+#include "agent/core/names/cgroup_path.h"
 #include "agent/resources/cpu/taken.h"
 
 /* In waiting tasks: one waiter beside one runner halves the speed of both. */
@@ -125,12 +126,41 @@ static bool harms_another(const struct finding *finding)
 	return false;
 }
 
+/* For `diagnose`. The head of several processes mostly sleeps while they work. */
+static void word_target(char *out, size_t size, const struct party *party)
+{
+	const char *unit = cgroup_unit(party->cgroup);
+
+	if (party->processes > 1)
+		snprintf(out, size, "%s %s", unit ? "service" : "name",
+			 SHELL_WORD(unit ?: party->comm));
+	else
+		snprintf(out, size, "pid %d", party->pid);
+}
+
+/* Nice ranks tasks only within their CPU cgroup. systemd knows CPUWeight=idle only from 252. */
+static void word_demotion(char *out, size_t size, const struct party *party)
+{
+	const char *unit = cgroup_unit(party->cgroup);
+	struct cgroup_path path;
+
+	cgroup_path__parse(&path, party->cgroup);
+	if (unit)
+		snprintf(out, size, "systemctl set-property %s CPUWeight=1", SHELL_WORD(unit));
+	else if (path.kind >= SERVICE_POD)
+		snprintf(out, size, "lower its container's --cpu-shares, or its pod's CPU request");
+	else if (party->processes > 1)
+		snprintf(out, size, "renice -n 19 -p $(ps -L -o tid= -p %d --ppid %d)", party->pid,
+			 party->pid);
+	else
+		snprintf(out, size, "renice -n 19 -p $(ls /proc/%d/task)", party->pid);
+}
+
 /* Less priority helps only the others. Work that queues behind itself has to get cheaper. */
 static void advise_on_demand(struct finding *finding)
 {
 	const struct party *culprit = finding->culprits;
-	const char *unit = finding->culprit_count ? cgroup_unit(culprit->cgroup) : NULL;
-	char limit[PLACE_NAME_MAX + 64];
+	char target[160], demotion[200];
 
 	if (!finding->culprit_count || !culprit->pid) {
 		ADVISE(finding,
@@ -143,15 +173,13 @@ static void advise_on_demand(struct finding *finding)
 		       culprit->comm);
 		return;
 	}
-	if (unit)
-		snprintf(limit, sizeof(limit), "systemctl set-property %s CPUWeight=idle", unit);
-	else
-		snprintf(limit, sizeof(limit), "renice -n 19 -p $(ls /proc/%d/task)", culprit->pid);
-	ADVISE(finding, "see in which functions %s spends its time (stalldx diagnose pid %d); %s%s",
-	       culprit->comm, culprit->pid,
+	word_target(target, sizeof(target), culprit);
+	word_demotion(demotion, sizeof(demotion), culprit);
+	ADVISE(finding, "see in which functions %s spends its time (stalldx diagnose %s); %s%s",
+	       culprit->comm, target,
 	       harms_another(finding) ? "if it can wait, let the others go first: "
 				      : "make that cheaper, or add CPUs",
-	       harms_another(finding) ? limit : "");
+	       harms_another(finding) ? demotion : "");
 }
 
 /* Turns of under a millisecond are how a busy server shares its CPUs out. */
@@ -230,7 +258,7 @@ static void describe_cpu_throttle(const struct location *location, struct findin
 	float share = location__value(location, FEATURE_quota_throttled_worst);
 	const char *unit = cgroup_unit(location__name(location, ""));
 
-	finding->severity = severity_of(share, 0.2, 0.5);
+	finding->severity = finding__severity_of_throttle(finding, share);
 	SUMMARISE(finding, "Its CPU quota held %s back %s of the time; the host was %s busy.",
 		  location->place == NO_PLACE ? "a cgroup" : finding->where,
 		  WITH_UNIT(share, "share"),
@@ -239,7 +267,7 @@ static void describe_cpu_throttle(const struct location *location, struct findin
 		ADVISE(finding,
 		       "raise its quota (systemctl set-property %s CPUQuota=...), or find "
 		       "what it spends it on (stalldx diagnose service %s)",
-		       unit, unit);
+		       SHELL_WORD(unit), SHELL_WORD(unit));
 	else
 		ADVISE(finding,
 		       "raise the quota of %s (cpu.max, or cpu.cfs_quota_us on v1), or find what "

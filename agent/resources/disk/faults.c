@@ -24,7 +24,7 @@ struct queue_words {
 	const char *requests;
 	enum feature queued, stall, delay;
 	const char *usual; /* a tally */
-	const char *property, *remedy;
+	const char *remedy;
 };
 
 static bool carry_alike(const struct sample *sample, int one, int other, enum feature bytes)
@@ -106,6 +106,7 @@ static void order_parties(struct finding *finding)
 	move_to_end(finding->victims, finding->victim_count, finding, is_first_culprit);
 }
 
+/* A writer can crowd reads out, and a reader writes, so a limit is for both. */
 static void advise_on_queue(struct finding *finding, const char *device,
 			    const struct queue_words *words)
 {
@@ -117,9 +118,9 @@ static void advise_on_queue(struct finding *finding, const char *device,
 		       device, words->remedy);
 	else if (cgroup_unit(cgroup))
 		ADVISE(finding,
-		       "limit the I/O of %s (systemctl set-property %s '%s=/dev/%s RATE', or fewer "
-		       "parallel jobs), %s",
-		       culprit, cgroup_unit(cgroup), words->property, device, words->remedy);
+		       "limit the I/O of %s (systemctl set-property %s 'IOReadBandwidthMax=/dev/%s "
+		       "RATE' 'IOWriteBandwidthMax=/dev/%s RATE', or fewer parallel jobs), %s",
+		       culprit, SHELL_WORD(cgroup_unit(cgroup)), device, device, words->remedy);
 	else if (strlen(cgroup) > strlen("/"))
 		ADVISE(finding,
 		       "limit the I/O of %s on %s (io.max of %s, or fewer parallel jobs), %s",
@@ -209,7 +210,6 @@ static void describe_disk_read(const struct location *location, struct finding *
 						  FEATURE_disk_read_stall,
 						  FEATURE_disk_read_delay,
 						  "disk_usual_read_ns",
-						  "IOReadBandwidthMax",
 						  "cache what it reads, or use faster storage" };
 
 	describe_queue(location, finding, &words);
@@ -218,13 +218,9 @@ static void describe_disk_read(const struct location *location, struct finding *
 static void describe_disk_write(const struct location *location, struct finding *finding)
 {
 	static const struct queue_words words = {
-		"writes and flushes",
-		FEATURE_disk_write_queued,
-		FEATURE_disk_write_stall,
-		FEATURE_disk_write_delay,
-		"disk_usual_write_ns",
-		"IOWriteBandwidthMax",
-		"batch its syncs, or give it a device of its own"
+		"writes and flushes",	  FEATURE_disk_write_queued,
+		FEATURE_disk_write_stall, FEATURE_disk_write_delay,
+		"disk_usual_write_ns",	  "batch its syncs, or give it a device of its own",
 	};
 
 	describe_queue(location, finding, &words);
@@ -261,7 +257,7 @@ static void describe_io_throttle(const struct location *location, struct finding
 	char limits[160];
 
 	describe_limits(location, limits, sizeof(limits));
-	finding->severity = severity_of(share, 0.2, 0.5);
+	finding->severity = finding__severity_of_throttle(finding, share);
 	SUMMARISE(finding, "Its I/O limit held %s back %s of the time.",
 		  location->place == NO_PLACE ? "a cgroup" : finding->where,
 		  WITH_UNIT(share, "share"));

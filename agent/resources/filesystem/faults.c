@@ -92,7 +92,7 @@ static void describe_space(const struct location *location, struct finding *find
 		ADVISE(finding,
 		       "make %s %d close or truncate its deleted files (lsof -a +L1 %s), or "
 		       "restart it",
-		       holder->label, (int)holder->count, mount);
+		       holder->label, (int)holder->count, SHELL_WORD(mount));
 	} else if (*trend) {
 		ADVISE(finding, "stop or slow %s unless it is about to finish, or make room on %s",
 		       finding__culprit(finding, "the writer"), mount);
@@ -126,7 +126,7 @@ static void describe_metadata(const struct location *location, struct finding *f
 		  location__name(location, "A filesystem"),
 		  WITH_UNIT(own_value(location, FEATURE_fs_metadata_used), "share"));
 	ADVISE(finding, "free some chunks: btrfs balance start -dusage=50 %s; or add a device",
-	       location__name(location, "MOUNT"));
+	       SHELL_WORD(location__name(location, "MOUNT")));
 }
 
 /* The host's features may each be of another mount. */
@@ -145,21 +145,28 @@ static void keep_own_evidence(const struct location *location, struct finding *f
 		finding->evidence[i].weight = 1.0F / kept;
 }
 
+/* What the forecast is of. A replay does not say. */
+static enum feature growing(const struct location *location)
+{
+	if (location->place == NO_PLACE)
+		return scarcest(location);
+	return location__tally(location, "fs_inodes_left") ? FEATURE_fs_inodes_used
+							   : FEATURE_fs_space_used;
+}
+
 static void describe_disk_full(const struct location *location, struct finding *finding)
 {
 	float seconds = own_value(location, FEATURE_fs_time_left) ?: NAN;
-	enum feature share = scarcest(location);
+	enum severity by_share = severity_by_share(location, scarcest(location));
+	enum severity by_time = severity_by_time(seconds, own_value(location, growing(location)));
+	enum feature share =
+		seconds > 0 && by_time >= by_share ? growing(location) : scarcest(location);
 	char trend[80] = "";
 
 	finding->seconds_left = seconds;
-	finding->severity = severity_by_share(location, share);
-	if (seconds > 0 && location->place != NO_PLACE)
-		share = location__tally(location, "fs_inodes_left") ? FEATURE_fs_inodes_used
-								    : FEATURE_fs_space_used;
-	finding->severity =
-		fmax(finding->severity, severity_by_time(seconds, own_value(location, share)));
+	finding->severity = fmax(by_share, by_time);
 	keep_own_evidence(location, finding);
-	if (seconds > 0)
+	if (seconds > 0 && share == growing(location))
 		snprintf(trend, sizeof(trend), ", which lasts %s at this rate",
 			 WITH_UNIT(seconds, "s"));
 	if (share == FEATURE_fs_space_used)

@@ -92,7 +92,7 @@ static void describe_cache_read(const struct location *location, struct finding 
 	SUMMARISE(finding, "%s stalled %s of the time reading uncached data; the cache took in %s.",
 		  finding__victim(finding, "A workload"), WITH_UNIT(stall, "share"),
 		  WITH_UNIT(features[FEATURE_cache_fills], "B/s"));
-	ADVISE(finding, "if %s is a backup or a scan, let it finish or run it under ionice -c3",
+	ADVISE(finding, "if %s is a backup or a scan, let it finish or limit its reads (io.max)",
 	       finding__culprit(finding, "the reader"));
 }
 

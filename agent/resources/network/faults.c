@@ -11,7 +11,7 @@ static const char *place_of(const struct location *location, const struct findin
 
 /* What a command needs to reach the place. */
 struct target {
-	char device[INTERFACE_NAME_LENGTH], netns[64];
+	char device[64], netns[64];
 };
 
 static struct target target_of(const struct location *location)
@@ -20,7 +20,7 @@ static struct target target_of(const struct location *location)
 	size_t length = strcspn(name, " ");
 	struct target target = { 0 };
 
-	snprintf(target.device, sizeof(target.device), "%.*s", (int)length, name);
+	text_shell_word(target.device, sizeof(target.device), strndupa(name, length));
 	if (name[length])
 		snprintf(target.netns, sizeof(target.netns),
 			 ", in the namespace that lsns %u shows",

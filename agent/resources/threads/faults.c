@@ -64,7 +64,8 @@ static void advise_on_lock(const struct thread *waiter, struct finding *finding)
 	if (!waiter || !waiter->holder.pid)
 		ADVISE(finding,
 		       "look for the thread of %s that does not wait: stalldx diagnose name %s",
-		       finding__victim(finding, "the program"), finding__victim(finding, "COMM"));
+		       finding__victim(finding, "the program"),
+		       SHELL_WORD(finding__victim(finding, "COMM")));
 	else if (waiter->kind == WAIT_FILE_LOCK)
 		ADVISE(finding,
 		       "let %s finish or stop it; see what keeps it: stalldx diagnose pid %d",
@@ -147,7 +148,8 @@ static void describe_fs_wait(const struct location *location, struct finding *fi
 	} else if (waiter->kind == WAIT_FROZEN) {
 		finding->severity = SEVERITY_HIGH;
 		snprintf(cause, sizeof(cause), ": it is frozen");
-		ADVISE(finding, "if no snapshot is being taken, thaw it: fsfreeze -u %s", mount);
+		ADVISE(finding, "if no snapshot is being taken, thaw it: fsfreeze -u %s",
+		       SHELL_WORD(mount));
 	} else if (waiter->kind == WAIT_FUSE) {
 		explain_fuse(location, waiter, finding, cause, sizeof(cause));
 	} else if (waiter->kind == WAIT_REMOTE) {

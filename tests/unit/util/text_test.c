@@ -31,3 +31,13 @@ Test(duration, parses_units_and_refuses_the_rest)
 	for (size_t i = 0; i < sizeof(bad) / sizeof(bad[0]); i++)
 		cr_assert_lt(duration_parse(bad[i], &seconds), 0, "%s", bad[i]);
 }
+
+Test(text, a_name_stays_one_word_of_a_command)
+{
+	char cut[10];
+
+	cr_assert_str_eq(SHELL_WORD("user@1.service"), "user@1.service");
+	cr_assert_str_eq(SHELL_WORD("Web Content"), "'Web Content'");
+	cr_assert_str_eq(SHELL_WORD("x';$(id)"), "'x'\\'';$(id)'");
+	cr_assert_str_eq(text_shell_word(cut, sizeof(cut), "a b'c'd"), "'a b'\\'''");
+}

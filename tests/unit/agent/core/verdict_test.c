@@ -87,6 +87,36 @@ Test(verdict, a_queue_of_short_turns_is_not_high)
 	cr_assert_eq(verdict.findings[0].severity, SEVERITY_MEDIUM);
 }
 
+/* Of an `encoder` whose processes are these bits, and which holds up a `web`. */
+static const char *advice_on_hog(const char *cgroup, uint64_t process_bits)
+{
+	start_quiet_sample();
+	sample.features[FEATURE_runq_waiters_worst] = 3;
+	sample.features[FEATURE_runq_long_waiters_worst] = 3;
+	sample.features[FEATURE_cpu_busy_worst] = 1;
+	charge("encoder", ACCOUNT_cpu_use, 1, 900000000);
+	charge("web", ACCOUNT_cpu_wait, 1, 500000000);
+	sample.charges->cgroup = sample__add_place(&sample, PLACE_CGROUP, 7, cgroup);
+	sample.charges->entry.process_bits = process_bits;
+	assess();
+	return verdict.findings[0].advice;
+}
+
+Test(verdict, advice_on_a_cpu_hog_reaches_its_workers)
+{
+	cr_assert(strstr(advice_on_hog("/", 1), "diagnose pid 101)"));
+	cr_assert(strstr(advice_on_hog("/", 7), "diagnose name encoder)"));
+	cr_assert(strstr(advice_on_hog("/", 7), "-p 101 --ppid 101)"));
+	cr_assert(strstr(advice_on_hog("/system.slice/a.service", 7), "service a.service)"));
+}
+
+Test(verdict, advice_on_a_cpu_hog_lowers_the_weight_of_its_cgroup)
+{
+	cr_assert(strstr(advice_on_hog("/system.slice/a\\x2db.service", 1),
+			 "set-property 'a\\x2db.service' CPUWeight=1"));
+	cr_assert(strstr(advice_on_hog("/lxc.payload.db", 1), "its container's"));
+}
+
 static void queue_reads(int device)
 {
 	sample__note_worst(&sample, device, FEATURE_disk_read_queued, 30);
@@ -121,6 +151,47 @@ Test(verdict, each_full_mount_has_a_finding_with_its_own_writer)
 	cr_assert_eq(verdict.findings[1].severity, SEVERITY_MEDIUM);
 	cr_assert_float_eq(verdict.findings[1].evidence[0].value, 0.97, 1e-6);
 	cr_assert_eq(verdict.findings[1].culprit_count, 0);
+}
+
+Test(verdict, a_place_does_not_inherit_the_severity_of_one_that_was_mended)
+{
+	struct classifier *classifier = classifier__open(NULL);
+
+	sample__note_worst(&sample, sample__add_place(&sample, PLACE_MOUNT, 1, "/var"),
+			   FEATURE_fs_space_used, 0.995);
+	classifier__assess(classifier, &sample, &verdict);
+	cr_assert_eq(verdict.findings[0].severity, SEVERITY_HIGH);
+	start_quiet_sample();
+	sample__note_worst(&sample, sample__add_place(&sample, PLACE_MOUNT, 2, "/data"),
+			   FEATURE_fs_space_used, 0.92);
+	classifier__assess(classifier, &sample, &verdict);
+	cr_assert_str_eq(verdict.findings[0].where, "mount /data");
+	cr_assert_eq(verdict.findings[0].severity, SEVERITY_LOW);
+	classifier__close(classifier);
+}
+
+Test(verdict, a_writer_that_crowds_reads_out_is_limited_in_its_writes)
+{
+	queue_reads(sample__add_place(&sample, PLACE_DEVICE, 5, "sda"));
+	sample.features[FEATURE_disk_operations] = 5000;
+	charge("import", ACCOUNT_disk_read_use, 5, 100);
+	sample.charges->cgroup = sample__add_place(&sample, PLACE_CGROUP, 7, "/a.service");
+	assess();
+	cr_assert(strstr(verdict.findings[0].advice, "'IOWriteBandwidthMax=/dev/sda RATE'"));
+}
+
+Test(verdict, a_quota_harms_nobody_while_it_holds_back_only_work_that_asked_to_wait)
+{
+	sample__note_worst(&sample, sample__add_place(&sample, PLACE_CGROUP, 7, "/batch"),
+			   FEATURE_quota_throttled_worst, 0.8);
+	charge("backup", ACCOUNT_quota_wait, 7, 500000000);
+	sample.charges->entry.workload.nice = 19;
+	assess();
+	cr_assert_str_eq(verdict.findings[0].name, "cpu_throttle");
+	cr_assert_eq(verdict.findings[0].severity, SEVERITY_LOW);
+	charge("web", ACCOUNT_quota_wait, 7, 300000000);
+	assess();
+	cr_assert_eq(verdict.findings[0].severity, SEVERITY_HIGH);
 }
 
 Test(verdict, a_cause_comes_before_the_worse_fault_that_it_drives)

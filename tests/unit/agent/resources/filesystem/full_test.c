@@ -117,3 +117,23 @@ Test(full, urgency_is_by_time_and_bytes_left_and_not_by_share)
 	cr_assert_eq(finding_at("mount /log")->seconds_left, 2);
 	cr_assert_eq(finding_at("mount /log")->evidence[1].value, 0.85F);
 }
+
+Test(full, a_mild_forecast_does_not_hide_what_has_run_out)
+{
+	int place = add_mount("/mail", 0.82, 1e9);
+
+	sample__note_worst(&sample, place, FEATURE_fs_inodes_used, 0.995);
+	sample__note_worst(&sample, place, FEATURE_fs_time_left, 2 * 86400);
+	cr_assert_eq(finding_at("mount /mail")->severity, SEVERITY_HIGH);
+	cr_assert(strstr(verdict.findings->summary, "of its inodes"));
+	cr_assert_null(strstr(verdict.findings->summary, "lasts"));
+}
+
+Test(full, a_mount_that_stays_full_does_not_hide_anothers_forecast)
+{
+	add_mount("/backup", 0.999, 1e6);
+	sample__note_worst(&sample, add_mount("/var", 0.85, 1e9), FEATURE_fs_time_left, 7200);
+	cr_assert_eq(finding_at("mount /backup"), verdict.findings);
+	cr_assert_eq(verdict__seconds_left(&verdict, FAULT_disk_full), 7200);
+	cr_assert(isnan(verdict__seconds_left(&verdict, FAULT_memory_leak)));
+}
