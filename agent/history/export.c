@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "agent/core/incidents/incidents.h"
+#include "agent/history/incident_samples.h"
 #include "agent/history/table_recording.h"
 #include "model/table/writer.h"
 #include "util/error.h"
@@ -52,11 +53,10 @@ static size_t find_extra(const struct export *export, const char *name)
 	return column;
 }
 
-/* Times are stored to the millisecond. */
 static bool covers(const json_t *object, const char *end, double time)
 {
-	return json_number_at(object, "start") <= time + 0.0005 &&
-	       json_number_at(object, end) >= time - 0.0005;
+	return json_number_at(object, "start") <= time + HAIR_SECONDS &&
+	       json_number_at(object, end) >= time - HAIR_SECONDS;
 }
 
 /* Keep `open` at the incidents that cover a time, which are in the order of their starts. */
@@ -71,7 +71,7 @@ static void follow_incidents(struct export *export, double time)
 	}
 	export->row.time = time;
 	while ((next = json_array_get(export->incidents, export->next_incident)) &&
-	       json_number_at(next, "start") <= time + 0.0005) {
+	       json_number_at(next, "start") <= time + HAIR_SECONDS) {
 		json_array_append(export->open, next);
 		export->next_incident++;
 	}

@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-/* Stored times are whole milliseconds. */
-#define HAIR_SECONDS 0.0005
-
 struct span incident_span(const json_t *incident)
 {
 	return (struct span){ .since = json_number_at(incident, "start") - HAIR_SECONDS,

@@ -4,6 +4,8 @@
 #include "agent/core/record.h"
 
 #define LEAD_UP_SECONDS 60
+/* Stored times are whole milliseconds. */
+#define HAIR_SECONDS 0.0005
 
 /* From its first sample to its last. */
 struct span incident_span(const json_t *incident);

@@ -77,6 +77,10 @@ def test_the_unit_leaves_the_kernels_symbols_in_sight():
     assert not {"ProtectKernelTunables", "ProtectKernelLogs", "ProcSubset"} & set(settings)
 
 
+def test_stopping_the_unit_spares_a_hook_that_is_sending_a_page():
+    assert unit_settings()["KillMode"] == "mixed"
+
+
 def test_each_man_page_is_clean_and_has_all_of_the_help(stalldx, prefix, objects):
     def render(page):
         text = output("groff", "-man", "-ww", "-Tutf8", "-P-cbou", prefix / "share/man/man8" / page)

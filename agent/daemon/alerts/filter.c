@@ -22,7 +22,16 @@ static const char *take_pattern(const char *list, char pattern[static PATTERN_MA
 	return length ? list + end : NULL;
 }
 
-/* A name also matches itself, for the brackets of an IPv6 address. Units have backslashes. */
+/* For the brackets of an IPv6 address, and the slash that a shell adds to a directory. */
+static bool spells(const char *pattern, const char *name)
+{
+	size_t length = strlen(name);
+
+	return !strncmp(pattern, name, length) &&
+	       (!pattern[length] || !strcmp(pattern + length, "/"));
+}
+
+/* Units have backslashes. */
 static bool matches(const char *list, const char *name)
 {
 	char pattern[PATTERN_MAX];
@@ -30,7 +39,7 @@ static bool matches(const char *list, const char *name)
 	if (!list)
 		return true;
 	while (*name && (list = take_pattern(list, pattern)))
-		if (!strcmp(pattern, name) || !fnmatch(pattern, name, FNM_NOESCAPE | FNM_CASEFOLD))
+		if (spells(pattern, name) || !fnmatch(pattern, name, FNM_NOESCAPE | FNM_CASEFOLD))
 			return true;
 	return false;
 }

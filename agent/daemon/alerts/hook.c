@@ -58,7 +58,7 @@ static void back_off(struct hook *hook)
 	evtimer_add(hook->retry, &wait);
 }
 
-static void end_backoff(struct hook *hook)
+void hook__end_backoff(struct hook *hook)
 {
 	hook->backoff = 0;
 	evtimer_del(hook->retry);
@@ -88,7 +88,7 @@ static void finish_delivery(struct job *job)
 
 	note_outcome(hook, delivery);
 	if (!delivery->err)
-		end_backoff(hook);
+		hook__end_backoff(hook);
 	if (delivery->entry) {
 		hook->outbox.sending = NULL;
 		if (delivery->err == -EAGAIN && hook->config) {
@@ -248,7 +248,7 @@ void hook__configure(struct hook *hook, const struct hook_config *config)
 	if (!config)
 		outbox__clear(&hook->outbox, true);
 	hook->config = config;
-	end_backoff(hook);
+	hook__end_backoff(hook);
 }
 
 void hook__tell(struct hook *hook, json_t *page, bool names_in_labels, double now)

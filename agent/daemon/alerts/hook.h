@@ -35,6 +35,9 @@ void hook__configure(struct hook *hook, const struct hook_config *config);
 void hook__tell(struct hook *hook, json_t *page, bool names_in_labels, double now);
 void hook__resume(struct hook *hook);
 
+/* Let the next hook__resume() try again at once. */
+void hook__end_backoff(struct hook *hook);
+
 /* Send a page once, ahead of the outbox. `done` gets why that failed, or NULL. */
 typedef void hook_tested(void *context, const char *failure);
 int hook__test(struct hook *hook, json_t *page, hook_tested *done, void *context);

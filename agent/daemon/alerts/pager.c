@@ -31,8 +31,7 @@ void pager__configure(struct pager *pager, const struct alert_config *config, do
 {
 	struct hook **link = &pager->hooks;
 
-	pager->mutes.config = config;
-	pager->mutes.configured_at = now;
+	mutes__configure(&pager->mutes, config, now);
 	pager->mutes.silences.journal = &pager->journal;
 	pager->interval = interval;
 	for (struct hook *hook; (hook = *link);) {
@@ -93,9 +92,13 @@ static void close_left_open(struct pager *pager, struct hook *hook, const json_t
 
 void pager__restore(struct pager *pager, const json_t *rows)
 {
-	json_t *stored = json_array(), *row;
+	json_t *stored, *row;
 	size_t i;
 
+	/* The hooks may be gone, and their rows would then pass for those of removed ones. */
+	if (pager->stopping)
+		return;
+	stored = json_array();
 	json_array_foreach(rows, i, row) {
 		json_t *object = journal_parse(row);
 		struct hook *hook = find_hook(pager, json_text_at(object, "hook"));
@@ -215,7 +218,7 @@ void pager__drain(struct pager *pager)
 	pager__for_each_hook(pager, hook) {
 		longest = fmax(longest, hook->config->receiver.timeout);
 		/* One that backs off gets a last try. */
-		hook__configure(hook, hook->config);
+		hook__end_backoff(hook);
 	}
 	pager__resume(pager);
 	while (busy && clock_seconds(CLOCK_MONOTONIC) < began + longest + 1) {
@@ -234,6 +237,6 @@ void pager__release(struct pager *pager)
 		pager->hooks = hook->next;
 	for (struct watch *watch; (watch = pager->watches); free(watch))
 		pager->watches = watch->next;
-	silences__release(&pager->mutes.silences);
+	mutes__release(&pager->mutes);
 	counters__release(&pager->counters);
 }

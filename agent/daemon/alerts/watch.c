@@ -51,6 +51,32 @@ void watch__add_sample(struct watch *watch, const struct incident *incident,
 	}
 }
 
+/* A rule that a reload leaves as it was is no new mute. */
+void mutes__configure(struct mutes *mutes, const struct alert_config *config, double now)
+{
+	json_t *rules = json_array(), *known;
+
+	for (size_t i = 0, j; i < config->ignore_count; i++) {
+		json_t *texts = config->ignores[i].texts;
+		double began = now;
+
+		json_array_foreach(mutes->rules, j, known)
+			if (json_equal(json_object_get(known, "texts"), texts))
+				began = json_number_at(known, "began");
+		json_array_append_new(rules, json_pack("{sOsf}", "texts", texts, "began", began));
+	}
+	json_decref(mutes->rules);
+	mutes->rules = rules;
+	mutes->config = config;
+}
+
+void mutes__release(struct mutes *mutes)
+{
+	json_decref(mutes->rules);
+	mutes->rules = NULL;
+	silences__release(&mutes->silences);
+}
+
 struct search {
 	enum coverage best;
 	double began;
@@ -77,7 +103,7 @@ static struct search find_mute(const struct mutes *mutes, const struct incident 
 		const struct ignore_rule *rule = &mutes->config->ignores[i];
 
 		if (consider(&search, filter__covers(&rule->filter, incident),
-			     mutes->configured_at))
+			     json_number_at(json_array_get(mutes->rules, i), "began")))
 			snprintf(search.name, sizeof(search.name), "ignore%s%s",
 				 *rule->name ? " " : "", rule->name);
 	}

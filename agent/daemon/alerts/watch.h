@@ -24,9 +24,12 @@ struct watch {
 /* The ignore rules and the silences. */
 struct mutes {
 	const struct alert_config *config;
-	double configured_at;
+	json_t *rules; /* for each ignore rule, its "texts" and when it "began" */
 	struct silences silences;
 };
+
+void mutes__configure(struct mutes *mutes, const struct alert_config *config, double now);
+void mutes__release(struct mutes *mutes);
 
 /* `violations` are the objectives that are being missed, and `number` counts the samples. */
 void watch__add_sample(struct watch *watch, const struct incident *incident,

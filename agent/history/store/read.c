@@ -166,9 +166,10 @@ int store__read_chunks(struct store *store, struct store_query query, struct byt
 	while (!err && frames_take(&frames, &chunk)) {
 		int64_t stored = 0;
 
+		/* A chunk that was half built may have grown, and been stored, since its copy. */
 		if (store)
 			err = store__ask(store, &stored,
-					 "SELECT 1 FROM chunks WHERE last = ? AND first = ?", "ff",
+					 "SELECT 1 FROM chunks WHERE last >= ? AND first = ?", "ff",
 					 chunk.last, chunk.first);
 		if (!query.span.details)
 			chunk.details.size = 0;

@@ -111,6 +111,29 @@ Test(store, keeps_the_order_of_recording_when_the_clock_steps_back)
 	cr_assert_eq(take_census(10, 509).samples, 20);
 }
 
+Test(store, a_copy_of_a_chunk_that_has_since_been_stored_adds_nothing)
+{
+	struct store_query query = { .span = { .since = 0, .until = INFINITY } };
+	struct bytes stored = { 0 }, both = { 0 };
+	struct chunk_builder builder = { 0 };
+	struct batch batch = { 0 };
+	struct store *store;
+
+	write_store(0, 4, NULL);
+	chunk_builder__add(&builder, example_record(0, false));
+	cr_assert(!chunk_builder__frame(&builder, &batch.frames));
+	store = store__open(example_path(), STORE_AMEND);
+	cr_assert(!store__read_chunks(store, query, &stored));
+	query.unwritten = &batch;
+	cr_assert(!store__read_chunks(store, query, &both));
+	cr_assert(stored.size && both.size == stored.size);
+	store__close(store);
+	bytes__release(&stored);
+	bytes__release(&both);
+	chunk_builder__release(&builder);
+	batch__release(&batch);
+}
+
 /* Long slices take rollups, and short ones the samples. */
 static struct summary *summarise(size_t slice_count)
 {

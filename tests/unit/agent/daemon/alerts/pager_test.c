@@ -60,9 +60,9 @@ Test(pager, each_hook_hears_what_its_filters_select)
 {
 	struct finding *finding;
 
-	paging_configure(HOOK("all") HOOK("disks") "fault = net_in, disk_*\n"		//
-			 HOOK("var") "place = /var\n" HOOK("grave") "severity = high\n" //
-			 HOOK("db") "service = postgresql\n"				//
+	paging_configure(HOOK("all") HOOK("disks") "fault = net_in, disk_*\n"		 //
+			 HOOK("var") "place = /var/\n" HOOK("grave") "severity = high\n" //
+			 HOOK("db") "service = postgresql\n"				 //
 			 HOOK("both") "fault = disk_full\nplace = vda\n");
 	paging_holds("disk_full", SEVERITY_LOW, "mount /var", NULL);
 	paging_pass(1);
@@ -125,6 +125,28 @@ Test(pager, an_ignore_rule_waits_for_the_culprit_and_lets_others_page)
 	assert_heard("a", "open 1, ended 1");
 	writes(SEVERITY_HIGH, "backup.service", 1);
 	assert_heard("a", "open 1, ended 1, open 2");
+}
+
+Test(pager, a_reload_does_not_make_an_old_rule_end_a_page)
+{
+	paging_configure(HOOK("a") "[ignore]\nservice = backup\n");
+	writes(SEVERITY_MEDIUM, "cron.service", 8);
+	paging_configure(HOOK("a") "[ignore net]\nfault = net_*\n[ignore]\nservice = backup\n");
+	writes(SEVERITY_MEDIUM, "backup.service", 20);
+	assert_heard("a", "open 1, update 1");
+}
+
+Test(pager, events_that_are_read_only_during_the_stop_wait_for_the_next_start)
+{
+	json_t *rows;
+
+	paging_configure(HOOK("a"));
+	writes(SEVERITY_MEDIUM, NULL, 2);
+	rows = json_copy(paging_rows);
+	paging.stopping = true;
+	paging.hooks->config = NULL;
+	pager__restore(&paging, rows);
+	cr_assert(json_array_size(rows) && json_equal(rows, paging_rows));
 }
 
 Test(pager, a_brief_incident_that_no_rule_turns_out_to_cover_still_pages)
