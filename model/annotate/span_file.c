@@ -63,6 +63,9 @@ int annotator__read_spans(struct annotator *annotator, const struct grid *spans)
 	if (first == spans->row_count)
 		return error_set(EINVAL, "%s holds no spans; a row is start,end,label",
 				 spans->source);
+	if (!first && *spans->rows->cells != '#' && !strpbrk(spans->rows->cells, "0123456789"))
+		return error_set(EINVAL, "%s: line %u: a header must name start, end and label",
+				 spans->source, spans->rows->line);
 	for (size_t i = first; !err && i < spans->row_count; i++)
 		if (spans->rows[i].cells[0] != '#')
 			err = read_span(annotator, spans, &spans->rows[i], &places, &style);

@@ -7,6 +7,7 @@
 #include "model/table/read/cell.h"
 #include "util/error.h"
 
+#define TIME_TEXT_MAX 128
 #define LINE_FORM "a line is time, status, description, level, component"
 
 /* A negative place counts from the end, because a description can hold unquoted commas. */
@@ -25,6 +26,7 @@ struct log_reader {
 	struct annotator *annotator;
 	const struct grid *log, *map;
 	struct places places;
+	size_t time_cells; /* 2 if the time of day follows the date in a cell of its own */
 	struct warning *warnings;
 	size_t count;
 };
@@ -53,6 +55,25 @@ static size_t read_header(const struct grid *log, struct places *places)
 	}
 	*places = (struct places){ 0, 1, -2, -1 };
 	return 0;
+}
+
+static void find_time_of_day(struct log_reader *reader)
+{
+	const struct grid *log = reader->log;
+	int next = reader->places.time + 1;
+	char both[TIME_TEXT_MAX];
+	double unused;
+
+	reader->time_cells = 1;
+	for (const struct grid_row *row = log->rows; row < log->rows + log->row_count; row++) {
+		/* A duration that follows a whole time also looks like a time of day. */
+		if (timestamp_parse_clock(grid_row__cell(row, next), &unused) ||
+		    !cell_is_value(grid_row__join(row, next - 1, 2, both, sizeof(both))))
+			continue;
+		reader->time_cells = 2;
+		reader->places.status += reader->places.status == next;
+		return;
+	}
 }
 
 static size_t column_at(const struct grid_row *row, int place)
@@ -93,11 +114,13 @@ static int read_warnings(struct log_reader *reader)
 	double time;
 	int err = 0;
 
+	find_time_of_day(reader);
 	for (size_t i = first; !err && i < log->row_count; i++) {
 		const struct grid_row *row = &log->rows[i];
+		char text[TIME_TEXT_MAX];
 
-		if (!annotator__parse_time(annotator, grid_row__cell(row, reader->places.time),
-					   &style, &time))
+		grid_row__join(row, reader->places.time, reader->time_cells, text, sizeof(text));
+		if (!annotator__parse_time(annotator, text, &style, &time))
 			err = read_warning(reader, row, time);
 		else if (errno == EDOM)
 			err = error_set(EDOM, "%s: line %u: %s", log->source, row->line,

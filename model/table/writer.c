@@ -7,11 +7,14 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "model/table/read/convert.h"
 #include "util/atomic_file.h"
 #include "util/error.h"
 #include "util/text.h"
 
 #define NUMBER_TEXT_MAX 40
+/* Times of day are counted from the start of 1970. */
+#define DATELESS "1970-"
 
 struct table_writer {
 	gzFile stream;
@@ -198,6 +201,26 @@ void table_writer__discard(struct table_writer *writer)
 	free(writer);
 }
 
+/* Under a name such as `start`, seconds would be read back as a number, and trained on. */
+static void write_time(struct table_writer *writer, const struct column *column, size_t row)
+{
+	char text[TIMESTAMP_TEXT_MAX], *start = text;
+	const char *dot = strrchr(column->name, '.');
+	/* A joined `load.time` that is no date is how long something took. */
+	bool is_duration =
+		dot && is_time_name(dot + 1) && column->numbers[row] < FIRST_LIKELY_EPOCH;
+
+	if (isnan(column->numbers[row]) || is_time_name(column->name) || is_duration) {
+		table_writer__time(writer, column->numbers[row]);
+		return;
+	}
+	if (!strncmp(timestamp_format(text, column->numbers[row]), DATELESS, strlen(DATELESS))) {
+		start += strcspn(text, "T") + 1;
+		text[strcspn(text, "Z")] = '\0';
+	}
+	table_writer__text(writer, start);
+}
+
 static int write_row(struct table_writer *writer, const struct table *table, size_t row)
 {
 	for (size_t i = 0; i < table->column_count; i++) {
@@ -206,7 +229,7 @@ static int write_row(struct table_writer *writer, const struct table *table, siz
 		if (column->kind == COLUMN_TEXT)
 			table_writer__text(writer, column__text(column, row));
 		else if (column->kind == COLUMN_TIME)
-			table_writer__time(writer, column->numbers[row]);
+			write_time(writer, column, row);
 		else
 			put_exact(writer, column->numbers[row]);
 	}
@@ -216,18 +239,23 @@ static int write_row(struct table_writer *writer, const struct table *table, siz
 /* Cells are bare numbers, so the name has to tell milliseconds from seconds. */
 static void write_name(struct table_writer *writer, const struct column *column)
 {
-	char *name;
 	size_t stem;
+	const struct unit *named = unit_in_name(column->name, &stem);
+	char *name;
+	int length;
 
-	if (!column->unit || !unit__has_multiples(column->unit) ||
-	    unit_in_name(column->name, &stem) == column->unit) {
-		table_writer__text(writer, column->name);
-	} else if (asprintf(&name, "%s (%s)", column->name, unit__heading(column->unit)) < 0) {
+	if (column->kind == COLUMN_TIME && named && named->scale != 1)
+		length = asprintf(&name, "%.*s (s)", (int)stem, column->name);
+	else if (column->unit && unit__has_multiples(column->unit) && named != column->unit)
+		length = asprintf(&name, "%s (%s)", column->name, unit__heading(column->unit));
+	else
+		length = asprintf(&name, "%s", column->name);
+	if (length < 0) {
 		note_outcome(writer, false);
-	} else {
-		table_writer__text(writer, name);
-		free(name);
+		return;
 	}
+	table_writer__text(writer, name);
+	free(name);
 }
 
 int table__write(const struct table *table, const char *path)

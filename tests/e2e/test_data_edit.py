@@ -128,7 +128,11 @@ class TestAnnotate:
         "Time,Status,Description,Level,Component\n" + LOG,
         "".join(reversed(LOG.splitlines(keepends=True))),
         LOG.upper().replace("12/23/", "23/12/").replace(",", ";"),
-    ], ids=["plain", "header", "newest first", "european"])
+        LOG.replace("2017 ", "2017,"),
+        "Date,Time,Status,Description,Level,Component\n" + LOG.replace("2017 ", "2017,"),
+        "Time,Duration,Status,Description,Level,Component\n" + LOG.replace(", warn", ",00:05,warn"),
+    ], ids=["plain", "header", "newest first", "european", "time apart", "time apart, header",
+            "duration"])
     def test_warning_log(self, stalldx, annotate, log):
         report = stalldx.json(*annotate("log", log))
         assert cells("label") == LOG_LABELS
@@ -147,10 +151,27 @@ class TestAnnotate:
         "Outages\nLabel;Start;End\nb;23.12.2017 12:00:01;23.12.2017 12:00:03\n"
         "a;23.12.2017 12:00:02;23.12.2017 12:00:03\nB+a;23.12.2017 12:00:06;24.12.2017\n",
         "43092.50001157,43092.50003472,b\n43092.50002315,43092.50003472,a\n43092.50006944,,a+b\n",
-    ], ids=["epoch", "spreadsheet", "day numbers"])
+        f"Start Time,End Time,Label\n{NOON + 1},{NOON + 2},b\n{NOON + 2},{NOON + 3},a+b\n"
+        f"{NOON + 6},,a+b\n",
+    ], ids=["epoch", "spreadsheet", "day numbers", "spaces in names"])
     def test_spans(self, stalldx, annotate, spans):
         stalldx.run(*annotate("spans", spans))
         assert cells("label") == ["normal", "b", "a+b", "normal", "normal", "normal", "a+b", "a+b"]
+
+    @pytest.mark.parametrize("name, first, last", [
+        ("Zeit", "2017-12-23 12:00:00", "2017-12-23 12:00:01.5"),
+        ("Uhrzeit", "23:59:59", "00:00:01.5"),
+        ("time (ms)", "0", "500"),
+    ])
+    def test_the_times_read_back_as_they_were(self, stalldx, annotate, write, name, first, last):
+        def times(file):
+            column = stalldx.json(*data(f"show file {file}"))["columns"][0]
+            return column["kind"], column["min"], column["max"]
+
+        words = annotate("spans", "1,2,a\n")
+        write("t.csv", f"{name},x\n{first},1\n{last},2\n")
+        stalldx.run(*words)
+        assert times("out.csv") == times("t.csv") and times("t.csv")[0] == "time"
 
     def test_an_ambiguous_date_is_read_to_meet_the_table(self, stalldx, annotate, write):
         words = annotate("spans", "03/04/2024 12:00,03/04/2024 13:00,a\n")
@@ -171,6 +192,7 @@ class TestAnnotate:
     @pytest.mark.parametrize("kind, text, cause", [
         ("spans", "start,end,label\n5,4,a\n", "in.csv: line 2, column 2: the span ends before"),
         ("spans", "1,2,a\nsoon,4,a\n", "in.csv: line 2, column 1: 'soon' is not a time"),
+        ("spans", "start,end,why\n1,2,a\n", "line 1: a header must name start, end and label"),
         ("spans", "1,2\n", "line 1, column 3: no label"),
         ("log", LOG.replace("High", "Loud", 1), "line 1, column 5: the level 'Loud'"),
         ("log", "nothing here\n", "no line with a time"),

@@ -98,6 +98,16 @@ def test_sar_in_other_locales(read, date, clocks, mark):
     assert read(text.replace("Average:", "Durchschn.:")) == EXPORTS["sar.txt"][1:]
 
 
+def test_lists_of_promtool_may_follow_each_other(read):
+    one = '[{"metric":{"__name__":"%s"},"values":[[1710417600,"1"]]}]\n'
+    assert read(one % "a" + one % "b") == ([NOON], {"a": [1], "b": [1]})
+
+
+def test_an_unfinished_line_of_nmon_is_left_out(read):
+    cut = "ZZZZ,T0003,12:02:00,14-MAR-2024\nCPU_ALL,T0003,8"
+    assert read(seed("nmon.nmon") + cut) == EXPORTS["nmon.nmon"][1:]
+
+
 def test_sar_survives_a_spreadsheet(read):
     banner, *lines = seed("sar.txt").splitlines()
     text = "\r\n".join([banner.replace("\t", ","), *(line + ",,," for line in lines)])
@@ -164,6 +174,9 @@ LONG = {
                   {"metric": ["a", "b"], "value": [1, 2]}),
     "a wide table": ("time,name,value,cpu\n1,a,1,2\n", "",
                      {"name": ["a"], "value": [1], "cpu": [2]}),
+    "a date and a time": ("date,time,state,value\n2024-03-14,12:00:00,ok,1\n"
+                          "2024-03-14,12:01:00,slow,2\n", "",
+                          {"state": ["ok", "slow"], "value": [1, 2]}),
     "series out of step": (f"itemid,clock,value,ns\n7,{NOON + 7},1,5\n8,{NOON + 8},2,6\n",
                            "step 1m", {"7": [1], "8": [2]}),
 }
@@ -199,6 +212,8 @@ REFUSED = {
     "line 2: not valid JSON": seed("prometheus.json").replace('"1"]', '"1"}'),
     "a sample of 'value' is not": seed("prometheus.json").replace("0.25", "many"),
     "failed: parse error": '{"status":"error","errorType":"bad_data","error":"parse error"}',
+    "failed: timeout": '{"status":"error","errorType":"timeout","error":"timeout"}\n'
+                       + seed("prometheus.json"),
     "holds no samples": '{"data":{"resultType":"matrix","result":[]}}',
     "limit of 4 MiB": '{"resultType":"matrix","result":["' + "x" * (4 << 20) + '"]}',
     "k6 run --out csv": '{"type":"Metric","metric":"vus"}\n',

@@ -53,6 +53,7 @@ SAME_TABLE = {
     "compact number": re.sub(r"2024-03-14 12:00:", "202403141200", CLEAN),
     "compact and apart": "date," + CLEAN.replace("2024-03-14 12:00:", "20240314,1200"),
     "date and time apart": "date," + CLEAN.replace("14 12", "14,12"),
+    "date beside a whole time": "date," + CLEAN.replace("\n2", "\n2024-03-14,2"),
     "unfinished last line": CLEAN + "2024-03-14 12:00:03,0.",
 }
 
@@ -176,6 +177,42 @@ def test_what_a_date_lacks_comes_from_the_file_or_a_keyword(show, cells, words, 
     assert summary(shown)["time"][2:4] == [first, last] and not shown["warnings"]
 
 
+@pytest.mark.parametrize("name, hour, zone", [
+    ("Time (UTC+2)", 14, ""), ("Time (UTC -05:00)", 7, ""), ("time_utc", 12, "zone +01:00"),
+    ("outcome", 13, "zone +01:00")])
+def test_a_zone_in_the_name_is_that_columns_own(show, name, hour, zone):
+    shown = show(f"{name},x\n2024-03-14 {hour:02}:00:00,1\n", *zone.split())
+    assert summary(shown)[name][2] == NOON and not shown["warnings"]
+
+
+@pytest.mark.parametrize("name, zone, cells", [
+    ("timestamp", "UTC", "14,12:00"), ("Time", "+13:00", "15,01:00"),
+    ("Time", "-05:00", "14,07:00"), ("Time (UTC)", "+13:00", "14,12:00"),
+    ("Time (UTC+2)", "UTC", "14,14:00")])
+def test_a_time_of_day_takes_the_date_beside_it(show, name, zone, cells):
+    shown = show(f"Date,{name}\n2024-03-{cells}\n", "zone", zone)
+    assert summary(shown) == {name: ["time", 0, NOON, NOON, NOON]}
+
+
+def test_a_time_of_day_follows_a_change_to_summer_time(show, monkeypatch):
+    monkeypatch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+    shown = show("date,time\n2024-03-31,14:00:00\n", "zone", "local")
+    assert summary(shown)["time"][2] == NOON + 17 * 86400
+
+
+@pytest.mark.parametrize("name, date", [("time", "2024-03-14 12:00"), ("time (s)", "2024-03-14")])
+def test_a_duration_is_not_added_to_the_date(show, name, date):
+    columns = summary(show(f"date,{name}\n{date},0.25\n"))
+    assert "date" in columns and columns[name][2] == 0.25
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_addresses_are_no_grouped_digits(show, separator):
+    text = "peer,rtt\n192.168.100.101,12.345\n192.168.100.102,12.345\n192.168.100.99,12.345\n"
+    columns = summary(show(text.replace(",", separator)))
+    assert (columns["peer"][0], columns["rtt"][2]) == ("text", 12.345)
+
+
 def test_an_assumed_zone_is_said(show):
     assert show(CLEAN)["warnings"] == [
         "its times state no known zone, so UTC is assumed; 'zone' gives another"]
@@ -209,7 +246,9 @@ def test_another_encoding_is_not_guessed(show, stalldx, path):
 
 
 @pytest.mark.parametrize("content", ["x,wait\n1,20 ms\n", "x,wait [ms]\n1,20\n",
-                                     "x,wait\n-,ms\n1,20\n", "x,wait (ms)\n1,0.02 s\n"])
+                                     "x,wait\n-,ms\n1,20\n", "x,wait (ms)\n1,0.02 s\n",
+                                     "x,wait (ms)\n1,20\n2,0.01 s\n",
+                                     "x,wait\n-,ms\n1,20\n2,0.01 s\n3,5 us\n"])
 def test_a_unit_comes_from_the_cells_the_name_or_a_row(show, content):
     column = show(content)["columns"][1]
     assert (column["unit"], column["max"]) == ("ms", 20)

@@ -140,16 +140,25 @@ static int take_given(struct long_roles *roles, const char *given, struct table 
 	return err;
 }
 
+/* A date and a time of day may be apart. */
+static bool same_time(const struct long_roles *roles, const struct grid_row *a,
+		      const struct grid_row *b)
+{
+	for (size_t i = 0; i < roles->width; i++)
+		if (roles->of[i] == ROLE_TIME &&
+		    strcmp(grid_row__cell(a, i), grid_row__cell(b, i)) != 0)
+			return false;
+	return true;
+}
+
 /* Whether a row with the first one's time has another cell in `column`. */
 static bool shares_first_time(const struct long_roles *roles, const struct grid *grid,
 			      size_t column)
 {
-	size_t time = long_roles__first(roles, ROLE_TIME);
-	const char *first = grid_row__cell(grid->rows, time),
-		   *name = grid_row__cell(grid->rows, column);
+	const char *name = grid_row__cell(grid->rows, column);
 
 	for (const struct grid_row *row = grid->rows; row < grid->rows + grid->row_count; row++)
-		if (!strcmp(grid_row__cell(row, time), first) &&
+		if (same_time(roles, row, grid->rows) &&
 		    strcmp(grid_row__cell(row, column), name) != 0)
 			return true;
 	return false;

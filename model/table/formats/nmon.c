@@ -87,6 +87,13 @@ static int read_sample(struct reader *reader, const struct grid_row *row)
 	reader->pivot->headless_rows += time && !index && is_measured(row->cells);
 	if (!time || !index)
 		return 0;
+	if (reader->grid->last_line_open &&
+	    row == &reader->grid->rows[reader->grid->row_count - 1] &&
+	    row->count < grid_row__extent(header)) {
+		table__warn(reader->pivot->converter.table, "line %u is unfinished and left out",
+			    row->line);
+		return 0;
+	}
 	if (grid_row__extent(row) > header->count)
 		return grid__refuse_width(reader->grid, row, header);
 	for (size_t i = FIRST_FIELD; !err && i < row->count && i < header->count; i++) {

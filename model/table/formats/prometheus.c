@@ -8,6 +8,8 @@
 #include "util/error.h"
 #include "util/json.h"
 
+#define FAILURE_MARK "\"errorType\""
+
 #define NAME_LABEL "__name__"
 
 static bool is_bare_list(const struct grid *grid)
@@ -118,15 +120,28 @@ static int check_failure(struct json_cursor *cursor)
 	return err;
 }
 
+/* As promtool writes them. */
+static int read_lists(struct json_cursor *cursor, struct pivot *pivot)
+{
+	int err = 0;
+
+	while (!err && cursor->at[strspn(cursor->at, " \t\n")])
+		err = json_cursor__each(cursor, add_result, pivot);
+	return err;
+}
+
+/* Several answers may follow each other, and one that failed has no result. */
 int prometheus_read(struct grid *grid, struct pivot *pivot)
 {
-	struct json_cursor cursor = { grid, grid->text };
+	struct json_cursor cursor = { grid, grid->text }, done = cursor;
 	int err = 0;
 
 	if (is_bare_list(grid))
-		return json_cursor__each(&cursor, add_result, pivot);
-	/* Several answers may follow each other. */
-	while (!err && json_cursor__seek(&cursor, "result"))
-		err = json_cursor__each(&cursor, add_result, pivot);
+		return read_lists(&cursor, pivot);
+	for (; !err && json_cursor__seek(&cursor, "result"); done = cursor) {
+		if (memmem(done.at, cursor.at - done.at, FAILURE_MARK, strlen(FAILURE_MARK)))
+			err = check_failure(&done);
+		err = err ?: json_cursor__each(&cursor, add_result, pivot);
+	}
 	return err ?: check_failure(&cursor);
 }

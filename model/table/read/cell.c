@@ -1,5 +1,6 @@
 #include "model/table/read/cell.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@
 
 #define DIGITS "0123456789"
 #define NUMBER_MAX 400
+#define WORD_MAX 32
 #define MINUS_SIGN "\xe2\x88\x92"
 
 static size_t prefix_length(const char *text, const char *prefix)
@@ -100,6 +102,13 @@ bool cell_is_number(const char *cell)
 	return cell_quantity(cell, '.', &unused) || cell_quantity(cell, ',', &unused);
 }
 
+bool cell_is_address(const char *cell)
+{
+	struct in_addr unused;
+
+	return inet_pton(AF_INET, cell, &unused) == 1;
+}
+
 bool cell_is_one_of(const char *cell, const char *words)
 {
 	size_t length = strlen(cell);
@@ -112,6 +121,16 @@ bool cell_is_one_of(const char *cell, const char *words)
 		words += each + (words[each] == ' ');
 	}
 	return false;
+}
+
+bool cell_is_named(const char *cell, const char *words)
+{
+	char word[WORD_MAX];
+
+	text_copy(word, sizeof(word), cell);
+	for (char *space = word; (space = strchr(space, ' '));)
+		*space = '_';
+	return cell_is_one_of(word, words);
 }
 
 bool cell_is_blank(const char *cell)

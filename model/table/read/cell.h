@@ -17,6 +17,9 @@ bool cell_quantity(const char *cell, char decimal, struct quantity *quantity);
 /* The same with either mark. */
 bool cell_is_number(const char *cell);
 
+/* An IPv4 address. */
+bool cell_is_address(const char *cell);
+
 /* Empty, or one of the ways in which tools write "no value". */
 bool cell_is_blank(const char *cell);
 
@@ -34,3 +37,6 @@ bool is_naming_column(const char *name);
 
 /* Whether `cell` is one of the space-separated `words`, in any letter case. */
 bool cell_is_one_of(const char *cell, const char *words);
+
+/* The same for a heading, in which a space may stand for `_`. */
+bool cell_is_named(const char *cell, const char *words);

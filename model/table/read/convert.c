@@ -42,7 +42,7 @@ void converter__find_decimal_mark(struct converter *converter, const struct grid
 			bool comma = cell_quantity(cell, ',', &unused);
 
 			points += point && !comma;
-			commas += comma && !point;
+			commas += comma && !point && !cell_is_address(cell);
 		}
 	}
 	if (points != commas)

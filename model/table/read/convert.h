@@ -4,6 +4,9 @@
 #include "model/table/read/grid.h"
 #include "model/table/table.h"
 
+/* So many cells tell what a column holds. */
+#define PROBED_ROWS 20
+
 /* The cells of one column. */
 struct raw_column {
 	const char *name;
@@ -58,6 +61,9 @@ void converter__scale_epoch(struct converter *converter, const struct raw_column
 void converter__settle_time(struct converter *converter);
 
 bool is_time_name(const char *name);
+
+/* As in `Time (UTC+2)` and `time_utc`, but not `outcome`. Another name changes nothing. */
+void take_zone_of_name(const char *name, struct timestamp_opts *opts);
 
 /* A name that may be a time's, if the values bear that out: `clock`, `created_at`, `t`. */
 bool hints_at_time(const char *name);

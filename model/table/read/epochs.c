@@ -9,7 +9,7 @@
 #define TIME_NAMES                                                                                 \
 	"time timestamp ts date datetime date_time date/time time_stamp epoch unixtime unix_time " \
 	"epoch_ms timestamp_ms @timestamp _time"
-#define TIME_UNITS "(s) [s] (ms) [ms] (utc) [utc]"
+#define TIME_UNITS "(s) [s] (ms) [ms]"
 #define TIME_WORDS "time timestamp ts t date datetime day epoch clock unix unixtime stamp at when"
 #define ROWS_PER_RESTART 5
 #define YEAR (366.0 * SECONDS_PER_DAY)
@@ -22,11 +22,10 @@ bool is_time_name(const char *name)
 	char word[32];
 
 	text_copy(word, sizeof(word), name);
-	if (unit && cell_is_one_of(unit, TIME_UNITS))
+	if (unit &&
+	    (cell_is_one_of(unit, TIME_UNITS) || !strncasecmp(unit + 1, "utc", strlen("utc"))))
 		word[strcspn(word, " ([")] = '\0';
-	for (char *space = word; (space = strchr(space, ' '));)
-		*space = '_';
-	return cell_is_one_of(word, TIME_NAMES);
+	return cell_is_named(word, TIME_NAMES);
 }
 
 bool hints_at_time(const char *name)
@@ -165,20 +164,64 @@ void converter__scale_epoch(struct converter *converter, const struct raw_column
 	scale(converter, column);
 }
 
-/* Dates in one column and times of day in the next are one time. */
-static void merge_date_and_clock(struct table *table)
+/* The day that begins at this instant, as a wall clock shows it; NaN if none begins then. */
+static double day_beginning(double seconds, const struct timestamp_opts *times)
 {
-	const struct column *date = table__find(table, "date"), *clock = table__find(table, "time");
+	double day = floor(seconds / SECONDS_PER_DAY) * SECONDS_PER_DAY;
 
-	if (!date || !clock || date->kind != COLUMN_TIME || clock->kind != COLUMN_TIME)
+	if (day == seconds || timestamp_from_wall(day, times) == seconds)
+		return day;
+	day += SECONDS_PER_DAY;
+	return timestamp_from_wall(day, times) == seconds ? day : NAN;
+}
+
+/* A count of a year or more is a whole time, to which the date of its day adds nothing. */
+static bool go_together(double date, double clock, const struct timestamp_opts *times)
+{
+	return isnan(date) || (!isnan(day_beginning(date, times)) &&
+			       !(clock > YEAR && fabs(clock - date) > 2 * SECONDS_PER_DAY));
+}
+
+/* `time (s)` beside a date is how long something took. */
+static const struct column *find_clock(const struct table *table, const struct column *date)
+{
+	const struct column *plain = table__find(table, "time");
+	size_t stem;
+
+	if (plain && plain->kind == COLUMN_TIME)
+		return plain;
+	for (const struct column *each = table->columns;
+	     each < table->columns + table->column_count; each++)
+		if (each != date && each->kind == COLUMN_TIME && is_time_name(each->name) &&
+		    !unit_in_name(each->name, &stem))
+			return each;
+	return NULL;
+}
+
+/* Dates in one column and times of day in another are one time. */
+static void merge_date_and_clock(struct table *table, const struct timestamp_opts *times)
+{
+	const struct column *date = table__find(table, "date"), *clock = find_clock(table, date);
+	struct timestamp_opts of_clock = *times;
+
+	if (!date || !clock || date->kind != COLUMN_TIME)
 		return;
-	/* A count of a year or more is a whole time already. */
-	for (size_t row = 0; row < table->rows; row++)
-		if (clock->numbers[row] > YEAR)
-			return;
-	for (size_t row = 0; row < table->rows; row++)
-		clock->numbers[row] =
-			date->numbers[row] + fmod(clock->numbers[row], SECONDS_PER_DAY);
+	for (size_t row = 0; row < table->rows; row++) {
+		if (go_together(date->numbers[row], clock->numbers[row], times))
+			continue;
+		table__warn(
+			table,
+			"columns '%s' and '%s' are read apart; if they are one time, give 'zone'",
+			date->name, clock->name);
+		return;
+	}
+	take_zone_of_name(clock->name, &of_clock);
+	for (size_t row = 0; row < table->rows; row++) {
+		double day = day_beginning(date->numbers[row], times), *time = &clock->numbers[row];
+
+		if (*time <= YEAR)
+			*time = timestamp_from_wall(day + fmod(*time, SECONDS_PER_DAY), &of_clock);
+	}
 	table__remove_column(table, date);
 }
 
@@ -201,7 +244,7 @@ void converter__settle_time(struct converter *converter)
 {
 	struct table *table = converter->table;
 
-	merge_date_and_clock(table);
+	merge_date_and_clock(table, &converter->times);
 	if (table__time(table))
 		return;
 	for (size_t i = 0; i < table->column_count; i++) {

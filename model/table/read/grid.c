@@ -255,7 +255,7 @@ int grid_row__find(const struct grid_row *row, const char *words)
 	const char *cell = row->cells;
 
 	for (size_t i = 0; i < row->count; i++, cell = cell_after(cell))
-		if (cell_is_one_of(cell, words))
+		if (cell_is_named(cell, words))
 			return i;
 	return -1;
 }

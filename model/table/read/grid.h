@@ -50,7 +50,7 @@ const char *grid_row__cell(const struct grid_row *row, size_t index);
 /* The count of cells up to the last one that is not empty. */
 size_t grid_row__extent(const struct grid_row *row);
 
-/* The place of the first cell that is one of the space-separated `words`, or -1. */
+/* The place of the first cell that cell_is_named() by one of `words`, or -1. */
 int grid_row__find(const struct grid_row *row, const char *words);
 
 /* The cells from `first` on, as a row. */

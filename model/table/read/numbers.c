@@ -54,15 +54,19 @@ static struct attempt try_mark(const struct raw_column *raw, char decimal, doubl
 	return attempt;
 }
 
-static void convert_units(const struct raw_column *raw, char decimal, double *values)
+/* A bare number is in the column's unit already. */
+static void convert_units(const struct raw_column *raw, char decimal, struct column *column)
 {
 	struct quantity quantity;
 
 	for (size_t row = 0; row < raw->rows; row++) {
-		if (cell_quantity(raw->cells[row], decimal, &quantity) && quantity.unit)
-			values[row] *= quantity.unit->scale;
-		if (isinf(values[row]))
-			values[row] = NAN;
+		double value;
+
+		if (!cell_quantity(raw->cells[row], decimal, &quantity) || !quantity.unit)
+			continue;
+		value = column->unit ? unit_convert(quantity.value, quantity.unit, column->unit)
+				     : quantity.value * quantity.unit->scale;
+		column->numbers[row] = isinf(value) ? NAN : value;
 	}
 }
 
@@ -118,20 +122,26 @@ static int judge_others(struct converter *converter, const struct raw_column *ra
 }
 
 /* The cells' own unit gives way to one that the header states for the same measure. */
-static void settle_unit(struct converter *converter, const struct raw_column *raw,
-			const struct attempt *attempt, struct column *column)
+static const struct unit *choose_unit(const struct raw_column *raw, const struct attempt *attempt)
 {
 	size_t stem;
 	const struct unit *stated = unit_in_name(raw->name, &stem) ?: raw->unit;
 
-	column->unit = attempt->mixed_units ? unit_find(attempt->unit->base) : attempt->unit;
-	if (!attempt->unit)
-		column->unit = stated;
-	else if (stated && column->unit)
-		column__convert(column, raw->rows, stated);
-	if (attempt->mixed_units && column->unit)
-		table__warn(converter->table, "column '%s' mixes units; it is converted to %s",
-			    raw->name, column->unit->name);
+	if (!attempt->unit || (stated && !strcmp(stated->base, attempt->unit->base)))
+		return stated;
+	return attempt->mixed_units ? unit_find(attempt->unit->base) : attempt->unit;
+}
+
+/* An address can be spelled like grouped digits, but few counts are spelled like addresses. */
+static bool holds_addresses(const struct raw_column *raw)
+{
+	size_t probed = 0, addresses = 0;
+
+	for (size_t row = 0; row < raw->rows && probed < PROBED_ROWS; row++) {
+		probed += !cell_is_blank(raw->cells[row]);
+		addresses += cell_is_address(raw->cells[row]);
+	}
+	return 2 * addresses > probed;
 }
 
 int converter__numbers(struct converter *converter, const struct raw_column *raw,
@@ -140,8 +150,11 @@ int converter__numbers(struct converter *converter, const struct raw_column *raw
 	double *values = column->numbers;
 	struct table *table = converter->table;
 	char decimal = first_mark(converter, raw), other = decimal == '.' ? ',' : '.';
-	struct attempt attempt = try_mark(raw, decimal, values);
+	struct attempt attempt;
 
+	if (holds_addresses(raw))
+		return 0;
+	attempt = try_mark(raw, decimal, values);
 	if (attempt.others && cell_is_value(raw->cells[attempt.first_other])) {
 		struct attempt second = try_mark(raw, other, values);
 
@@ -164,8 +177,11 @@ int converter__numbers(struct converter *converter, const struct raw_column *raw
 		table__warn(table, "line %u, column '%s': '%s' is read as missing (%zu such cells)",
 			    raw->lines[attempt.first_placeholder], raw->name,
 			    raw->cells[attempt.first_placeholder], attempt.placeholders);
-	if (attempt.mixed_units)
-		convert_units(raw, decimal, values);
-	settle_unit(converter, raw, &attempt, column);
+	column->unit = choose_unit(raw, &attempt);
+	if (attempt.mixed_units || (attempt.unit && attempt.unit != column->unit))
+		convert_units(raw, decimal, column);
+	if (attempt.mixed_units && column->unit)
+		table__warn(table, "column '%s' mixes units; it is converted to %s", raw->name,
+			    column->unit->name);
 	return 1;
 }

@@ -1,11 +1,12 @@
 /* Times that are written as dates or as times of day. */
+#include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "model/table/read/cell.h"
 #include "model/table/read/convert.h"
 #include "util/error.h"
 
-#define PROBED_ROWS 20
 #define HALF_A_DAY (SECONDS_PER_DAY / 2.0)
 /* Without years, a step this far back has passed New Year. One forward has, in a reversed file. */
 #define NEW_YEAR_BACK (183.0 * SECONDS_PER_DAY)
@@ -202,6 +203,23 @@ static void question_short_year(struct converter *converter, const struct raw_co
 			    raw->lines[example], raw->cells[example]);
 }
 
+void take_zone_of_name(const char *name, struct timestamp_opts *opts)
+{
+	const char *utc = strcasestr(name, "utc");
+	char zone[16] = "UTC";
+	int offset;
+
+	if (!utc ||
+	    (utc > name && isalpha((unsigned char)utc[-1]) && isalpha((unsigned char)utc[3])))
+		return;
+	sscanf(utc + 3, " %7[-+:0-9]", zone + 3);
+	if (timestamp_parse_zone(zone, &offset))
+		return;
+	opts->utc_offset = offset;
+	opts->local = false;
+	opts->zone_stated = true;
+}
+
 int converter__times(struct converter *converter, const struct raw_column *raw, double *values)
 {
 	size_t example = find_example(raw);
@@ -221,8 +239,7 @@ int converter__times(struct converter *converter, const struct raw_column *raw, 
 	if (!told)
 		question_short_year(converter, raw, example, values);
 	opts = converter->times;
-	if (!opts.zone_stated && strcasestr(raw->name, "utc"))
-		opts.zone_stated = true;
+	take_zone_of_name(raw->name, &opts);
 	attempt = try_style(raw, clock ? NULL : &opts, values);
 	if (attempt.others > attempt.times)
 		return 0;
