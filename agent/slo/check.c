@@ -9,6 +9,7 @@
 #include "agent/slo/measure/verdicts.h"
 #include "util/error.h"
 #include "util/text.h"
+#include "util/whole_file.h"
 
 #define EXAMPLES_MAX 3
 #define EXAMPLE_BYTES 400
@@ -69,7 +70,14 @@ static int next_byte(struct check *check, gzFile file)
 	return byte;
 }
 
-static void read_lines(struct check *check, gzFile file)
+static int refuse_other_than_text(const char *start, const char *path)
+{
+	if (!strncmp(start, "\xff\xfe", 2) || !strncmp(start, "\xfe\xff", 2))
+		return error_set(EINVAL, "%s is UTF-16; save it as UTF-8", path);
+	return refuse_binary_format(start, path);
+}
+
+static int read_lines(struct check *check, gzFile file, const char *path)
 {
 	size_t length = 0;
 	int byte;
@@ -78,6 +86,8 @@ static void read_lines(struct check *check, gzFile file)
 		byte = next_byte(check, file);
 		if (byte == '\n' || (byte < 0 && length)) {
 			check->buffer[length] = '\0';
+			if (!check->lines && refuse_other_than_text(check->buffer, path))
+				return -EINVAL;
 			take_line(check, length < LOG_LINE_MAX ? check->buffer : NULL);
 			length = 0;
 		} else if ((byte || length) && length < LOG_LINE_MAX) {
@@ -85,17 +95,18 @@ static void read_lines(struct check *check, gzFile file)
 			check->buffer[length++] = byte;
 		}
 	} while (byte >= 0);
+	return 0;
 }
 
 static int read_log(struct check *check, const char *path)
 {
 	gzFile file = gzopen(path, "rbe");
 	const char *message;
-	int code, err = 0;
+	int code, err;
 
 	if (!file)
 		return error_from_errno("cannot read %s", path);
-	read_lines(check, file);
+	err = read_lines(check, file, path);
 	message = gzerror(file, &code);
 	if (code != Z_OK)
 		err = error_set(EIO, "cannot read %s", message);

@@ -1,6 +1,7 @@
 """`slo check` needs no agent and no rights."""
 import gzip
 import json
+import lzma
 
 import pytest
 
@@ -70,6 +71,16 @@ def test_mistakes_are_named(stalldx, tmp_path, log):
     log.write_bytes(gzip.compress(log.read_bytes())[:-20])
     assert "unexpected end" in stalldx.error(*check, log, "threshold", "1s")
     assert "no [slo web]" in stalldx.error("slo", "check", "web", "config", "/dev/null")
+    for data, cause in (lzma.compress(b"a\n"), "xz"), ("a\n".encode("utf-16"), "is UTF-16"):
+        log.write_bytes(data)
+        assert cause in stalldx.error(*check, log, "threshold", "1s")
+
+
+@pytest.mark.parametrize("words", [("status_field", "cod"), ("errors", "5xx,429")])
+def test_a_status_that_was_asked_for_must_be_found(stalldx, log, words):
+    log.write_text('{"request_time":0.01,"code":500}\n' * 10)
+    assert "has no status" in stalldx.run("slo", "check", "log", log, "threshold", "1s", *words,
+                                          status=1).stdout
 
 
 @pytest.mark.parametrize("layout, text", [

@@ -7,7 +7,7 @@ TIMED = "threshold = 100ms\n"
 
 @pytest.mark.parametrize("config, message", [
     ("[slo]\nlog = a\n" + TIMED, "needs a name"),
-    ("[slo ../up]\nlog = a\n" + TIMED, "needs a name"),
+    ("[slo ../up]\nlog = a\n" + TIMED, "needs a name of up to 44"),
     ("[slo web]\n" + TIMED, "exactly one of"),
     (LOG + "statsd = 8125\n" + TIMED, "exactly one of"),
     (LOG, "threshold with its unit"),

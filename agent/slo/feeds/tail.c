@@ -120,10 +120,11 @@ static void rewind_if_truncated(struct followed *file)
 	char found[MARK_BYTES];
 	ssize_t length = file->mark_length;
 
-	if (!length || (pread(file->fd, found, length, file->offset - length) == length &&
-			!memcmp(found, file->mark, length)))
+	if (length && pread(file->fd, found, length, file->offset - length) == length &&
+	    !memcmp(found, file->mark, length))
 		return;
-	/* A writer that does not append leaves a hole where the old lines were. */
+	/* A writer that does not append leaves a hole where the old lines were, with its next one.
+	 */
 	file->offset = lseek(file->fd, 0, SEEK_DATA);
 	file->offset = MAX(file->offset, 0);
 	file->mark_length = 0;

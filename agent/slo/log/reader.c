@@ -160,6 +160,17 @@ static int status_of(struct log_line *line)
 	return status;
 }
 
+/* Of variables with nothing between them, as in `%U%q`, the last has taken the whole text. */
+static const struct field *path_field(const struct fields *fields)
+{
+	const struct field *field = fields__best(fields, ROLE_PATH);
+
+	while (field && !field->length && field + 1 < fields->of + fields->count &&
+	       field[1].text == field->text)
+		field++;
+	return field;
+}
+
 static const char *path_of(struct log_line *line)
 {
 	static const char *const keys[] = { "request_uri", "uri",	  "path",	"url",
@@ -169,7 +180,7 @@ static const char *path_of(struct log_line *line)
 
 	if (*line->format->path_field)
 		return log_path(log_line__field(line, line->format->path_field));
-	text = log_line__text(line, fields__best(&line->fields, ROLE_PATH));
+	text = log_line__text(line, path_field(&line->fields));
 	if (!text && request)
 		text = request->text;
 	for (size_t i = 0; i < ARRAY_SIZE(keys) && !text; i++)

@@ -19,11 +19,20 @@ size_t nginx_time_length(const char *text)
 										       : 0;
 }
 
+/* nginx writes an IPv6 upstream as `[::1]:80`. */
+static bool is_ipv6_upstream(const char *text)
+{
+	const char *end = *text == '[' ? text + 1 + strspn(text + 1, DIGITS "abcdef:.") : "";
+
+	return !strncmp(end, "]:", 2) && isdigit((unsigned char)end[2]);
+}
+
 static size_t list_item_length(const struct words *words, const char *text)
 {
 	size_t length = *text == '-' ? 1 : nginx_time_length(text);
 
-	if (words->knows_lists && (isdigit((unsigned char)*text) || !strncmp(text, "unix:", 5)))
+	if (words->knows_lists &&
+	    (isdigit((unsigned char)*text) || !strncmp(text, "unix:", 5) || is_ipv6_upstream(text)))
 		return strcspn(text, BLANKS ",");
 	return strchr(BLANKS ",", text[length]) ? length : 0;
 }
@@ -50,7 +59,7 @@ static char *cut_word(const struct words *words, char *at, struct word *word)
 		*equals = '\0';
 		at = equals + 1;
 	}
-	if (*at == '"' || *at == '[')
+	if (*at == '"' || (*at == '[' && !is_ipv6_upstream(at)))
 		word->opening = *at++;
 	word->text = at;
 	if (word->opening == '"')

@@ -47,7 +47,7 @@ static int read_name(struct objective *objective, const char *name)
 		return error_set(EINVAL,
 				 "an objective needs a name of up to %d letters, digits, '_', '-' "
 				 "and '.', as in [slo web]",
-				 OBJECTIVE_NAME_MAX - 1);
+				 (int)(OBJECTIVE_NAME_MAX - strlen("slo ")));
 	text_copy(objective->name, sizeof(objective->name), name);
 	return 0;
 }
@@ -204,7 +204,8 @@ static int read_log(struct objective *objective, const struct config_section *se
 	    read_text(section, "time_field", log->time_field, sizeof(log->time_field)) ||
 	    read_filters(log, section) || read_layout(log, section))
 		return -EINVAL;
-	log->needs_status = objective->counts_errors || *log->statuses;
+	log->needs_status = objective->counts_errors || *log->statuses || *log->status_field ||
+			    config_section__value(section, "errors");
 	return read_duration(section, "delay", 0, DELAY_MAX_INTERVALS * objective->interval,
 			     &objective->delay);
 }

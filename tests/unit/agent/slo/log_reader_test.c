@@ -281,6 +281,10 @@ Test(slo_log, a_retry_moves_no_field)
 
 	read_text(reader, COMBINED " 10.0.0.2:80 200 0.020 612", &request);
 	cr_expect_float_eq(request.ms, 20, 1e-9);
+	read_text(reader, COMBINED " [::1]:80 200 0.030 612", &request);
+	cr_expect_float_eq(request.ms, 30, 1e-9);
+	read_text(reader, COMBINED " [::1]:80, 10.0.0.2:80 502, 200 0.001, 0.020 612", &request);
+	cr_expect_float_eq(request.ms, 21, 1e-9);
 	expect_only_line(reader, COMBINED " 10.0.0.2:80, unix:/a 502, 200 0.100, 0.200 612", 300,
 			 STAMP + 1);
 }
@@ -333,6 +337,14 @@ static const struct choice {
 	enum line_use use;
 	enum answer answer;
 } choices[] = {
+	{ { .kind = LOG_APACHE, .layout = "%h \"%m %U%q %H\" %>s", .paths = "!/health" },
+	  "::1 \"GET /health?a HTTP/1.1\" 200",
+	  LINE_FILTERED,
+	  0 },
+	{ { .layout = "$status $uri$is_args$args", .paths = "/api" },
+	  "200 /api/a?b",
+	  LINE_COUNTED,
+	  0 },
 	{ { .errors = "5xx" }, GET("/", "502"), LINE_COUNTED, ANSWER_FAILED },
 	{ { .errors = "5xx" },
 	  GET("/ 500 ", "200") " \"status=500\" 500",

@@ -111,8 +111,12 @@ Test(slo_tail, passes_over_the_hole_of_a_writer_that_does_not_append)
 	expect_lines("");
 	cr_assert_eq(ftruncate(fd, 0), 0);
 	cr_assert_eq(pwrite(fd, "new\n", 4, 10004), 4);
-	close(fd);
 	expect_lines("new;");
+	cr_assert_eq(ftruncate(fd, 0), 0);
+	expect_lines("");
+	cr_assert_eq(pwrite(fd, "late\n", 5, 200000), 5);
+	close(fd);
+	expect_lines("late;");
 }
 
 Test(slo_tail, reports_an_endless_line_once)
