@@ -110,3 +110,11 @@ def test_an_incident_whose_samples_have_expired_rules_nothing_out(stalldx, tmp_p
     assert shown["ruled_out"] == [] and "no longer kept" in shown["not_assessed"][0]["reason"]
     page = stalldx.run("report", "file", "-", "incident", 1, "data", store).stdout
     assert "check the affinity" in page and "nan" not in page.lower()
+
+
+def test_a_long_note_is_shown_whole(stalldx, tmp_path):
+    store, note = copy_of("v2.db", tmp_path), "word " * 400 + "END"
+    stalldx.run("incident", "note", 1, note, "data", store)
+    report = ["report", "file", "-", "incident", 1]
+    for words in ["incident", "show", 1], report, [*report, "format", "markdown"]:
+        assert note in stalldx.run(*words, "data", store).stdout

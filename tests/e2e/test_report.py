@@ -121,6 +121,13 @@ def test_a_refusal_leaves_every_file_as_it_was(stalldx, tmp_path, table):
     assert (page.read_text(), table.read_bytes()) == ("earlier", recorded)
 
 
+@pytest.mark.parametrize("name", ["slow.tsv", "slow.TSV.gz", "slow.csv.aside-1"])
+def test_no_kind_of_recording_is_replaced(stalldx, tmp_path, table, name):
+    (tmp_path / name).write_text("kept")
+    assert "is a recording" in stalldx.error("report", "file", tmp_path / name, "data", table)
+    assert (tmp_path / name).read_text() == "kept"
+
+
 def test_the_evaluation_page_has_the_matrix_the_tree_and_the_sweep(stalldx, tmp_path):
     noise = random.Random(2)
     with open(tmp_path / "service.csv", "w", newline="") as file:

@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
@@ -29,6 +30,27 @@ struct command_line {
 	const struct cli_object *object;
 };
 
+/* What getopt gives for an argument that is no flag, when its list starts with a dash. */
+#define WORD 1
+
+/* No flag is a digit, so `-05:00` and `-1` are words. */
+static int next_flag(int argc, char **argv, const struct option *flags)
+{
+	if (optind < argc && argv[optind][0] == '-' && isdigit((unsigned char)argv[optind][1])) {
+		optarg = argv[optind++];
+		return WORD;
+	}
+	return getopt_long(argc, argv, "-:jpdVh", flags, NULL);
+}
+
+static int add_word(struct command_line *line, char *word)
+{
+	if (line->count == CLI_MAX_WORDS)
+		return error_set(E2BIG, "more than %d words on the command line", CLI_MAX_WORDS);
+	line->words[line->count++] = word;
+	return 0;
+}
+
 /* Reads on past a bad flag, so that a later -j still shapes the error. */
 static int parse_flags(int argc, char **argv, struct command_line *line)
 {
@@ -43,13 +65,15 @@ static int parse_flags(int argc, char **argv, struct command_line *line)
 	};
 	int flag, err = 0;
 
-	while ((flag = getopt_long(argc, argv, ":jpdVh", flags, NULL)) != -1) {
+	while ((flag = next_flag(argc, argv, flags)) != -1) {
 		cli_options.json |= flag == 'j' || flag == 'p';
 		cli_options.pretty |= flag == 'p';
 		cli_options.debug |= flag == 'd';
 		line->version |= flag == 'V';
 		line->help |= flag == 'h';
-		if (flag == 's')
+		if (flag == WORD)
+			err = err ?: add_word(line, optarg);
+		else if (flag == 's')
 			cli_options.socket = optarg;
 		else if (flag == ':')
 			err = error_set(EINVAL, "--socket needs a path");
@@ -59,10 +83,8 @@ static int parse_flags(int argc, char **argv, struct command_line *line)
 					"with a dash",
 					optopt ? (char[]){ '-', optopt, 0 } : argv[optind - 1]);
 	}
-	if (argc - optind > CLI_MAX_WORDS)
-		return error_set(E2BIG, "more than %d words on the command line", CLI_MAX_WORDS);
-	while (optind < argc)
-		line->words[line->count++] = argv[optind++];
+	while (!err && optind < argc)
+		err = add_word(line, argv[optind++]);
 	return err;
 }
 

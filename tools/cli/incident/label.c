@@ -8,7 +8,6 @@
 #include "util/text.h"
 
 #define LABEL_MAX 256
-#define NOTE_MAX 2048
 
 static int check_name(const char *name, size_t length, bool alone)
 {

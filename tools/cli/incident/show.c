@@ -21,6 +21,7 @@ static void print_headline(const json_t *incident)
 	const json_t *faults = json_object_get(incident, "faults"), *name;
 	double start = json_number_at(incident, "start");
 	const char *label = json_text_at(incident, "label");
+	char note[4 * NOTE_MAX + 1];
 	size_t i;
 
 	printf("%ld: %s  %s%s  %s  ", incident_id(incident), LOCAL_TIME(start),
@@ -38,8 +39,8 @@ static void print_headline(const json_t *incident)
 	if (*label)
 		printf("  label %s", PRINTABLE(label));
 	putchar('\n');
-	if (*json_text_at(incident, "note"))
-		printf("\tnote %s\n", PRINTABLE(json_text_at(incident, "note")));
+	if (*text_printable(note, sizeof(note), json_text_at(incident, "note")))
+		printf("\tnote %s\n", note);
 }
 
 static int print_list(json_t *incidents)

@@ -1,3 +1,4 @@
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -7,18 +8,15 @@
 #include "util/atomic_file.h"
 #include "util/error.h"
 
+#define RECORDING_NAMES "*.@(csv|tsv|db)?(.gz)?(.aside-+([0-9]))"
+
 /* `file` is the output here and the input of `replay`, so a slip must not cost a recording. */
 static int check_output(const char *path)
 {
-	static const char *const recordings[] = { ".csv", ".csv.gz", ".db" };
 	struct stat output;
-	bool is_recording = false;
 
-	if (stat(path, &output) || !S_ISREG(output.st_mode))
-		return 0;
-	for (size_t i = 0; i < ARRAY_SIZE(recordings); i++)
-		is_recording |= path_has_extension(path, recordings[i]);
-	if (is_recording)
+	if (!stat(path, &output) && S_ISREG(output.st_mode) &&
+	    !fnmatch(RECORDING_NAMES, path, FNM_EXTMATCH | FNM_CASEFOLD))
 		return error_set(EEXIST,
 				 "%s is a recording, and the report would replace it; write "
 				 "'report file OUT.html data %s'",

@@ -67,9 +67,11 @@ static const char style[] =
 
 char *html_escape(char *out, size_t size, const char *text)
 {
+	char printable[size];
 	size_t used = 0;
 
-	for (const char *at = PRINTABLE(text); *at && used + sizeof("&#00;") < size; at++) {
+	for (const char *at = text_printable(printable, size, text);
+	     *at && used + sizeof("&#00;") < size; at++) {
 		if (strchr("&<>\"'", *at))
 			used += sprintf(out + used, "&#%d;", *at);
 		else

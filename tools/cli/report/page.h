@@ -10,6 +10,8 @@ int page_write(const char *path, const char *title, void (*write)(FILE *out, con
 /* Any bytes as text for an element or a quoted attribute. Returns `out`. */
 char *html_escape(char *out, size_t size, const char *text);
 #define HTML(text) html_escape((char[2048]){ 0 }, 2048, text)
+/* With room for an incident's note. */
+#define LONG_HTML(text) html_escape((char[16384]){ 0 }, 16384, text)
 
 /* A heading, with a line under it that says how to read the section. Both are markup. */
 void page_section(FILE *out, const char *heading, const char *hint);

@@ -8,7 +8,7 @@
 static void write_term(FILE *out, const char *term, const char *text)
 {
 	if (*text)
-		fprintf(out, "<dt>%s<dd>%s\n", term, HTML(text));
+		fprintf(out, "<dt>%s<dd>%s\n", term, LONG_HTML(text));
 }
 
 static void write_party(FILE *out, const char *term, const json_t *party, bool waits)

@@ -95,7 +95,7 @@ static void write_incident_row(FILE *out, const json_t *incident)
 			HTML(json_text_at(objective, "name")));
 	if (*json_text_at(incident, "label") || *json_text_at(incident, "note"))
 		fprintf(out, "<br><b>%s</b> %s", HTML(json_text_at(incident, "label")),
-			HTML(json_text_at(incident, "note")));
+			LONG_HTML(json_text_at(incident, "note")));
 	fprintf(out, "<td class=whole>%s\n",
 		json_array_size(json_object_get(cause, "by_culprit")) > 1 ? "several, in turn"
 		: culprit ? HTML(PARTY_NAME(culprit))
