@@ -65,6 +65,7 @@ static int parse_flags(int argc, char **argv, struct command_line *line)
 	};
 	int flag, err = 0;
 
+	optind = 0; /* makes getopt start afresh */
 	while ((flag = next_flag(argc, argv, flags)) != -1) {
 		cli_options.json |= flag == 'j' || flag == 'p';
 		cli_options.pretty |= flag == 'p';
